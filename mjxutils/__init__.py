@@ -1,0 +1,122 @@
+"""The MuJoCo utilities that MJX lacks, as pure JAX functions."""
+
+import contextlib as _contextlib
+import io as _io
+import logging as _logging
+
+# Without Warp, importing MJX prints two notices, which would spoil a program's standard output.
+with _contextlib.redirect_stdout(_io.StringIO()) as _notices:
+    from mujoco import mjx as _  # noqa: F401
+_logging.getLogger(__name__).debug("%s", _notices.getvalue())
+
+from mjxutils import reference, rotations
+from mjxutils.multibody.access import (
+    get_joint_qacc,
+    get_joint_qpos,
+    get_joint_qvel,
+    get_sensor_data,
+    set_actuator_ctrl,
+    set_joint_qpos,
+    set_joint_qvel,
+)
+from mjxutils.multibody.configurations import custom_configuration_vector, random_configuration
+from mjxutils.multibody.kinematics import (
+    compute_body_poses,
+    compute_com,
+    compute_com_jacobian,
+    compute_frame_jacobian,
+    compute_frame_jacobian_dot,
+    compute_frame_pose,
+    compute_frame_velocity,
+)
+from mjxutils.multibody.manifold import (
+    differentiate_pos,
+    integrate_pos,
+    qdot_to_qvel_matrix,
+    qvel_to_qdot_matrix,
+)
+from mjxutils.multibody.readers import (
+    get_frame_acceleration,
+    get_frame_jacobian,
+    get_frame_jacobian_dot,
+    get_frame_pose,
+    get_frame_velocity,
+    get_point_jacobian,
+    get_relative_pose,
+    get_subtree_com_jacobian,
+    move_mocap_to_frame,
+)
+from mjxutils.multibody.refresh import refresh_kinematics
+from mjxutils.structure.addresses import (
+    dof_width,
+    get_freejoint_dims,
+    get_joint_indices,
+    qpos_width,
+)
+from mjxutils.structure.tree import (
+    get_body_children,
+    get_body_geom_ids,
+    get_subtree_body_ids,
+    get_subtree_geom_ids,
+)
+from mjxutils.types import (
+    SUPPORTED_FRAMES,
+    SUPPORTED_REFS,
+    Acceleration,
+    AxisAngle,
+    Jacobian,
+    JointIndices,
+    Pose,
+    Velocity,
+)
+
+__all__ = [
+    "SUPPORTED_FRAMES",
+    "SUPPORTED_REFS",
+    "Acceleration",
+    "AxisAngle",
+    "Jacobian",
+    "JointIndices",
+    "Pose",
+    "Velocity",
+    "compute_body_poses",
+    "compute_com",
+    "compute_com_jacobian",
+    "compute_frame_jacobian",
+    "compute_frame_jacobian_dot",
+    "compute_frame_pose",
+    "compute_frame_velocity",
+    "custom_configuration_vector",
+    "differentiate_pos",
+    "dof_width",
+    "get_body_children",
+    "get_body_geom_ids",
+    "get_frame_acceleration",
+    "get_frame_jacobian",
+    "get_frame_jacobian_dot",
+    "get_frame_pose",
+    "get_frame_velocity",
+    "get_freejoint_dims",
+    "get_joint_indices",
+    "get_joint_qacc",
+    "get_joint_qpos",
+    "get_joint_qvel",
+    "get_point_jacobian",
+    "get_relative_pose",
+    "get_sensor_data",
+    "get_subtree_body_ids",
+    "get_subtree_com_jacobian",
+    "get_subtree_geom_ids",
+    "integrate_pos",
+    "move_mocap_to_frame",
+    "qdot_to_qvel_matrix",
+    "qpos_width",
+    "qvel_to_qdot_matrix",
+    "random_configuration",
+    "reference",
+    "refresh_kinematics",
+    "rotations",
+    "set_actuator_ctrl",
+    "set_joint_qpos",
+    "set_joint_qvel",
+]

@@ -1,0 +1,74 @@
+"""What `mjxutils check` compares: one entry for each function that has a twin.
+
+An entry is given the function, first ours and then its twin, and a sample to call it on.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from mjxutils.cli.samples import Sample
+
+_REFRESHED = (
+    "xpos xquat xmat xipos ximat xanchor xaxis geom_xpos geom_xmat site_xpos site_xmat "
+    "cam_xpos cam_xmat subtree_com cdof cvel cdof_dot"
+)
+
+
+def refreshed_fields(d: Any) -> list[Any]:
+    """What `refresh_kinematics` writes, flat, since the two engines shape matrices differently."""
+    return [getattr(d, field).ravel() for field in _REFRESHED.split()]
+
+
+def _mocap_pose(d: Any) -> tuple[Any, Any]:
+    return d.mocap_pos, d.mocap_quat
+
+
+CASES: dict[str, Callable[[Any, Sample], Any]] = {
+    "compute_frame_pose": lambda f, s: s.by_type(f, s.qpos, **s.mocap),
+    "compute_body_poses": lambda f, s: f(s.m, s.qpos, **s.mocap),
+    "compute_frame_jacobian": lambda f, s: s.by_ref(f, s.qpos, **s.mocap),
+    "compute_frame_velocity": lambda f, s: s.by_ref(f, s.qpos, s.qvel, **s.mocap),
+    "compute_frame_jacobian_dot": lambda f, s: s.by_ref(f, s.qpos, s.qvel, **s.mocap),
+    "compute_com": lambda f, s: f(s.m, s.qpos, s.ids("body"), **s.mocap),
+    "compute_com_jacobian": lambda f, s: f(s.m, s.qpos, s.ids("body"), **s.mocap),
+    "refresh_kinematics": lambda f, s: refreshed_fields(f(s.m, s.stale())),
+    "get_frame_pose": lambda f, s: s.by_type(f, s.d),
+    "get_relative_pose": lambda f, s: f(s.m, s.d, s.ids("body"), "body", s.m.nbody - 1, "inertial"),
+    "get_frame_velocity": lambda f, s: s.by_ref(f, s.d),
+    "get_frame_acceleration": lambda f, s: s.by_ref(f, s.d) + s.by_ref(f, s.d, proper=True),
+    "get_frame_jacobian": lambda f, s: s.by_ref(f, s.d),
+    "get_frame_jacobian_dot": lambda f, s: s.by_ref(f, s.d),
+    "get_point_jacobian": lambda f, s: f(s.m, s.d, s.vec, s.ids("body")),
+    "get_subtree_com_jacobian": lambda f, s: f(s.m, s.d, s.ids("body")),
+    "move_mocap_to_frame": lambda f, s: _mocap_pose(f(s.m, s.d, s.mocaps(), s.m.nbody - 1, "body")),
+    "get_joint_qpos": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1]),
+    "get_joint_qvel": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1]),
+    "get_joint_qacc": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1]),
+    "get_sensor_data": lambda f, s: f(s.m, s.d, s.ids("sensor")[::-1]),
+    "set_joint_qpos": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1], s.other_qpos).qpos,
+    "set_joint_qvel": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1], s.qvel).qvel,
+    "set_actuator_ctrl": lambda f, s: f(s.m, s.d, s.ids("actuator")[::-1], s.ctrl).ctrl,
+    "custom_configuration_vector": lambda f, s: f(s.m, 0 if s.m.nkey else None, s.last_joint()),
+    "integrate_pos": lambda f, s: f(s.m, s.qpos, s.qvel, 0.3),
+    "differentiate_pos": lambda f, s: f(s.m, s.qpos, s.other_qpos, 0.3),
+    "qvel_to_qdot_matrix": lambda f, s: f(s.m, s.qpos),
+    "qdot_to_qvel_matrix": lambda f, s: f(s.m, s.qpos),
+    "rotations.normalize_quat": lambda f, s: f(s.quat),
+    "rotations.quat_mul": lambda f, s: f(s.quat, s.other_quat),
+    "rotations.quat_inv": lambda f, s: f(s.quat),
+    "rotations.rotate": lambda f, s: f(s.vec, s.quat),
+    "rotations.quat_exp": lambda f, s: f(s.vec),
+    "rotations.quat_log": lambda f, s: f(s.quat),
+    "rotations.slerp": lambda f, s: f(s.quat, s.other_quat, 0.3),
+    "rotations.quat_to_mat": lambda f, s: f(s.quat),
+    "rotations.mat_to_quat": lambda f, s: f(s.mat),
+    "rotations.axis_angle_to_quat": lambda f, s: f(s.vec, s.other_vec[0]),
+    "rotations.quat_to_axis_angle": lambda f, s: f(s.quat),
+    "rotations.euler_to_quat": lambda f, s: f(s.vec, "xYz"),
+    "rotations.quat_to_euler": lambda f, s: f(s.quat, "zyx"),
+    "rotations.euler_to_mat": lambda f, s: f(s.vec, "XYZ"),
+    "rotations.mat_to_euler": lambda f, s: f(s.mat, "ZXZ"),
+    "rotations.xyaxes_to_quat": lambda f, s: f(s.xyaxes),
+    "rotations.zaxis_to_quat": lambda f, s: f(s.vec),
+    "rotations.heading": lambda f, s: f(s.quat),
+}

@@ -1,0 +1,55 @@
+"""Loads a robot for the commands, and draws states for it."""
+
+import copy
+import pathlib
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from mujoco import mjx
+
+from mjxutils import reference
+
+HUMANOID = pathlib.Path(mjx.__file__).parent / "test_data" / "humanoid" / "humanoid.xml"
+"""A robot that every installation has."""
+
+
+class Robot(NamedTuple):
+    """A model for each engine. Where MJX will not have it, `model` is None for a `refusal`."""
+
+    mj_model: mujoco.MjModel
+    model: mjx.Model | None
+    refusal: str = ""
+
+
+def load_model(path: pathlib.Path) -> mujoco.MjModel:
+    """Compiles an MJCF or URDF file, or reads an MJB file."""
+    if not path.is_file():
+        raise ValueError(f"cannot load {path}: {'not a file' if path.exists() else 'no such file'}")
+    is_binary = path.suffix.lower() == ".mjb"
+    load = mujoco.MjModel.from_binary_path if is_binary else mujoco.MjModel.from_xml_path
+    try:
+        return load(str(path))
+    except (ValueError, mujoco.FatalError) as error:
+        raise ValueError(f"cannot load {path}: {error}") from error
+
+
+def put_robot(mj_model: mujoco.MjModel) -> Robot:
+    """Hands a model to MJX, less the collisions and flags for which it most often refuses one."""
+    mj_model = copy.copy(mj_model)
+    for field in ("geom_contype", "geom_conaffinity", "body_contype", "body_conaffinity"):
+        getattr(mj_model, field)[:] = 0
+    mj_model.opt.enableflags = 0
+    try:
+        model = mjx.put_model(mj_model, impl="jax")
+        mjx.make_data(mj_model, impl="jax")
+    except NotImplementedError as error:
+        return Robot(mj_model, None, f"MJX refuses this model: {error}")
+    return Robot(mj_model, model)
+
+
+def draw_states(m: mujoco.MjModel, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of `qpos` and `qvel` in which every joint, limited or not, is away from rest."""
+    rng = np.random.default_rng(seed)
+    steps, qvel = rng.normal(size=(2, count, m.nv))
+    return np.array([reference.integrate_pos(m, m.qpos0, step, 0.7) for step in steps]), qvel

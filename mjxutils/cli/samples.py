@@ -1,0 +1,105 @@
+"""The inputs on which `mjxutils check` calls a function and its twin."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from mjxutils import reference
+from mjxutils.cli.robots import draw_states
+from mjxutils.structure.frames import is_rigid
+from mjxutils.structure.names import element_names
+from mjxutils.types import SUPPORTED_FRAMES, FrameType, Model, Ref
+
+# Between them, these have every convention and three ways of sitting on a body.
+_VIEWS: tuple[tuple[FrameType, Ref], ...] = (
+    ("inertial", "local_world_aligned"),
+    ("site", "local"),
+    ("geom", "world"),
+)
+
+
+class NeedsDataError(Exception):
+    """A case reads `Data`, and MJX could make none for this model."""
+
+
+@dataclasses.dataclass
+class Sample:
+    """One random state, with the model and the `Data` of whichever side is being run."""
+
+    m: Model
+    data: Any
+    qpos: Any
+    qvel: Any
+    other_qpos: Any
+    mocap: dict[str, Any]
+    ctrl: Any
+    vec: Any
+    other_vec: Any
+    xyaxes: Any
+    quat: Any
+    other_quat: Any
+    mat: Any
+
+    @property
+    def d(self) -> Any:
+        if self.data is None:
+            raise NeedsDataError
+        return self.data
+
+    def ids(self, kind: str) -> np.ndarray:
+        """All elements of a kind."""
+        return np.arange(len(element_names(self.m, kind)))
+
+    def frames(self, frame_type: FrameType) -> np.ndarray:
+        """All frames of a type, tracking cameras apart."""
+        return np.flatnonzero(is_rigid(self.m, frame_type))
+
+    def mocaps(self) -> np.ndarray:
+        """All mocap bodies."""
+        return np.flatnonzero(self.m.body_mocapid >= 0)
+
+    def last_joint(self) -> dict[int, Any]:
+        """The last joint and its position, if there is one."""
+        return {int(j): self.qpos[self.m.jnt_qposadr[j] :] for j in self.ids("joint")[-1:]}
+
+    def stale(self) -> Any:
+        """`Data` whose frames belong to another configuration than its `qpos`."""
+        if isinstance(self.d, mujoco.MjData):
+            return reference.set_joint_qpos(self.m, self.d, self.ids("joint"), self.other_qpos)
+        return self.d.replace(qpos=self.other_qpos)
+
+    def by_type(self, function: Callable[..., Any], *state: Any, **options: Any) -> list[Any]:
+        """Calls a function on all frames of every type."""
+        return [function(self.m, *state, self.frames(t), t, **options) for t in SUPPORTED_FRAMES]
+
+    def by_ref(self, function: Callable[..., Any], *state: Any, **options: Any) -> list[Any]:
+        """Calls a function in each convention, on all frames of some type."""
+        views = [(t if self.frames(t).size else "body", ref) for t, ref in _VIEWS]
+        return [function(self.m, *state, self.frames(t), t, ref=ref, **options) for t, ref in views]
+
+
+def draw_inputs(m: mujoco.MjModel, seed: int) -> dict[str, Any]:
+    """The fields of a `Sample`, all but the model, with an `MjData` from the C engine."""
+    rng, d = np.random.default_rng(seed), mujoco.MjData(m)
+    (d.qpos, other_qpos), (d.qvel, d.qacc) = draw_states(m, 2, seed)
+    for field in (d.mocap_pos, d.mocap_quat, d.sensordata):
+        field[:] = rng.normal(size=field.shape)
+    vec, other_vec = rng.normal(size=(2, 3))
+    quat, other_quat = rng.normal(size=(2, 4))
+    return {
+        "data": reference.refresh_kinematics(m, d),
+        "qpos": d.qpos.copy(),
+        "qvel": d.qvel.copy(),
+        "other_qpos": other_qpos,
+        "mocap": {"mocap_pos": d.mocap_pos.copy(), "mocap_quat": d.mocap_quat.copy()},
+        "ctrl": rng.normal(size=m.nu),
+        "vec": vec,
+        "other_vec": other_vec,
+        "xyaxes": np.concatenate([vec, other_vec]),
+        "quat": quat,
+        "other_quat": other_quat,
+        "mat": reference.rotations.quat_to_mat(quat),
+    }

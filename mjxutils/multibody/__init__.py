@@ -1,0 +1,1 @@
+"""Kinematics of a model in JAX: frames, Jacobians and configurations."""

@@ -1,0 +1,49 @@
+"""Reads states, `Data` and model parameters, checked and in the state's precision."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import DTypeLike
+from mujoco import mjx
+
+from mjxutils.numerics.arrays import as_float, is_known
+from mjxutils.structure.checks import check_model, check_shape
+from mjxutils.types import Model, Values
+
+_SCALAR_PARAMETERS = ("qpos0", "body_mass")
+
+
+def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLike) -> jax.Array:
+    array = jnp.asarray(values, dtype)
+    check_shape(name, array.shape, shape)
+    return array
+
+
+def read_qpos(m: Model, qpos: Values, name: str = "qpos") -> jax.Array:
+    """Checks the model and a configuration, whose precision all that follows will have."""
+    check_model(m)
+    if isinstance(qpos, mjx.Data):
+        raise TypeError(f"{name} must be an array, not mjx.Data: pass d.qpos")
+    array = as_float(qpos)
+    return read_array(name, array, (m.nq,), array.dtype)
+
+
+def check_data(m: Model, d: mjx.Data) -> None:
+    check_model(m)
+    if not isinstance(d, mjx.Data):
+        raise TypeError(
+            f"d must be an mjx.Data, not {type(d).__name__}. The compute_* functions take qpos, "
+            "and those of mjxutils.reference take MjData"
+        )
+    check_shape("d.qpos", d.qpos.shape, (m.nq,))
+    check_shape("d.xpos", d.xpos.shape, (m.nbody, 3))
+
+
+def parameter(m: Model, field: str, dtype: DTypeLike) -> Any:
+    """A physical parameter: a JAX array if it is traced, and a NumPy array if it is known."""
+    array = getattr(m, field)
+    rank = 1 if field in _SCALAR_PARAMETERS else 2
+    check_shape(f"m.{field}", array.shape, array.shape[-rank:])
+    return np.asarray(array, dtype) if is_known(array) else array.astype(dtype)

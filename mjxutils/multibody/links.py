@@ -1,0 +1,121 @@
+"""Each link's pose in its parent link, prepared for all links at once before the sweep.
+
+A link's frame sits at its joint's anchor and has its body's axes. So a joint turns about its
+link's origin, and `jnt_pos` folds into the constant offsets between links.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mjxutils.multibody.inputs import parameter, read_array, read_qpos
+from mjxutils.numerics import parts
+from mjxutils.numerics.blocks import take
+from mjxutils.numerics.parts import IDENTITY, ZERO, Part, Placement, Quat, Vec
+from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
+from mjxutils.structure.schedule import NONE, Schedule
+from mjxutils.types import Model, Values
+
+
+class Configuration(NamedTuple):
+    """All that places a model's bodies. A mocap pose of `None` is the one in the model."""
+
+    qpos: jax.Array
+    mocap_pos: jax.Array | None
+    mocap_quat: jax.Array | None
+
+
+def read_configuration(
+    m: Model, qpos: Values, mocap_pos: Values | None, mocap_quat: Values | None
+) -> Configuration:
+    qpos = read_qpos(m, qpos)
+
+    def read_mocap(name: str, values: Values | None, width: int) -> jax.Array | None:
+        return None if values is None else read_array(name, values, (m.nmocap, width), qpos.dtype)
+
+    return Configuration(
+        qpos, read_mocap("mocap_pos", mocap_pos, 3), read_mocap("mocap_quat", mocap_quat, 4)
+    )
+
+
+class Links(NamedTuple):
+    """Links in their parents' frames. A link's orientation is `cos * rest + sin * half_turn`.
+
+    For hinges only `cos` and `sin` depend on the state, so only they are batched by `vmap`.
+    """
+
+    pos: Vec
+    axis: Vec
+    rest: Quat
+    half_turn: Quat
+    cos: Part
+    sin: Part
+
+    def placement(self) -> Placement:
+        quat = parts.add(parts.scale(self.cos, self.rest), parts.scale(self.sin, self.half_turn))
+        return Placement(self.pos, quat)
+
+
+def joint_types(m: Model, joints: np.ndarray) -> np.ndarray:
+    """The joints' types, and NONE where there is no joint."""
+    return _lookup(m.jnt_type, joints)
+
+
+def _lookup(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    found = np.full(ids.shape, NONE)
+    found[ids != NONE] = table[ids[ids != NONE]]
+    return found
+
+
+def _pick(array: Any, ids: np.ndarray, mask: np.ndarray, default: Vec) -> Vec:
+    """Rows of a table, or runs of a flat array, where the mask holds; elsewhere the default."""
+    if not mask.any():
+        return tuple(x if np.ndim(x) else np.full(ids.shape, x, array.dtype) for x in default)
+    ids = np.where(mask, ids, ids[mask][0])
+    if array.ndim == 1:
+        return parts.select(mask, tuple(take(array, ids + i) for i in range(len(default))), default)
+    return parts.select(mask, parts.split(array[ids]), default)
+
+
+def anchor_offsets(m: Model, joints: np.ndarray, dtype: np.dtype) -> Vec:
+    """Where links' origins are in their bodies."""
+    anchored = ~np.isin(joint_types(m, joints), (NONE, FREE))
+    return _pick(parameter(m, "jnt_pos", dtype), joints, anchored, ZERO)
+
+
+def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slice) -> Links:
+    """Returns a span of the schedule's links. Joint types that it lacks cost nothing."""
+    qpos, dtype = state.qpos, state.qpos.dtype
+    bodies, joints, starts = schedule.body[span], schedule.joint[span], schedule.starts_body[span]
+    types, address = joint_types(m, joints), _lookup(m.jnt_qposadr, joints)
+    free, ball, slide, hinge = (types == joint_type for joint_type in (FREE, BALL, SLIDE, HINGE))
+
+    pos = _pick(parameter(m, "body_pos", dtype), bodies, starts, ZERO)
+    quat = parts.normalize(_pick(parameter(m, "body_quat", dtype), bodies, starts, IDENTITY))
+    pos = parts.add(pos, parts.rotate(anchor_offsets(m, joints, dtype), quat))
+    pos = parts.sub(pos, anchor_offsets(m, schedule.parent_joint[span], dtype))
+
+    local_axis = _pick(parameter(m, "jnt_axis", dtype), joints, joints != NONE, ZERO)
+    axis, half_turn = parts.rotate(local_axis, quat), parts.multiply(quat, (0.0, *local_axis))
+
+    def displacement(mask: np.ndarray) -> Part:
+        (reference,) = _pick(parameter(m, "qpos0", dtype), address, mask, (0.0,))
+        return _pick(qpos, address, mask, (0.0,))[0] - reference
+
+    pos = parts.add(pos, parts.scale(displacement(slide), axis))
+    quat = parts.multiply(quat, parts.normalize(_pick(qpos, address, ball, IDENTITY)))
+
+    # Free and mocap bodies are children of the world, and their poses are given outright.
+    mocap = m.body_mocapid[bodies]
+    pos, quat = _pick(qpos, address, free, pos), _pick(qpos, address + 3, free, quat)
+    if state.mocap_pos is not None:
+        pos = _pick(state.mocap_pos, mocap, mocap != NONE, pos)
+    if state.mocap_quat is not None:
+        quat = _pick(state.mocap_quat, mocap, mocap != NONE, quat)
+    quat = parts.select(free | (mocap != NONE), parts.normalize(quat), quat)
+
+    half = 0.5 * displacement(hinge)
+    xp = jnp if hinge.any() else np
+    return Links(pos, axis, quat, half_turn, xp.cos(half), xp.sin(half))

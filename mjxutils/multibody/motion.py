@@ -1,0 +1,118 @@
+"""From the axes of degrees of freedom to Jacobians, whether the sweep or `Data` gave them."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+
+from mjxutils.multibody.inputs import parameter
+from mjxutils.numerics import parts
+from mjxutils.numerics.arrays import matmul
+from mjxutils.numerics.blocks import join
+from mjxutils.numerics.parts import ZERO, Placement, Vec
+from mjxutils.structure.checks import check_choice
+from mjxutils.structure.tree import subtree_mask
+from mjxutils.types import SUPPORTED_REFS, Jacobian, Model, Ref, Velocity
+
+
+class Twist(NamedTuple):
+    """The motion of a rigid body, in world axes."""
+
+    anchor: Vec
+    angular: Vec
+    linear: Vec  # the velocity of the body's point at `anchor`
+
+    def at(self, point: Vec) -> Vec:
+        """The velocity of the body's point that is at `point`."""
+        return parts.add(self.linear, parts.cross(self.angular, parts.sub(point, self.anchor)))
+
+
+class Axes(NamedTuple):
+    """Degrees of freedom, and what a unit speed of each does to the bodies that it moves."""
+
+    dofs: np.ndarray
+    twist: Twist
+
+
+def twist_rate(carrier: Twist, twist: Twist) -> Twist:
+    """How fast a twist changes that rides on a moving body. Both have the same fixed anchor."""
+    linear = parts.add(
+        parts.cross(carrier.angular, twist.linear), parts.cross(carrier.linear, twist.angular)
+    )
+    return Twist(twist.anchor, parts.cross(carrier.angular, twist.angular), linear)
+
+
+def measured_at(frame: Placement, ref: Ref) -> Vec:
+    """The point whose motion is a frame's linear motion in a convention."""
+    check_choice("ref", ref, SUPPORTED_REFS)
+    return ZERO if ref == "world" else frame.pos
+
+
+def in_axes_of(frame: Placement, ref: Ref, vec: Vec) -> Vec:
+    """Turns a vector from world axes into those of a convention."""
+    return parts.rotate(vec, parts.conjugate(frame.quat)) if ref == "local" else vec
+
+
+def frame_velocity(twist: Twist, frame: Placement, ref: Ref) -> Velocity[jax.Array]:
+    """The velocity of a frame whose body moves by `twist`."""
+    halves = twist.at(measured_at(frame, ref)), twist.angular
+    return Velocity(*(parts.stack(in_axes_of(frame, ref, half)) for half in halves))
+
+
+def frame_jacobian(
+    blocks: list[Axes], frame: Placement, moves: Any, ref: Ref
+) -> Jacobian[jax.Array]:
+    """The Jacobians of frames. `moves` is `(..., nv)`: which degrees of freedom move each."""
+    frame = jax.tree.map(lambda x: x[..., None], frame)
+    point = measured_at(frame, ref)
+
+    def assemble(columns: list[Vec]) -> jax.Array:
+        masked = [
+            (axes.dofs, parts.select(moves[..., axes.dofs], in_axes_of(frame, ref, vec), ZERO))
+            for axes, vec in zip(blocks, columns, strict=True)
+        ]
+        return _join_columns(masked, moves.shape, frame.pos[0].dtype)
+
+    jacp = assemble([axes.twist.at(point) for axes in blocks])
+    return Jacobian(jacp, assemble([axes.twist.angular for axes in blocks]))
+
+
+def _join_columns(
+    columns: list[tuple[np.ndarray, Vec]], shape: tuple[int, ...], dtype: np.dtype
+) -> jax.Array:
+    # An empty block fixes the shape and precision, even where no joint moves the frames.
+    nothing = np.zeros((*shape[:-1], 0), dtype)
+    return join([(np.zeros(0, int), (nothing,) * 3), *columns], np.arange(shape[-1]))
+
+
+def mass_shares(m: Model, roots: Any, bodies: np.ndarray, dtype: np.dtype) -> jax.Array:
+    """`(..., len(bodies))`: each body's share of the mass of the subtrees at `roots`.
+
+    The totals are summed here because `body_subtreemass` goes stale when masses are edited.
+    As in MuJoCo, a subtree without mass has its centre at its root's inertial frame.
+    """
+    members = jnp.asarray(subtree_mask(m)[:, bodies])[roots]
+    masses = jnp.where(members, parameter(m, "body_mass", dtype)[bodies], 0)
+    total = masses.sum(axis=-1, keepdims=True)
+    massless = total < mujoco.mjMINVAL
+    is_root = bodies == roots[..., None]
+    return jnp.where(massless, is_root, masses / jnp.where(massless, 1, total))
+
+
+def com_jacobian(
+    m: Model, blocks: list[Axes], bodies: np.ndarray, centres: Vec, shares: jax.Array
+) -> jax.Array:
+    """The Jacobian of the mean of bodies' `centres`, weighted by `shares` `(..., len(bodies))`."""
+    below = subtree_mask(m)[:, bodies]
+    columns = []
+    for dofs, twist in blocks:
+        # A degree of freedom moves the bodies below it as if they were one.
+        moved = below[m.dof_bodyid[dofs]].T.astype(shares.dtype)
+        share = matmul(shares, moved)
+        moment = tuple(matmul(shares * x, moved) for x in centres)
+        lever = parts.sub(moment, parts.scale(share, twist.anchor))
+        column = parts.add(parts.scale(share, twist.linear), parts.cross(twist.angular, lever))
+        columns.append((dofs, column))
+    return _join_columns(columns, (*shares.shape[:-1], m.nv), shares.dtype)

@@ -1,0 +1,96 @@
+"""Brings the position and velocity fields of `mjx.Data` up to date with its state."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from mujoco import mjx
+
+from mjxutils.multibody import motion
+from mjxutils.multibody.frames import Frames, place_on_bodies, to_pose
+from mjxutils.multibody.inputs import check_data, parameter
+from mjxutils.multibody.links import Configuration
+from mjxutils.multibody.motion import Twist
+from mjxutils.multibody.sweep import Sweep, body_placements, motion_axes, sweep
+from mjxutils.numerics import parts
+from mjxutils.numerics.arrays import matmul
+from mjxutils.numerics.blocks import join, take
+from mjxutils.numerics.parts import ZERO, Placement
+from mjxutils.structure.addresses import FREE, SLIDE, coordinates
+from mjxutils.structure.frames import frame_bodies, is_rigid
+from mjxutils.structure.tree import dof_mask
+from mjxutils.types import FrameType, Model
+
+_POSE_FIELDS: dict[FrameType, tuple[str, str]] = {
+    "inertial": ("xipos", "ximat"),
+    "geom": ("geom_xpos", "geom_xmat"),
+    "site": ("site_xpos", "site_xmat"),
+    "camera": ("cam_xpos", "cam_xmat"),
+}
+
+
+def refresh_kinematics(m: Model, d: mjx.Data) -> mjx.Data:
+    """Returns `d` with its frames and velocities recomputed from `qpos`, `qvel` and mocap poses.
+
+    `mjx.step` computes them before it integrates, so afterwards they are one step old. Call
+    this before reading rewards and observations. Under `jit`, fields that go unread cost nothing.
+
+    It rewrites `xpos`, `xquat`, `xmat`, `xipos`, `ximat`, `xanchor`, `xaxis`, the positions and
+    matrices of geoms, sites and fixed cameras, `subtree_com`, `cdof`, `cvel` and `cdof_dot`, to
+    the values of MuJoCo's C engine. Sensors, contacts, tendons, tracking cameras and `qacc` stay
+    as they were: those need `mjx.forward`.
+
+    >>> lifted = mxu.refresh_kinematics(m, d.replace(qpos=d.qpos.at[2].set(2.0)))
+    >>> float(lifted.xpos[1, 2])
+    2.0
+    """
+    check_data(m, d)
+    bodies = np.arange(m.nbody)
+    swept = sweep(m, Configuration(d.qpos, d.mocap_pos, d.mocap_quat), bodies)
+    d = _with_frames(m, d, body_placements(m, swept, bodies))
+    d = d.replace(subtree_com=matmul(motion.mass_shares(m, bodies, bodies, d.qpos.dtype), d.xipos))
+    return _with_velocities(m, _with_joints(m, d, swept)) if m.njnt else d
+
+
+def _with_frames(m: Model, d: mjx.Data, bodies: Placement) -> mjx.Data:
+    xpos, xquat = to_pose(bodies)
+    fields = {"xpos": xpos, "xquat": xquat, "xmat": parts.stack_matrix(bodies.quat)}
+    for frame_type, names in _POSE_FIELDS.items():
+        owners, rigid = frame_bodies(m, frame_type), is_rigid(m, frame_type)
+        frames = Frames(frame_type, np.arange(len(owners)), owners)
+        pos, quat = place_on_bodies(m, frames, jax.tree.map(lambda x, o=owners: take(x, o), bodies))
+        for name, new in zip(names, (parts.stack(pos), parts.stack_matrix(quat)), strict=True):
+            fields[name] = new if rigid.all() else jnp.where(rigid, new.T, getattr(d, name).T).T
+    return d.replace(**fields)
+
+
+def _with_joints(m: Model, d: mjx.Data, swept: Sweep) -> mjx.Data:
+    joints = swept.schedule.joint
+    blocks = [(joints[s.links], (*s.placement.pos, *s.axis)) for s in swept.stretches]
+    entries = tuple(join(blocks, np.arange(m.njnt)))
+    origin, axis = entries[:3], parts.select(m.jnt_type == FREE, (0.0, 0.0, 1.0), entries[3:])
+
+    # A slide's link has moved along the axis, and its anchor has not.
+    travel = (d.qpos - parameter(m, "qpos0", d.qpos.dtype))[m.jnt_qposadr]
+    anchor = parts.select(m.jnt_type == SLIDE, parts.sub(origin, parts.scale(travel, axis)), origin)
+
+    columns = []
+    for dofs, twist in motion_axes(m, swept):
+        centre = parts.split(d.subtree_com[m.body_rootid[m.dof_bodyid[dofs]]])
+        columns.append((dofs, (*twist.angular, *twist.at(centre))))
+    cdof = join(columns, np.arange(m.nv)).T
+    xaxis = jnp.broadcast_to(parts.stack(axis).astype(cdof.dtype), (m.njnt, 3))
+    return d.replace(xanchor=parts.stack(anchor), xaxis=xaxis, cdof=cdof)
+
+
+def _with_velocities(m: Model, d: mjx.Data) -> mjx.Data:
+    # MuJoCo takes each axis to ride on the motion before its joint, or before its rotation.
+    dofs, moves = np.arange(m.nv), dof_mask(m)
+    group_start, triples = dofs.copy(), coordinates(m).quat_dof
+    group_start[triples] = triples[:, :1]
+    before = moves[m.dof_bodyid] & (dofs < group_start[:, None])
+
+    by_dof = d.cdof * d.qvel[:, None]
+    carrier, axes = parts.split(matmul(before.astype(by_dof.dtype), by_dof)), parts.split(d.cdof)
+    rate = motion.twist_rate(Twist(ZERO, carrier[:3], carrier[3:]), Twist(ZERO, axes[:3], axes[3:]))
+    cdof_dot = parts.stack((*rate.angular, *rate.linear))
+    return d.replace(cvel=matmul(moves.astype(by_dof.dtype), by_dof), cdof_dot=cdof_dot)

@@ -1,0 +1,159 @@
+"""The sweep: one scan over a static schedule of links, which every `compute_*` builds on.
+
+The scan's program does not grow with the tree, so it compiles quickly, and it carries tuples
+of scalars, which `vmap` turns into contiguous rows.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mjxutils.multibody.links import (
+    Configuration,
+    Links,
+    anchor_offsets,
+    joint_types,
+    prepare_links,
+)
+from mjxutils.multibody.motion import Axes, Twist
+from mjxutils.numerics import parts
+from mjxutils.numerics.blocks import join, take
+from mjxutils.numerics.parts import IDENTITY, ZERO, Placement, Vec
+from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
+from mjxutils.structure.schedule import FIRST, NONE, WORLD, Schedule, make_schedule
+from mjxutils.types import Model
+
+# Links to a step of the loop. On a CPU 2 is already slower, since XLA then recomputes the
+# first link in each output of the second.
+UNROLL = 1
+
+
+class Stretch(NamedTuple):
+    """Consecutive links in world coordinates."""
+
+    links: np.ndarray
+    placement: Placement
+    axis: Vec
+
+
+class Sweep(NamedTuple):
+    """The links that were swept. Stretches stay apart until a result is joined from them."""
+
+    schedule: Schedule
+    stretches: list[Stretch]
+    end: Placement  # the last link's, which can be read without keeping the others
+
+
+def sweep(m: Model, state: Configuration, bodies: np.ndarray) -> Sweep:
+    """Places the links of the given bodies and of their ancestors."""
+    schedule = make_schedule(m, bodies)
+    links = np.arange(len(schedule.body))
+    if not links.size:
+        return Sweep(schedule, [], _world(state.qpos.dtype))
+
+    # The first link hangs from the world, so it needs no step. Left out of the scan, a free or
+    # mocap root does not make the offsets of all the other links depend on the state.
+    first = prepare_links(m, state, schedule, slice(1))
+    stretches = [Stretch(links[:1], first.placement(), first.axis)]
+    end = jax.tree.map(lambda x: x[0], stretches[0].placement)
+    if links.size > 1:
+        rest = prepare_links(m, state, schedule, slice(1, None))
+        source, save = schedule.source[1:], schedule.save[1:]
+        sources = tuple(np.unique(source[1:]).tolist())
+        end, (placement, axis) = _scan(end, rest, source, save, sources)
+        stretches.append(Stretch(links[1:], placement, axis))
+    return Sweep(schedule, stretches, end)
+
+
+def _world(dtype: np.dtype) -> Placement:
+    return Placement(tuple(np.array(ZERO, dtype)), tuple(np.array(IDENTITY, dtype)))
+
+
+# Jitted so that calls outside jit find the loop in the cache instead of compiling it again.
+@functools.partial(jax.jit, static_argnames="sources")
+def _scan(
+    first: Placement, links: Links, source: jax.Array, save: jax.Array, sources: tuple[int, ...]
+) -> tuple[Placement, tuple[Placement, Vec]]:
+    def pick(condition: jax.Array, a: Placement, b: Placement) -> Placement:
+        return jax.tree.map(lambda x, y: jnp.where(condition, x, y), a, b)
+
+    def step(carry: Any, inputs: Any) -> Any:
+        (parent, slots), (link, source, save) = carry, inputs
+        for key, kept in {FIRST: first, WORLD: _world(first.pos[0].dtype), **slots}.items():
+            if key in sources:
+                parent = pick(source == key, kept, parent)
+        slots = {slot: pick(save == slot, parent, kept) for slot, kept in slots.items()}
+        placement = parts.compose(parent, link.placement())
+        return (placement, slots), (placement, parts.rotate(link.axis, parent.quat))
+
+    slots = {slot: first for slot in sources if slot >= 0}
+    (end, _), outputs = jax.lax.scan(step, (first, slots), (links, source, save), unroll=UNROLL)
+    return end, outputs
+
+
+def link_placements(swept: Sweep, links: np.ndarray) -> Placement:
+    """The poses of links, where NONE is the world. Components broadcast to `links.shape`."""
+    if np.all(links == len(swept.schedule.body) - 1):
+        return swept.end
+    world = _world(swept.end.pos[0].dtype)
+    blocks = [(np.array([NONE]), (*world.pos, *world.quat))]
+    blocks += [(s.links, (*s.placement.pos, *s.placement.quat)) for s in swept.stretches]
+    entries = tuple(
+        join([(labels, (vec[i],)) for labels, vec in blocks], links.ravel()).reshape(links.shape)
+        for i in range(7)
+    )
+    return Placement(entries[:3], entries[3:])
+
+
+def body_placements(m: Model, swept: Sweep, bodies: np.ndarray) -> Placement:
+    """The poses of bodies that were swept. Components have the shape of `bodies`."""
+    pos, quat = link_placements(swept, swept.schedule.last_link[bodies])
+    count = m.body_jntnum[bodies]
+    last_joint = np.where(count > 0, m.body_jntadr[bodies] + count - 1, NONE)
+    anchor = anchor_offsets(m, last_joint, pos[0].dtype)
+    if not parts.is_zero(anchor):
+        pos = parts.sub(pos, parts.rotate(anchor, quat))
+    return jax.tree.map(lambda x: jnp.broadcast_to(x, bodies.shape), Placement(pos, quat))
+
+
+def motion_axes(m: Model, swept: Sweep) -> list[Axes]:
+    """The axes of all degrees of freedom that were swept, in blocks of like joints."""
+    dtype = swept.end.pos[0].dtype
+    blocks = []
+    for links, (pos, quat), axis in swept.stretches:
+        joints = swept.schedule.joint[links]
+        types = joint_types(m, joints)
+
+        scalar = np.flatnonzero(np.isin(types, (HINGE, SLIDE)))
+        if scalar.size:
+            hinge, axis = types[scalar] == HINGE, _take(axis, scalar)
+            angular, linear = parts.select(hinge, axis, ZERO), parts.select(hinge, ZERO, axis)
+            twist = Twist(_take(pos, scalar), angular, linear)
+            blocks.append(Axes(m.jnt_dofadr[joints[scalar]], twist))
+
+        free = np.flatnonzero(types == FREE)
+        if free.size:
+            dofs, world_axes = _triples(m.jnt_dofadr[joints[free]], dtype)
+            blocks.append(Axes(dofs, Twist(ZERO, ZERO, world_axes)))
+
+        turning = np.flatnonzero(np.isin(types, (FREE, BALL)))
+        if turning.size:
+            starts = m.jnt_dofadr[joints[turning]] + 3 * (types[turning] == FREE)
+            dofs, body_axes = _triples(starts, dtype)
+            rows = np.repeat(turning, 3) if turning.size > 1 else turning
+            angular = parts.rotate(body_axes, _take(quat, rows))
+            blocks.append(Axes(dofs, Twist(_take(pos, rows), angular, ZERO)))
+    return blocks
+
+
+def _take(vec: Vec, indices: np.ndarray) -> Vec:
+    return tuple(take(x, indices) for x in vec)
+
+
+def _triples(starts: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, Vec]:
+    """Three degrees of freedom from each start, and the x, y and z axes that go with them."""
+    unit_vectors = np.tile(np.eye(3, dtype=dtype), (len(starts), 1))
+    return (starts[:, None] + np.arange(3)).ravel(), parts.split(unit_vectors)

@@ -1,0 +1,1 @@
+"""Mathematics on arrays alone: nothing here knows of a model."""

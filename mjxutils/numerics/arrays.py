@@ -1,0 +1,34 @@
+"""Small helpers on arrays: conversion, checks and precision."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mjxutils.types import Values
+
+
+def as_float(values: Values) -> jax.Array:
+    """Returns an array that keeps its floating type, or has JAX's default one."""
+    array = jnp.asarray(values)
+    return array if jnp.issubdtype(array.dtype, jnp.floating) else array.astype(float)
+
+
+def is_known(*values: Any) -> bool:
+    """Whether the values can be looked at now, rather than being traced."""
+    return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
+
+
+def with_trailing_shape(name: str, values: Values, *shape: int) -> jax.Array:
+    """Returns a floating array whose last axes are `shape`, or refuses the values."""
+    array = as_float(values)
+    if array.shape[-len(shape) :] != shape:
+        expected = ", ".join(map(str, shape))
+        raise ValueError(f"{name} has shape {array.shape}, expected (..., {expected})")
+    return array
+
+
+def matmul(a: jax.Array | np.ndarray, b: jax.Array | np.ndarray) -> jax.Array:
+    """`a @ b` at full precision, which accelerators do not give unasked."""
+    return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)

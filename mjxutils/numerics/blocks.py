@@ -1,0 +1,69 @@
+"""Rearranges arrays along their last axis by indices that are known while tracing.
+
+On a CPU, XLA copies a slice far faster than it gathers or scatters. So indices are cut into
+runs, and all the runs of a result are joined in one concatenation.
+"""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mjxutils.numerics.parts import Part, Vec
+
+# Every run adds to the program. Past this many, one gather keeps the compile time bounded.
+_MOST_RUNS = 12
+
+
+def take(array: Part, indices: np.ndarray) -> Part:
+    """`array[..., indices]`, as a slice where that will do."""
+    if indices.ndim == 0:
+        return array[..., int(indices)]
+    if indices.ndim == 1 and indices.size and np.all(np.diff(indices) == 1):
+        return array[..., int(indices[0]) : int(indices[-1]) + 1]
+    return array[..., indices]
+
+
+def join(blocks: Sequence[tuple[np.ndarray, Vec]], wanted: np.ndarray) -> jax.Array:
+    """Collects labelled columns into one array of shape `(..., components, len(wanted))`.
+
+    Each block is its columns' labels and their components, which broadcast against each
+    other and the labels. A wanted label that no block has gets a column of zeros.
+    """
+    everything = [x for _, vec in blocks for x in vec]
+    dtype = jnp.result_type(*everything)
+    leading = np.broadcast_shapes(*(np.shape(x)[:-1] for x in everything))
+    count = len(blocks[0][1])
+    if not wanted.size:
+        return jnp.zeros((*leading, count, 0), dtype)
+
+    def column(block: int, i: int) -> jax.Array:
+        labels, vec = blocks[block]
+        return jnp.broadcast_to(jnp.asarray(vec[i], dtype), (*leading, len(labels)))
+
+    def zeros(width: int) -> jax.Array:
+        return jnp.zeros((*leading, width), dtype)
+
+    zero_block = len(blocks)
+    places = {
+        label: (block, at)
+        for block, (labels, _) in enumerate(blocks)
+        for at, label in enumerate(labels.tolist())
+    }
+    block_of, at = np.array([places.get(label, (zero_block, 0)) for label in wanted.tolist()]).T
+    continues = (np.diff(block_of) == 0) & ((np.diff(at) == 1) | (block_of[1:] == zero_block))
+    runs = np.split(np.arange(len(wanted)), np.flatnonzero(~continues) + 1)
+
+    pieces = []
+    for i in range(count):
+        if len(runs) > _MOST_RUNS:
+            starts = np.cumsum([0, *(len(labels) for labels, _ in blocks)])
+            joined = jnp.concatenate([*(column(b, i) for b in range(zero_block)), zeros(1)], -1)
+            pieces.append(joined[..., starts[block_of] + at])
+            continue
+        for run in runs:
+            block = block_of[run[0]]
+            is_zero = block == zero_block
+            pieces.append(zeros(len(run)) if is_zero else take(column(block, i), at[run]))
+    return jnp.concatenate(pieces, axis=-1).reshape(*leading, count, len(wanted))

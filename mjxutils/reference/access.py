@@ -1,0 +1,95 @@
+"""Twins of access by name, through MuJoCo's named views."""
+
+import copy
+from collections.abc import Mapping
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mjxutils.reference.arrays import check_data
+from mjxutils.structure.checks import check_entries
+from mjxutils.structure.names import resolve, resolve_distinct, resolve_one
+from mjxutils.types import Element, Elements
+
+
+def _views(d: mujoco.MjData, kind: str, ids: np.ndarray, field: str) -> list[np.ndarray]:
+    check_data(d)
+    return [getattr(getattr(d, kind)(int(i)), field) for i in ids.ravel()]
+
+
+def _get(m: mujoco.MjModel, d: mujoco.MjData, kind: str, names: Elements, field: str) -> np.ndarray:
+    return np.concatenate([np.zeros(0), *_views(d, kind, resolve(m, kind, names), field)])
+
+
+def _set(
+    m: mujoco.MjModel, d: mujoco.MjData, kind: str, names: Elements, field: str, value: ArrayLike
+) -> mujoco.MjData:
+    d = copy.copy(d)
+    views = _views(d, kind, resolve_distinct(m, kind, names), field)
+    count = sum(view.size for view in views)
+    fills = field != "qpos" or count == len(views)
+    check_entries(f"the {field} of {names!r}", np.shape(value), count, fills)
+    remaining = np.broadcast_to(value, count)
+    for view in views:
+        view[:], remaining = np.split(remaining, [view.size])
+    return d
+
+
+def get_joint_qpos(m: mujoco.MjModel, d: mujoco.MjData, joint_name: Elements) -> np.ndarray:
+    """A joint's entries of `qpos`."""
+    return _get(m, d, "joint", joint_name, "qpos")
+
+
+def get_joint_qvel(m: mujoco.MjModel, d: mujoco.MjData, joint_name: Elements) -> np.ndarray:
+    """A joint's entries of `qvel`."""
+    return _get(m, d, "joint", joint_name, "qvel")
+
+
+def get_joint_qacc(m: mujoco.MjModel, d: mujoco.MjData, joint_name: Elements) -> np.ndarray:
+    """A joint's entries of `qacc`."""
+    return _get(m, d, "joint", joint_name, "qacc")
+
+
+def get_sensor_data(m: mujoco.MjModel, d: mujoco.MjData, sensor_name: Elements) -> np.ndarray:
+    """A sensor's entries of `sensordata`."""
+    return _get(m, d, "sensor", sensor_name, "data")
+
+
+def set_joint_qpos(
+    m: mujoco.MjModel, d: mujoco.MjData, joint_name: Elements, value: ArrayLike
+) -> mujoco.MjData:
+    """A copy of `d` with a joint's position set."""
+    return _set(m, d, "joint", joint_name, "qpos", value)
+
+
+def set_joint_qvel(
+    m: mujoco.MjModel, d: mujoco.MjData, joint_name: Elements, value: ArrayLike
+) -> mujoco.MjData:
+    """A copy of `d` with a joint's velocity set."""
+    return _set(m, d, "joint", joint_name, "qvel", value)
+
+
+def set_actuator_ctrl(
+    m: mujoco.MjModel, d: mujoco.MjData, actuator_name: Elements, value: ArrayLike
+) -> mujoco.MjData:
+    """A copy of `d` with an actuator's control set."""
+    return _set(m, d, "actuator", actuator_name, "ctrl", value)
+
+
+def custom_configuration_vector(
+    m: mujoco.MjModel,
+    key_name: Element | Mapping[str, ArrayLike] | None = None,
+    joints: Mapping[str, ArrayLike] | None = None,
+    **named: ArrayLike,
+) -> np.ndarray:
+    """A `qpos` with some joints set, and the others as `mj_resetDataKeyframe` leaves them."""
+    d, values = mujoco.MjData(m), [*(joints or {}).items(), *named.items()]
+    if isinstance(key_name, Mapping):
+        values += key_name.items()
+    elif key_name is not None:
+        mujoco.mj_resetDataKeyframe(m, d, resolve_one(m, "keyframe", key_name))
+    resolve_distinct(m, "joint", [name for name, _ in values])
+    for name, value in values:
+        d = set_joint_qpos(m, d, name, value)
+    return d.qpos.copy()

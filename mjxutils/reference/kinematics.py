@@ -1,0 +1,139 @@
+"""Twins of the functions of `qpos` alone: each fills an `MjData` and reads it."""
+
+import copy
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mjxutils.reference import readers
+from mjxutils.reference.arrays import check_data, read_array
+from mjxutils.structure.frames import is_rigid
+from mjxutils.structure.names import resolve
+from mjxutils.types import Elements, FrameType, Jacobian, Pose, Ref, Velocity
+
+
+def _run_kinematics(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
+    for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight, mujoco.mj_comVel):
+        stage(m, d)
+    return d
+
+
+def _data(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
+    if not isinstance(m, mujoco.MjModel):
+        raise TypeError(f"a twin takes mujoco.MjModel, not {type(m).__name__}")
+    d = mujoco.MjData(m)
+    for name, values in state.items():
+        if values is not None:
+            getattr(d, name)[:] = read_array(name, values, getattr(d, name).shape)
+    return _run_kinematics(m, d)
+
+
+def refresh_kinematics(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
+    """A copy of `d` after `mj_kinematics`, `mj_comPos`, `mj_camlight` and `mj_comVel`.
+
+    Tracking cameras stay where they were, as they do in the JAX function.
+    """
+    check_data(d)
+    fresh, tracking = _run_kinematics(m, copy.copy(d)), ~is_rigid(m, "camera")
+    fresh.cam_xpos[tracking], fresh.cam_xmat[tracking] = d.cam_xpos[tracking], d.cam_xmat[tracking]
+    return fresh
+
+
+def compute_frame_pose(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    frame_name: Elements,
+    frame_type: FrameType,
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
+) -> Pose[np.ndarray]:
+    """The world pose of a frame at a configuration."""
+    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return readers.get_frame_pose(m, d, frame_name, frame_type)
+
+
+def compute_body_poses(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
+) -> Pose[np.ndarray]:
+    """`xpos` and `xquat` at a configuration."""
+    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return Pose(d.xpos.copy(), d.xquat.copy())
+
+
+def compute_frame_jacobian(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    frame_name: Elements,
+    frame_type: FrameType,
+    *,
+    ref: Ref = "local_world_aligned",
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
+) -> Jacobian[np.ndarray]:
+    """The Jacobian of a frame at a configuration."""
+    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return readers.get_frame_jacobian(m, d, frame_name, frame_type, ref=ref)
+
+
+def compute_frame_velocity(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    qvel: ArrayLike,
+    frame_name: Elements,
+    frame_type: FrameType,
+    *,
+    ref: Ref = "local_world_aligned",
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
+) -> Velocity[np.ndarray]:
+    """The velocity of a frame at a state."""
+    d = _data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return readers.get_frame_velocity(m, d, frame_name, frame_type, ref=ref)
+
+
+def compute_frame_jacobian_dot(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    qvel: ArrayLike,
+    frame_name: Elements,
+    frame_type: FrameType,
+    *,
+    ref: Ref = "local_world_aligned",
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
+) -> Jacobian[np.ndarray]:
+    """The time derivative of a frame's Jacobian at a state."""
+    d = _data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return readers.get_frame_jacobian_dot(m, d, frame_name, frame_type, ref=ref)
+
+
+def compute_com(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    body: Elements = 0,
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
+) -> np.ndarray:
+    """The centre of mass of a body's subtree at a configuration."""
+    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return d.subtree_com[resolve(m, "body", body)].copy()
+
+
+def compute_com_jacobian(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    body: Elements = 0,
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
+) -> np.ndarray:
+    """The Jacobian of `compute_com`."""
+    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return readers.get_subtree_com_jacobian(m, d, body)

@@ -1,0 +1,1 @@
+"""Static facts of a model, worked out in NumPy while JAX traces."""
