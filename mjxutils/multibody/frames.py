@@ -10,7 +10,7 @@ from mjxutils.multibody.inputs import parameter
 from mjxutils.numerics import parts
 from mjxutils.numerics.parts import Placement
 from mjxutils.structure.frames import frame_bodies, frame_fields, is_rigid, resolve_frames
-from mjxutils.types import Elements, FrameType, Model, Pose
+from mjxutils.types import Elements, FrameType, Model
 
 T = TypeVar("T")
 
@@ -63,7 +63,3 @@ def place_on_bodies(m: Model, frames: Frames, bodies: Placement) -> Placement:
         tables = [jnp.asarray(table) for table in tables]
     pos, quat = (parts.split(table[frames.ids]) for table in tables)
     return parts.compose(bodies, Placement(pos, parts.normalize(quat)))
-
-
-def to_pose(placement: Placement) -> Pose[jax.Array]:
-    return Pose(parts.stack(placement.pos), parts.stack(placement.quat))

@@ -7,14 +7,14 @@ import jax
 import numpy as np
 
 from mjxutils.multibody import motion
-from mjxutils.multibody.frames import Frames, known_frames, place_on_bodies, to_pose
+from mjxutils.multibody.frames import Frames, known_frames, place_on_bodies
 from mjxutils.multibody.inputs import read_array
 from mjxutils.multibody.links import Configuration, read_configuration
 from mjxutils.multibody.manifold import qpos_and_rate
-from mjxutils.multibody.sweep import Sweep, body_placements, motion_axes, sweep
+from mjxutils.multibody.sweep import Sweep, body_placements, body_poses, motion_axes, sweep
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import matmul
-from mjxutils.numerics.parts import Placement, Vec
+from mjxutils.numerics.parts import Placement, Vec, to_pose
 from mjxutils.structure.names import resolve
 from mjxutils.structure.tree import dof_mask, subtree_mask
 from mjxutils.types import Elements, FrameType, Jacobian, Model, Pose, Ref, Values, Velocity
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 def _sweep_to(m: Model, state: Configuration, frames: Frames) -> tuple[Sweep, Placement]:
     swept = sweep(m, state, frames.bodies)
-    return swept, place_on_bodies(m, frames, body_placements(m, swept, frames.bodies))
+    return swept, place_on_bodies(m, frames, body_placements(swept, frames.bodies))
 
 
 def compute_frame_pose(
@@ -63,7 +63,8 @@ def compute_body_poses(
     Unlike in `mjx.kinematics`, children of a mocap body move with it.
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    return to_pose(_sweep_to(m, state, known_frames(m, range(m.nbody), "body"))[1])
+    bodies = np.arange(m.nbody)
+    return body_poses(sweep(m, state, bodies), bodies)
 
 
 def _jacobian(m: Model, state: Configuration, frames: Frames, ref: Ref) -> Jacobian[jax.Array]:

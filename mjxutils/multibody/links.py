@@ -4,6 +4,7 @@ A link's frame sits at its joint's anchor and has its body's axes. So a joint tu
 link's origin, and `jnt_pos` folds into the constant offsets between links.
 """
 
+import operator
 from typing import Any, NamedTuple
 
 import jax
@@ -52,10 +53,17 @@ class Links(NamedTuple):
     half_turn: Quat
     cos: Part
     sin: Part
+    anchor: Vec | None  # where the link's origin is in its body, unless that is known to be zero
 
     def placement(self) -> Placement:
         quat = parts.add(parts.scale(self.cos, self.rest), parts.scale(self.sin, self.half_turn))
         return Placement(self.pos, quat)
+
+    def body_placement(self, link: Placement) -> Placement:
+        """The pose of the link's body, as far as the joints up to this one have moved it."""
+        if self.anchor is None:
+            return link
+        return Placement(parts.sub(link.pos, parts.rotate(self.anchor, link.quat)), link.quat)
 
 
 def joint_types(m: Model, joints: np.ndarray) -> np.ndarray:
@@ -75,11 +83,13 @@ def _pick(array: Any, ids: np.ndarray, mask: np.ndarray, default: Vec) -> Vec:
         return tuple(x if np.ndim(x) else np.full(ids.shape, x, array.dtype) for x in default)
     ids = np.where(mask, ids, ids[mask][0])
     if array.ndim == 1:
-        return parts.select(mask, tuple(take(array, ids + i) for i in range(len(default))), default)
+        # Under vmap XLA gathers into the layout that the scan reads; a slice it would copy twice.
+        read = take if ids.size == 1 else operator.getitem
+        return parts.select(mask, tuple(read(array, ids + i) for i in range(len(default))), default)
     return parts.select(mask, parts.split(array[ids]), default)
 
 
-def anchor_offsets(m: Model, joints: np.ndarray, dtype: np.dtype) -> Vec:
+def _anchors(m: Model, joints: np.ndarray, dtype: np.dtype) -> Vec:
     """Where links' origins are in their bodies."""
     anchored = ~np.isin(joint_types(m, joints), (NONE, FREE))
     return _pick(parameter(m, "jnt_pos", dtype), joints, anchored, ZERO)
@@ -94,8 +104,9 @@ def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slic
 
     pos = _pick(parameter(m, "body_pos", dtype), bodies, starts, ZERO)
     quat = parts.normalize(_pick(parameter(m, "body_quat", dtype), bodies, starts, IDENTITY))
-    pos = parts.add(pos, parts.rotate(anchor_offsets(m, joints, dtype), quat))
-    pos = parts.sub(pos, anchor_offsets(m, schedule.parent_joint[span], dtype))
+    anchor = _anchors(m, joints, dtype)
+    pos = parts.add(pos, parts.rotate(anchor, quat))
+    pos = parts.sub(pos, _anchors(m, schedule.parent_joint[span], dtype))
 
     local_axis = _pick(parameter(m, "jnt_axis", dtype), joints, joints != NONE, ZERO)
     axis, half_turn = parts.rotate(local_axis, quat), parts.multiply(quat, (0.0, *local_axis))
@@ -118,4 +129,12 @@ def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slic
 
     half = 0.5 * displacement(hinge)
     xp = jnp if hinge.any() else np
-    return Links(pos, axis, quat, half_turn, xp.cos(half), xp.sin(half))
+    return Links(
+        pos,
+        axis,
+        quat,
+        half_turn,
+        xp.cos(half),
+        xp.sin(half),
+        None if parts.is_zero(anchor) else anchor,
+    )

@@ -65,18 +65,44 @@ def frame_jacobian(
     blocks: list[Axes], frame: Placement, moves: Any, ref: Ref
 ) -> Jacobian[jax.Array]:
     """The Jacobians of frames. `moves` is `(..., nv)`: which degrees of freedom move each."""
-    frame = jax.tree.map(lambda x: x[..., None], frame)
-    point = measured_at(frame, ref)
+    if moves.ndim > 1:
+        return _several_jacobians(blocks, frame, moves, ref)
 
     def assemble(columns: list[Vec]) -> jax.Array:
         masked = [
-            (axes.dofs, parts.select(moves[..., axes.dofs], in_axes_of(frame, ref, vec), ZERO))
+            (axes.dofs, parts.select(moves[axes.dofs], in_axes_of(frame, ref, vec), ZERO))
             for axes, vec in zip(blocks, columns, strict=True)
         ]
         return _join_columns(masked, moves.shape, frame.pos[0].dtype)
 
+    point = measured_at(frame, ref)
     jacp = assemble([axes.twist.at(point) for axes in blocks])
     return Jacobian(jacp, assemble([axes.twist.angular for axes in blocks]))
+
+
+def _several_jacobians(
+    blocks: list[Axes], frames: Placement, moves: Any, ref: Ref
+) -> Jacobian[jax.Array]:
+    """Joins the columns once, at one point, and shifts them to each frame in a single pass."""
+    count, nv = moves.shape
+    points = jnp.broadcast_to(parts.stack(measured_at(frames, ref)), (count, 3))
+    points = points.astype(frames.pos[0].dtype)
+    base = points[:1].sum(axis=0)  # any point nearby will do, and there may be no frames
+    at_base = Placement(parts.split(base), parts.IDENTITY)
+    jacp, jacr = frame_jacobian(blocks, at_base, np.ones(nv, bool), "local_world_aligned")
+
+    def ahead(array: jax.Array, steps: int) -> jax.Array:
+        return jnp.roll(array, -steps, axis=-2)
+
+    def finish(jacobian: jax.Array) -> jax.Array:
+        if ref == "local":
+            mat = parts.stack_matrix(frames.quat)
+            jacobian = sum(mat[:, i, :, None] * jacobian[..., i, None, :] for i in range(3))
+        return jnp.where(moves[:, None], jacobian, 0)
+
+    shift = (points - base)[..., None]
+    jacp += ahead(jacr, 1) * ahead(shift, 2) - ahead(jacr, 2) * ahead(shift, 1)
+    return Jacobian(finish(jacp), finish(jacr))
 
 
 def _join_columns(

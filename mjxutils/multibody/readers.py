@@ -9,12 +9,12 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils.multibody import motion
-from mjxutils.multibody.frames import Frames, known_or_traced_frames, place_on_bodies, to_pose
+from mjxutils.multibody.frames import Frames, known_or_traced_frames, place_on_bodies
 from mjxutils.multibody.inputs import check_data, read_array
 from mjxutils.multibody.motion import Axes, Twist
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import matmul, with_trailing_shape
-from mjxutils.numerics.parts import IDENTITY, Placement, Vec
+from mjxutils.numerics.parts import IDENTITY, Placement, Vec, to_pose
 from mjxutils.structure.addresses import coordinates
 from mjxutils.structure.checks import check_pairing
 from mjxutils.structure.frames import resolve_mocaps

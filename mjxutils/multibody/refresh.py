@@ -6,11 +6,11 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils.multibody import motion
-from mjxutils.multibody.frames import Frames, place_on_bodies, to_pose
+from mjxutils.multibody.frames import Frames, place_on_bodies
 from mjxutils.multibody.inputs import check_data, parameter
 from mjxutils.multibody.links import Configuration
 from mjxutils.multibody.motion import Twist
-from mjxutils.multibody.sweep import Sweep, body_placements, motion_axes, sweep
+from mjxutils.multibody.sweep import Sweep, body_poses, motion_axes, sweep
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import matmul
 from mjxutils.numerics.blocks import join, take
@@ -18,7 +18,7 @@ from mjxutils.numerics.parts import ZERO, Placement
 from mjxutils.structure.addresses import FREE, SLIDE, coordinates
 from mjxutils.structure.frames import frame_bodies, is_rigid
 from mjxutils.structure.tree import dof_mask
-from mjxutils.types import FrameType, Model
+from mjxutils.types import FrameType, Model, Pose
 
 _POSE_FIELDS: dict[FrameType, tuple[str, str]] = {
     "inertial": ("xipos", "ximat"),
@@ -46,18 +46,18 @@ def refresh_kinematics(m: Model, d: mjx.Data) -> mjx.Data:
     check_data(m, d)
     bodies = np.arange(m.nbody)
     swept = sweep(m, Configuration(d.qpos, d.mocap_pos, d.mocap_quat), bodies)
-    d = _with_frames(m, d, body_placements(m, swept, bodies))
+    d = _with_frames(m, d, body_poses(swept, bodies))
     d = d.replace(subtree_com=matmul(motion.mass_shares(m, bodies, bodies, d.qpos.dtype), d.xipos))
     return _with_velocities(m, _with_joints(m, d, swept)) if m.njnt else d
 
 
-def _with_frames(m: Model, d: mjx.Data, bodies: Placement) -> mjx.Data:
-    xpos, xquat = to_pose(bodies)
-    fields = {"xpos": xpos, "xquat": xquat, "xmat": parts.stack_matrix(bodies.quat)}
+def _with_frames(m: Model, d: mjx.Data, bodies: Pose[jax.Array]) -> mjx.Data:
+    xmat = parts.stack_matrix(parts.split(bodies.quat))
+    fields = {"xpos": bodies.pos, "xquat": bodies.quat, "xmat": xmat}
     for frame_type, names in _POSE_FIELDS.items():
         owners, rigid = frame_bodies(m, frame_type), is_rigid(m, frame_type)
-        frames = Frames(frame_type, np.arange(len(owners)), owners)
-        pos, quat = place_on_bodies(m, frames, jax.tree.map(lambda x, o=owners: take(x, o), bodies))
+        carriers = Placement(*(parts.split(take(x, owners, axis=0)) for x in bodies))
+        pos, quat = place_on_bodies(m, Frames(frame_type, np.arange(len(owners)), owners), carriers)
         for name, new in zip(names, (parts.stack(pos), parts.stack_matrix(quat)), strict=True):
             fields[name] = new if rigid.all() else jnp.where(rigid, new.T, getattr(d, name).T).T
     return d.replace(**fields)

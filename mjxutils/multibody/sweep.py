@@ -14,17 +14,16 @@ import numpy as np
 from mjxutils.multibody.links import (
     Configuration,
     Links,
-    anchor_offsets,
     joint_types,
     prepare_links,
 )
 from mjxutils.multibody.motion import Axes, Twist
 from mjxutils.numerics import parts
-from mjxutils.numerics.blocks import join, take
-from mjxutils.numerics.parts import IDENTITY, ZERO, Placement, Vec
+from mjxutils.numerics.blocks import take
+from mjxutils.numerics.parts import IDENTITY, ZERO, Placement, Vec, to_pose
 from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
-from mjxutils.structure.schedule import FIRST, NONE, WORLD, Schedule, make_schedule
-from mjxutils.types import Model
+from mjxutils.structure.schedule import FIRST, WORLD, Schedule, make_schedule
+from mjxutils.types import Model, Pose
 
 # Links to a step of the loop. On a CPU 2 is already slower, since XLA then recomputes the
 # first link in each output of the second.
@@ -37,6 +36,7 @@ class Stretch(NamedTuple):
     links: np.ndarray
     placement: Placement
     axis: Vec
+    bodies: Pose[jax.Array]
 
 
 class Sweep(NamedTuple):
@@ -44,7 +44,7 @@ class Sweep(NamedTuple):
 
     schedule: Schedule
     stretches: list[Stretch]
-    end: Placement  # the last link's, which can be read without keeping the others
+    end: Placement  # of the last link's body, which can be read without keeping the others
 
 
 def sweep(m: Model, state: Configuration, bodies: np.ndarray) -> Sweep:
@@ -57,15 +57,15 @@ def sweep(m: Model, state: Configuration, bodies: np.ndarray) -> Sweep:
     # The first link hangs from the world, so it needs no step. Left out of the scan, a free or
     # mocap root does not make the offsets of all the other links depend on the state.
     first = prepare_links(m, state, schedule, slice(1))
-    stretches = [Stretch(links[:1], first.placement(), first.axis)]
-    end = jax.tree.map(lambda x: x[0], stretches[0].placement)
+    start = first.placement()
+    stretches = [Stretch(links[:1], start, first.axis, to_pose(first.body_placement(start)))]
+    last, end = first, jax.tree.map(lambda x: x[0], start)
     if links.size > 1:
-        rest = prepare_links(m, state, schedule, slice(1, None))
+        last = prepare_links(m, state, schedule, slice(1, None))
         source, save = schedule.source[1:], schedule.save[1:]
-        sources = tuple(np.unique(source[1:]).tolist())
-        end, (placement, axis) = _scan(end, rest, source, save, sources)
-        stretches.append(Stretch(links[1:], placement, axis))
-    return Sweep(schedule, stretches, end)
+        end, outputs = _scan(end, last, source, save, tuple(np.unique(source).tolist()))
+        stretches.append(Stretch(links[1:], *outputs))
+    return Sweep(schedule, stretches, jax.tree.map(lambda x: x[-1], last).body_placement(end))
 
 
 def _world(dtype: np.dtype) -> Placement:
@@ -76,7 +76,7 @@ def _world(dtype: np.dtype) -> Placement:
 @functools.partial(jax.jit, static_argnames="sources")
 def _scan(
     first: Placement, links: Links, source: jax.Array, save: jax.Array, sources: tuple[int, ...]
-) -> tuple[Placement, tuple[Placement, Vec]]:
+) -> tuple[Placement, tuple[Placement, Vec, Pose[jax.Array]]]:
     def pick(condition: jax.Array, a: Placement, b: Placement) -> Placement:
         return jax.tree.map(lambda x, y: jnp.where(condition, x, y), a, b)
 
@@ -87,43 +87,38 @@ def _scan(
                 parent = pick(source == key, kept, parent)
         slots = {slot: pick(save == slot, parent, kept) for slot, kept in slots.items()}
         placement = parts.compose(parent, link.placement())
-        return (placement, slots), (placement, parts.rotate(link.axis, parent.quat))
+        # Outputs that go unused are compiled away. Bodies' poses are stacked here, in the cache.
+        axis, body = parts.rotate(link.axis, parent.quat), to_pose(link.body_placement(placement))
+        return (placement, slots), (placement, axis, body)
 
     slots = {slot: first for slot in sources if slot >= 0}
     (end, _), outputs = jax.lax.scan(step, (first, slots), (links, source, save), unroll=UNROLL)
     return end, outputs
 
 
-def link_placements(swept: Sweep, links: np.ndarray) -> Placement:
-    """The poses of links, where NONE is the world. Components broadcast to `links.shape`."""
-    if np.all(links == len(swept.schedule.body) - 1):
-        return swept.end
-    world = _world(swept.end.pos[0].dtype)
-    blocks = [(np.array([NONE]), (*world.pos, *world.quat))]
-    blocks += [(s.links, (*s.placement.pos, *s.placement.quat)) for s in swept.stretches]
-    entries = tuple(
-        join([(labels, (vec[i],)) for labels, vec in blocks], links.ravel()).reshape(links.shape)
-        for i in range(7)
-    )
-    return Placement(entries[:3], entries[3:])
+def body_poses(swept: Sweep, bodies: np.ndarray) -> Pose[jax.Array]:
+    """The poses of bodies that were swept, or of the world."""
+    world = jax.tree.map(lambda x: x[None], to_pose(_world(swept.end.pos[0].dtype)))
+    rows = swept.schedule.last_link[bodies] + 1  # the world has no link, and gets row 0
+
+    def collect(*stretches: jax.Array) -> jax.Array:
+        return take(jnp.concatenate(stretches), rows, axis=0)
+
+    return jax.tree.map(collect, world, *(stretch.bodies for stretch in swept.stretches))
 
 
-def body_placements(m: Model, swept: Sweep, bodies: np.ndarray) -> Placement:
-    """The poses of bodies that were swept. Components have the shape of `bodies`."""
-    pos, quat = link_placements(swept, swept.schedule.last_link[bodies])
-    count = m.body_jntnum[bodies]
-    last_joint = np.where(count > 0, m.body_jntadr[bodies] + count - 1, NONE)
-    anchor = anchor_offsets(m, last_joint, pos[0].dtype)
-    if not parts.is_zero(anchor):
-        pos = parts.sub(pos, parts.rotate(anchor, quat))
-    return jax.tree.map(lambda x: jnp.broadcast_to(x, bodies.shape), Placement(pos, quat))
+def body_placements(swept: Sweep, bodies: np.ndarray) -> Placement:
+    """`body_poses` as components, each of the shape of `bodies`."""
+    if np.all(swept.schedule.last_link[bodies] == len(swept.schedule.body) - 1):
+        return jax.tree.map(lambda x: jnp.broadcast_to(x, bodies.shape), swept.end)
+    return Placement(*map(parts.split, body_poses(swept, bodies)))
 
 
 def motion_axes(m: Model, swept: Sweep) -> list[Axes]:
     """The axes of all degrees of freedom that were swept, in blocks of like joints."""
     dtype = swept.end.pos[0].dtype
     blocks = []
-    for links, (pos, quat), axis in swept.stretches:
+    for links, (pos, quat), axis, _ in swept.stretches:
         joints = swept.schedule.joint[links]
         types = joint_types(m, joints)
 

@@ -5,24 +5,27 @@ runs, and all the runs of a result are joined in one concatenation.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils.numerics.arrays import is_known
 from mjxutils.numerics.parts import Part, Vec
 
 # Every run adds to the program. Past this many, one gather keeps the compile time bounded.
 _MOST_RUNS = 12
 
 
-def take(array: Part, indices: np.ndarray) -> Part:
-    """`array[..., indices]`, as a slice where that will do."""
+def take(array: Part, indices: np.ndarray, axis: int = -1) -> Part:
+    """Indexes along the first or last axis, with a slice where that will do."""
+    key: Any = indices
     if indices.ndim == 0:
-        return array[..., int(indices)]
-    if indices.ndim == 1 and indices.size and np.all(np.diff(indices) == 1):
-        return array[..., int(indices[0]) : int(indices[-1]) + 1]
-    return array[..., indices]
+        key = int(indices)
+    elif indices.size and np.all(np.diff(indices) == 1):
+        key = slice(int(indices[0]), int(indices[-1]) + 1)
+    return array[key] if axis == 0 else array[..., key]
 
 
 def join(blocks: Sequence[tuple[np.ndarray, Vec]], wanted: np.ndarray) -> jax.Array:
@@ -37,6 +40,9 @@ def join(blocks: Sequence[tuple[np.ndarray, Vec]], wanted: np.ndarray) -> jax.Ar
     count = len(blocks[0][1])
     if not wanted.size:
         return jnp.zeros((*leading, count, 0), dtype)
+
+    # Fused into the concatenation, the arithmetic that made the columns would not be vectorised.
+    blocks = [(labels, tuple(map(_finished, vec))) for labels, vec in blocks]
 
     def column(block: int, i: int) -> jax.Array:
         labels, vec = blocks[block]
@@ -67,3 +73,7 @@ def join(blocks: Sequence[tuple[np.ndarray, Vec]], wanted: np.ndarray) -> jax.Ar
             is_zero = block == zero_block
             pieces.append(zeros(len(run)) if is_zero else take(column(block, i), at[run]))
     return jnp.concatenate(pieces, axis=-1).reshape(*leading, count, len(wanted))
+
+
+def _finished(x: Part) -> Part:
+    return x if is_known(x) else jax.lax.optimization_barrier(x)

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils.numerics.arrays import is_known
+from mjxutils.types import Pose
 
 Part: TypeAlias = Any
 """One component: a Python number, a NumPy array or a JAX array."""
@@ -137,3 +138,7 @@ def compose(parent: Placement, child: Placement) -> Placement:
     """The pose of a child that is given in its parent's frame."""
     pos = add(parent.pos, rotate(child.pos, parent.quat))
     return Placement(pos, multiply(parent.quat, child.quat))
+
+
+def to_pose(placement: Placement) -> Pose[jax.Array]:
+    return Pose(stack(placement.pos), stack(placement.quat))
