@@ -53,7 +53,7 @@ class Links(NamedTuple):
     half_turn: Quat
     cos: Part
     sin: Part
-    anchor: Vec | None  # where the link's origin is in its body, unless that is known to be zero
+    anchor: Vec | None  # the link's origin in its body, or None if known to be zero
 
     def placement(self) -> Placement:
         quat = parts.add(parts.scale(self.cos, self.rest), parts.scale(self.sin, self.half_turn))

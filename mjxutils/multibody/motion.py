@@ -80,6 +80,12 @@ def frame_jacobian(
     return Jacobian(jacp, assemble([axes.twist.angular for axes in blocks]))
 
 
+def columns_at(blocks: list[Axes], point: Vec, nv: int) -> Jacobian[jax.Array]:
+    """The Jacobian that a point would have if every degree of freedom moved it."""
+    frame = Placement(point, parts.IDENTITY)
+    return frame_jacobian(blocks, frame, np.ones(nv, bool), "local_world_aligned")
+
+
 def _several_jacobians(
     blocks: list[Axes], frames: Placement, moves: Any, ref: Ref
 ) -> Jacobian[jax.Array]:
@@ -88,8 +94,7 @@ def _several_jacobians(
     points = jnp.broadcast_to(parts.stack(measured_at(frames, ref)), (count, 3))
     points = points.astype(frames.pos[0].dtype)
     base = points[:1].sum(axis=0)  # any point nearby will do, and there may be no frames
-    at_base = Placement(parts.split(base), parts.IDENTITY)
-    jacp, jacr = frame_jacobian(blocks, at_base, np.ones(nv, bool), "local_world_aligned")
+    jacp, jacr = columns_at(blocks, parts.split(base), nv)
 
     def ahead(array: jax.Array, steps: int) -> jax.Array:
         return jnp.roll(array, -steps, axis=-2)

@@ -14,7 +14,7 @@ from mjxutils.multibody.sweep import Sweep, body_poses, motion_axes, sweep
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import matmul
 from mjxutils.numerics.blocks import join, take
-from mjxutils.numerics.parts import ZERO, Placement
+from mjxutils.numerics.parts import Placement
 from mjxutils.structure.addresses import FREE, SLIDE, coordinates
 from mjxutils.structure.frames import frame_bodies, is_rigid
 from mjxutils.structure.tree import dof_mask
@@ -48,7 +48,7 @@ def refresh_kinematics(m: Model, d: mjx.Data) -> mjx.Data:
     swept = sweep(m, Configuration(d.qpos, d.mocap_pos, d.mocap_quat), bodies)
     d = _with_frames(m, d, body_poses(swept, bodies))
     d = d.replace(subtree_com=matmul(motion.mass_shares(m, bodies, bodies, d.qpos.dtype), d.xipos))
-    return _with_velocities(m, _with_joints(m, d, swept)) if m.njnt else d
+    return _with_motion(m, _with_joints(m, d, swept), swept) if m.njnt else d
 
 
 def _with_frames(m: Model, d: mjx.Data, bodies: Pose[jax.Array]) -> mjx.Data:
@@ -73,24 +73,24 @@ def _with_joints(m: Model, d: mjx.Data, swept: Sweep) -> mjx.Data:
     travel = (d.qpos - parameter(m, "qpos0", d.qpos.dtype))[m.jnt_qposadr]
     anchor = parts.select(m.jnt_type == SLIDE, parts.sub(origin, parts.scale(travel, axis)), origin)
 
-    columns = []
-    for dofs, twist in motion_axes(m, swept):
-        centre = parts.split(d.subtree_com[m.body_rootid[m.dof_bodyid[dofs]]])
-        columns.append((dofs, (*twist.angular, *twist.at(centre))))
-    cdof = join(columns, np.arange(m.nv)).T
-    xaxis = jnp.broadcast_to(parts.stack(axis).astype(cdof.dtype), (m.njnt, 3))
-    return d.replace(xanchor=parts.stack(anchor), xaxis=xaxis, cdof=cdof)
+    xaxis = jnp.broadcast_to(parts.stack(axis).astype(travel.dtype), (m.njnt, 3))
+    return d.replace(xanchor=parts.stack(anchor), xaxis=xaxis)
 
 
-def _with_velocities(m: Model, d: mjx.Data) -> mjx.Data:
+def _with_motion(m: Model, d: mjx.Data, swept: Sweep) -> mjx.Data:
+    """MuJoCo's spatial vectors: angular part first, about their trees' centres of mass."""
+    base = parts.split(d.subtree_com[0])
+    jacp, jacr = motion.columns_at(motion_axes(m, swept), base, m.nv)
+    centres = parts.split(d.subtree_com[m.body_rootid[m.dof_bodyid]])
+    axes = Twist(centres, tuple(jacr), Twist(base, tuple(jacr), tuple(jacp)).at(centres))
+    cdof = jnp.stack((*axes.angular, *axes.linear))
+
     # MuJoCo takes each axis to ride on the motion before its joint, or before its rotation.
     dofs, moves = np.arange(m.nv), dof_mask(m)
     group_start, triples = dofs.copy(), coordinates(m).quat_dof
     group_start[triples] = triples[:, :1]
     before = moves[m.dof_bodyid] & (dofs < group_start[:, None])
 
-    by_dof = d.cdof * d.qvel[:, None]
-    carrier, axes = parts.split(matmul(before.astype(by_dof.dtype), by_dof)), parts.split(d.cdof)
-    rate = motion.twist_rate(Twist(ZERO, carrier[:3], carrier[3:]), Twist(ZERO, axes[:3], axes[3:]))
-    cdof_dot = parts.stack((*rate.angular, *rate.linear))
-    return d.replace(cvel=matmul(moves.astype(by_dof.dtype), by_dof), cdof_dot=cdof_dot)
+    cvel, carrier = (matmul(cdof * d.qvel, mask.T.astype(cdof.dtype)) for mask in (moves, before))
+    rate = motion.twist_rate(Twist(centres, tuple(carrier[:3]), tuple(carrier[3:])), axes)
+    return d.replace(cdof=cdof.T, cvel=cvel.T, cdof_dot=jnp.stack((*rate.angular, *rate.linear)).T)
