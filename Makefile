@@ -1,0 +1,29 @@
+# Each target installs what it needs into an environment under .envs/, made with the newest
+# Python that works here. To choose one: make test PYTHON=python3.11
+PYTHON ?=
+ENV := .envs/$(if $(PYTHON),$(subst /,_,$(PYTHON)),default)
+BIN := $(ENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(ENV)/has-package
+	@$(BIN)/python examples/demo.py
+
+test: $(ENV)/has-test
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+lint: $(ENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(ENV)/has-package
+	$(BIN)/python benchmarks/kinematics.py $(ARGS)
+
+$(ENV)/has-package: pyproject.toml
+	@sh scripts/make_env.sh "$(ENV)" "$(PYTHON)"
+	@touch $@
+
+$(ENV)/has-test $(ENV)/has-lint: $(ENV)/has-%: $(ENV)/has-package
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,26 @@
+"""The Jacobian of a humanoid's hand at 4096 poses: checked against MuJoCo, timed against MJX."""
+
+import jax
+import mujoco
+import numpy as np
+
+import mjxutils as mxu
+from mjxutils.cli.bench import race_mjx, results_table
+from mjxutils.cli.robots import HUMANOID, put_robot
+
+BATCH = 4096
+
+mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
+hand = mj_model.body("hand_left").id, "body"
+
+keys = jax.random.split(jax.random.key(0), BATCH)
+qposes = jax.jit(jax.vmap(lambda key: mxu.random_configuration(mj_model, key)))(keys)
+jacobians = jax.jit(jax.vmap(lambda q: mxu.compute_frame_jacobian(mj_model, q, *hand)))(qposes)
+print(f"Jacobians of the humanoid's left hand: jacp and jacr, each {jacobians.jacp.shape}")
+
+in_c = [mxu.reference.compute_frame_jacobian(mj_model, q, *hand) for q in np.asarray(qposes)]
+error = np.abs(np.stack(jacobians, axis=1) - np.array(in_c)).max()
+print(f"Largest difference from MuJoCo's C engine: {error:.0e}\n", flush=True)
+
+results = race_mjx(put_robot(mj_model), hand, BATCH, ["frame Jacobian"])
+print(results_table(results, "MJX"))

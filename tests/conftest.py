@@ -1,0 +1,36 @@
+import os
+import pathlib
+
+import jax
+import pytest
+
+from tests import models
+
+# Tests run in float64 unless they ask otherwise. They check values, not speed, so XLA is
+# spared most of its optimisation, which is where their time would go.
+jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_optimization_level", "O0")
+
+_DEFAULT_MODELS = pathlib.Path(__file__).parents[2] / "shared" / "models"
+
+
+@pytest.fixture(scope="session")
+def robots_folder():
+    folder = pathlib.Path(os.environ.get("MJXUTILS_MODELS", _DEFAULT_MODELS))
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"the real robots are not in {folder}: set MJXUTILS_MODELS")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def zoo():
+    """The small model that has one of everything, in both engines, at a random state."""
+    return models.scene(models.from_xml(models.ZOO))
+
+
+@pytest.fixture(params=["float64", "float32"])
+def tolerance(request):
+    """Runs a test in each precision, and gives the error that is promised for it."""
+    with jax.enable_x64(request.param == "float64"):
+        yield {"float64": 1e-9, "float32": 1e-4}[request.param]

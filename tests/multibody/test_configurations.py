@@ -1,0 +1,101 @@
+"""Access by name, and making configurations."""
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+from scipy import stats
+from scipy.spatial.transform import Rotation
+
+import mjxutils as mxu
+from tests import models
+from tests.oracles import assert_close
+
+
+@pytest.mark.parametrize("joint", ["root", "arm/swing", "wrist", "reach"])
+def test_getters_agree_with_mujocos_views(zoo, joint):
+    view = zoo.mj_data.joint(joint)
+    assert_close(mxu.get_joint_qpos(zoo.m, zoo.d, joint), view.qpos)
+    assert_close(mxu.get_joint_qvel(zoo.m, zoo.d, joint), view.qvel)
+    assert_close(mxu.get_joint_qacc(zoo.m, zoo.d, joint), view.qacc)
+
+
+def test_setters_touch_nothing_else(zoo):
+    d = mxu.set_joint_qpos(zoo.m, zoo.d, "wrist", [0, 1, 0, 0])
+    d = mxu.set_joint_qpos(zoo.m, d, ["wag", "reach"], 0.25)
+    d = mxu.set_joint_qvel(zoo.m, d, "wrist", 0)
+    d = mxu.set_actuator_ctrl(zoo.m, d, "push", 7)
+    qpos, qvel, ctrl = (np.array(x) for x in (zoo.d.qpos, zoo.d.qvel, zoo.d.ctrl))
+    qpos[8:14], qvel[7:10], ctrl[1] = [0, 1, 0, 0, 0.25, 0.25], 0, 7
+    assert_close((d.qpos, d.qvel, d.ctrl), (qpos, qvel, ctrl))
+
+
+def test_control_of_an_actuator_after_one_with_several_inputs():
+    xml = """<mujoco><worldbody><body><joint name="j"/><geom size=".1"/></body></worldbody>
+      <actuator><pid name="pid" joint="j" kp="1"/><motor name="motor" joint="j"/></actuator>
+    </mujoco>"""
+    m = models.from_xml(xml)
+    assert m.nu > m.nactuator
+    d = mjx.make_data(models.tree_of([0])).replace(ctrl=jnp.zeros(m.nu))
+    expected = mujoco.MjData(m)
+    expected.actuator("motor").ctrl = 5
+    assert_close(mxu.set_actuator_ctrl(m, d, "motor", 5).ctrl, expected.ctrl)
+
+
+@pytest.mark.parametrize("library", [mxu, mxu.reference])
+def test_custom_configuration(zoo, library):
+    m, make = zoo.mj_model, library.custom_configuration_vector
+    rest, raised = m.qpos0.copy(), m.key("raised").qpos.copy()
+    assert_close(make(m), rest)
+    rest[7], raised[7:12], raised[13] = 0.1, [0.1, 0, 0, 1, 0], 2
+    assert_close(make(m, {"arm/swing": 0.1}), rest)
+    assert_close(make(m, "raised", {"arm/swing": 0.1}, wag=2, wrist=[0, 0, 1, 0]), raised)
+
+
+def test_custom_configuration_is_differentiable(zoo):
+    slope = jax.jacrev(lambda x: mxu.custom_configuration_vector(zoo.m, "raised", wag=x))(0.0)
+    assert_close(slope, np.eye(zoo.m.nq)[13])
+
+
+def draw(m, count=4000):
+    keys = jax.random.split(jax.random.key(0), count)
+    return np.asarray(jax.jit(jax.vmap(lambda key: mxu.random_configuration(m, key)))(keys))
+
+
+def assert_uniform(values, low, high):
+    assert low <= values.min()
+    assert values.max() <= high
+    assert stats.kstest(values, "uniform", (low, high - low)).pvalue > 1e-3
+
+
+def assert_uniform_orientations(quats):
+    assert_close(np.linalg.norm(quats, axis=1), np.ones(len(quats)))
+    turns = Rotation.from_quat(quats, scalar_first=True)
+    assert_uniform(turns.magnitude() - np.sin(turns.magnitude()), 0, np.pi)
+    assert_uniform(turns.apply([1, 0, 0])[:, 2], -1, 1)
+
+
+def test_random_configuration_follows_its_rules(zoo):
+    qpos = draw(zoo.m)
+    assert (qpos[:, [0, 1, 2, 14]] == zoo.mj_model.qpos0[[0, 1, 2, 14]]).all()
+    assert_uniform_orientations(qpos[:, 3:7])
+    assert_uniform(qpos[:, 7], *np.radians([-30, 60]))
+    wrist = Rotation.from_quat(qpos[:, 8:12], scalar_first=True)
+    assert_uniform(wrist.magnitude() ** 3, 0, np.radians(40) ** 3)
+    assert_uniform(wrist.as_rotvec()[:, 0] / wrist.magnitude(), -1, 1)
+    assert_uniform(qpos[:, 12], -0.2, 0.3)
+    assert_uniform(qpos[:, 13], -np.pi, np.pi)
+    assert np.abs(np.corrcoef(qpos[:, 3:14].T) - np.eye(11)).max() < 0.08
+
+
+def test_random_configuration_of_an_unlimited_ball():
+    xml = (
+        '<mujoco><worldbody><body><joint type="ball"/><geom size="1"/></body></worldbody></mujoco>'
+    )
+    assert_uniform_orientations(draw(models.from_xml(xml)))
+
+
+def test_random_configuration_without_joints():
+    assert draw(models.random_tree(0, 4, joints=False), 2).shape == (2, 0)

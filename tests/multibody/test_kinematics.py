@@ -1,0 +1,153 @@
+"""The sweep on shapes of tree and choices of frame that the comparison of all frames misses."""
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from tests import models
+from tests.oracles import assert_close
+
+twin = mxu.reference
+
+
+def everything(library, m, qpos, qvel, frames, frame_type, ref="local_world_aligned", **mocap):
+    frame = frames, frame_type
+    return (
+        library.compute_frame_pose(m, qpos, *frame, **mocap),
+        library.compute_frame_jacobian(m, qpos, *frame, ref=ref, **mocap),
+        library.compute_frame_velocity(m, qpos, qvel, *frame, ref=ref, **mocap),
+        library.compute_frame_jacobian_dot(m, qpos, qvel, *frame, ref=ref, **mocap),
+    )
+
+
+def assert_like_c(m, d, *frame, tolerance=1e-9):
+    def ours(qpos, qvel, mocap):
+        return everything(mxu, m, qpos, qvel, *frame, **mocap)
+
+    mocap = models.mocap_of(d)
+    expected = everything(twin, m, d.qpos, d.qvel, *frame, **mocap)
+    assert_close(jax.jit(ours)(d.qpos, d.qvel, mocap), expected, tolerance)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_few_frames_of_a_random_tree(seed):
+    """Fifteen seeds run through each type in each convention, for one frame or for three."""
+    m, rng = models.random_tree(100 + seed, 16), np.random.default_rng(seed)
+    frames = rng.integers(16, size=3) if seed % 2 else int(rng.integers(3, 16))
+    view = mxu.SUPPORTED_FRAMES[seed % 5], mxu.SUPPORTED_REFS[seed % 3]
+    assert_like_c(m, models.random_data(m, seed), frames, *view)
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        "world",
+        "base",
+        "marker",
+        "handle",
+        "tip",
+        ["hand"],
+        ["hand", "hand"],
+        ["world", "world"],
+        [],
+    ],
+    ids=str,
+)
+def test_edge_frames(zoo, frames):
+    assert_like_c(zoo.mj_model, zoo.mj_data, frames, "body", "local")
+
+
+@pytest.mark.parametrize(
+    "parents",
+    [range(300), [*range(20), *range(1, 21)], [(i + 1) // 2 for i in range(63)], [0] * 20],
+    ids=["chain", "centipede", "binary", "forest"],
+)
+def test_shapes_of_tree(parents, tolerance):
+    m = models.tree_of(parents)
+    qpos, frame = models.random_data(m).qpos, (m.nbody - 1, "body")
+
+    def run(library, qpos):
+        return library.compute_body_poses(m, qpos), library.compute_frame_jacobian(m, qpos, *frame)
+
+    assert_close(jax.jit(lambda q: run(mxu, q))(qpos), run(twin, qpos), tolerance)
+
+
+def test_program_does_not_grow_with_depth():
+    def size(links):
+        m = models.tree_of(range(links))
+        return len(
+            jax.make_jaxpr(lambda q: mxu.compute_frame_jacobian(m, q, links, "body"))(m.qpos0).eqns
+        )
+
+    assert size(300) == size(30)
+
+
+def test_child_of_a_mocap_body_follows_it():
+    mj_model = models.from_xml(models.MOCAP_CHILD)
+    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    d = d.replace(mocap_pos=jnp.array([[5.0, 5, 5]]))
+    assert_close(mxu.compute_frame_pose(m, d.qpos, "tip", "body").pos, [0, 2, 2])
+    moved = mxu.compute_frame_pose(m, d.qpos, "tip", "body", mocap_pos=d.mocap_pos)
+    assert_close(moved.pos, [5, 5, 6])
+    assert_close(mxu.get_frame_pose(m, mxu.refresh_kinematics(m, d), "tip", "body").pos, [5, 5, 6])
+
+
+@pytest.mark.parametrize("factor", [0.0, 3.0])
+def test_quaternions_are_normalised_on_reading(zoo, factor):
+    d = models.random_data(zoo.mj_model)
+    d.qpos[[*range(3, 7), *range(8, 12)]] *= factor
+    d.mocap_quat *= factor
+    assert_like_c(zoo.mj_model, d, ["hand", "tip"], "body")
+
+
+@pytest.mark.parametrize(
+    "path", ["anymal_c/anymal_c.xml", "shadow_hand/scene_right.xml", "dm_cartpole/cartpole.xml"]
+)
+def test_robots_that_mjx_refuses(robots_folder, path):
+    m = mujoco.MjModel.from_xml_path(str(robots_folder / path))
+    with pytest.raises(NotImplementedError):
+        mjx.put_model(m)
+    assert_like_c(m, models.random_data(m), m.ngeom - 1, "geom")
+
+
+@pytest.mark.parametrize("body", ["world", "arm", "marker", "handle", []], ids=str)
+def test_centre_of_mass_of_one_subtree(zoo, body):
+    def run(library, qpos):
+        m = zoo.mj_model
+        return library.compute_com(m, qpos, body), library.compute_com_jacobian(m, qpos, body)
+
+    assert_close(jax.jit(lambda q: run(mxu, q))(zoo.d.qpos), run(twin, zoo.mj_data.qpos))
+
+
+def test_refresh_mends_the_step_old_frames():
+    mj_model = models.tree_of([0, 1])
+    _, mj_data, m, d = models.scene(mj_model)
+    stepped = jax.jit(lambda d: mjx.step(m, d))(d)
+    mujoco.mj_step(mj_model, mj_data)
+    mujoco.mj_forward(mj_model, mj_data)
+
+    def observe(library, m, d):
+        return library.get_frame_pose(m, d, 2, "body"), library.get_frame_velocity(m, d, 2, "body")
+
+    assert np.abs(stepped.xpos - mj_data.xpos).max() > 1e-6
+    fresh = jax.jit(lambda d: mxu.refresh_kinematics(m, d))(stepped)
+    assert_close(observe(mxu, m, fresh), observe(twin, mj_model, mj_data))
+    assert jax.tree.map(jax.typeof, fresh) == jax.tree.map(jax.typeof, stepped)
+
+
+def test_one_nan_state_leaves_its_neighbours_alone(zoo):
+    batch = jnp.stack([zoo.d.qpos, zoo.d.qpos * jnp.nan])
+    jacp, _ = jax.jit(jax.vmap(lambda q: mxu.compute_frame_jacobian(zoo.m, q, "grip", "site")))(
+        batch
+    )
+    assert_close(jacp[0], twin.get_frame_jacobian(zoo.mj_model, zoo.mj_data, "grip", "site").jacp)
+    assert np.isnan(jacp[1]).any()
+
+
+def test_integer_qpos_is_read_as_floats():
+    m = models.tree_of([0, 1])
+    assert_close(mxu.compute_body_poses(m, [1, 2]), twin.compute_body_poses(m, [1, 2]))

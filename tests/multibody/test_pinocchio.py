@@ -1,0 +1,91 @@
+"""The three conventions, against the library that defines them."""
+
+import jax
+import numpy as np
+import pinocchio as pin
+import pytest
+
+import mjxutils as mxu
+from tests.oracles import assert_close
+
+REFS = {"local_world_aligned": pin.LOCAL_WORLD_ALIGNED, "local": pin.LOCAL, "world": pin.WORLD}
+FREE, BALL, SLIDE = range(3)
+
+
+def se3(pos, quat=(1.0, 0, 0, 0)):
+    return pin.SE3(pin.Quaternion(*quat).matrix(), np.array(pos))
+
+
+def to_pinocchio(m, d, site):
+    """The same tree, with `qpos` in Pinocchio's order, and the id of a frame at the site."""
+    model, q = pin.Model(), []
+    bodies = {0: (0, pin.SE3.Identity())}  # each body's joint, and its pose in that joint
+    for body in range(1, m.nbody):
+        parent, placement = bodies[m.body_parentid[body]]
+        placement = placement * se3(m.body_pos[body], m.body_quat[body])
+        if m.body_mocapid[body] >= 0:
+            placement = se3(d.xpos[body], d.xquat[body])
+        for joint in range(m.body_jntadr[body], m.body_jntadr[body] + m.body_jntnum[body]):
+            kind, axis, qpos = m.jnt_type[joint], m.jnt_axis[joint], d.joint(joint).qpos
+            if kind == FREE:
+                added, placement = pin.JointModelFreeFlyer(), pin.SE3.Identity()
+                q += [*qpos[:3], *np.roll(qpos[3:], -1)]
+            elif kind == BALL:
+                added = pin.JointModelSpherical()
+                q += [*np.roll(qpos, -1)]
+            else:
+                make = (
+                    pin.JointModelPrismaticUnaligned
+                    if kind == SLIDE
+                    else pin.JointModelRevoluteUnaligned
+                )
+                added = make(*axis)
+                q += [qpos[0] - m.qpos0[m.jnt_qposadr[joint]]]
+            parent = model.addJoint(parent, added, placement * se3(m.jnt_pos[joint]), f"j{joint}")
+            placement = se3(-m.jnt_pos[joint])
+        bodies[body] = parent, placement
+    parent, placement = bodies[m.site_bodyid[site]]
+    placement = placement * se3(m.site_pos[site], m.site_quat[site])
+    return model, np.array(q), model.addFrame(pin.Frame("site", parent, placement, pin.OP_FRAME))
+
+
+@pytest.mark.parametrize("ref", REFS)
+def test_conventions(zoo, ref):
+    mj_data, site = zoo.mj_data, zoo.mj_model.site("grip").id
+    model, q, frame = to_pinocchio(zoo.mj_model, mj_data, site)
+
+    # Pinocchio's free joint has its linear velocity in the body's axes: v = basis @ qvel.
+    basis, basis_dot = np.eye(model.nv), np.zeros((model.nv, model.nv))
+    basis[:3, :3] = mj_data.body("base").xmat.reshape(3, 3).T
+    basis_dot[:3, :3] = -pin.skew(mj_data.qvel[3:6]) @ basis[:3, :3]
+    v, a = basis @ mj_data.qvel, basis @ mj_data.qacc + basis_dot @ mj_data.qvel
+
+    data, at = model.createData(), (frame, REFS[ref])
+    pin.computeJointJacobiansTimeVariation(model, data, q, v)
+    pin.forwardKinematics(model, data, q, v, a)
+    pin.updateFramePlacements(model, data)
+    jacobian = pin.getFrameJacobian(model, data, *at)
+    expected = [
+        pin.getFrameVelocity(model, data, *at).vector,
+        jacobian @ basis,
+        pin.getFrameJacobianTimeVariation(model, data, *at) @ basis + jacobian @ basis_dot,
+        pin.getFrameClassicalAcceleration(model, data, *at).vector,
+    ]
+
+    def read(library, m, d):
+        names = "velocity", "jacobian", "jacobian_dot", "acceleration"
+        return [getattr(library, f"get_frame_{n}")(m, d, site, "site", ref=ref) for n in names]
+
+    def swept(qpos, qvel):
+        return [
+            mxu.compute_frame_velocity(zoo.m, qpos, qvel, site, "site", ref=ref),
+            mxu.compute_frame_jacobian(zoo.m, qpos, site, "site", ref=ref),
+            mxu.compute_frame_jacobian_dot(zoo.m, qpos, qvel, site, "site", ref=ref),
+        ]
+
+    for results in (
+        read(mxu.reference, zoo.mj_model, mj_data),
+        jax.jit(lambda d: read(mxu, zoo.m, d))(zoo.d),
+        jax.jit(swept)(zoo.d.qpos, zoo.d.qvel),
+    ):
+        assert_close([np.concatenate(halves) for halves in results], expected[: len(results)])

@@ -1,0 +1,56 @@
+"""Every function beside MuJoCo's C engine, under jit and vmap, in both precisions."""
+
+import mujoco
+import pytest
+
+from mjxutils.cli.cases import CASES
+from mjxutils.cli.check import compare
+from mjxutils.cli.robots import load_model, put_robot
+from tests import models
+
+ROBOTS = [
+    "g1/g1.xml",
+    "cassie/cassie.xml",
+    "shadow_hand/scene_right.xml",
+    "go1/go1.xml",
+    "anymal_c/anymal_c.xml",
+    "panda/panda_cube.xml",
+    "iiwa14/iiwa14.xml",
+    "skydio_x2/scene.xml",
+    "myo_finger/legacy/finger/myofinger_v0.xml",
+    "dm_hopper/hopper.xml",
+    "dm_cartpole/cartpole.xml",
+]
+ON_A_MODEL = [name for name in CASES if not name.startswith("rotations.")]
+
+
+def assert_agrees(mj_model, tolerance, names=ON_A_MODEL):
+    robot = put_robot(mj_model)
+    assert not robot.refusal
+    errors = {name: error for name, error, _ in compare(robot, names) if error is not None}
+    assert {name: error for name, error in errors.items() if not error <= tolerance} == {}
+    return errors
+
+
+@pytest.mark.parametrize("path", ROBOTS)
+def test_real_robots(robots_folder, path, tolerance):
+    errors = assert_agrees(load_model(robots_folder / path), tolerance)
+    assert set(ON_A_MODEL) - set(errors) <= {"move_mocap_to_frame", "get_sensor_data"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_trees(seed, tolerance):
+    assert "compute_frame_jacobian_dot" in assert_agrees(models.random_tree(seed), tolerance)
+
+
+def test_every_case_on_one_model(tolerance):
+    assert set(assert_agrees(models.from_xml(models.ZOO), tolerance, CASES)) == set(CASES)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda: models.random_tree(0, 6, joints=False), lambda: mujoco.MjSpec().compile()],
+    ids=["no joints", "empty"],
+)
+def test_models_that_cannot_move(make, tolerance):
+    assert "compute_frame_velocity" in assert_agrees(make(), tolerance)

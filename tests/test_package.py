@@ -1,0 +1,102 @@
+"""The package's shape: its imports, its twins and its examples."""
+
+import ast
+import doctest
+import importlib
+import inspect
+import pathlib
+import pkgutil
+import re
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils.cli.cases import CASES
+from mjxutils.cli.robots import HUMANOID
+
+ROOT = pathlib.Path(__file__).parents[1]
+
+MAY_IMPORT = {
+    "types": set(),
+    "_mjx": set(),
+    "numerics": set(),
+    "rotations": {"numerics"},
+    "structure": {"_mjx"},
+    "reference": {"structure"},
+    "multibody": {"numerics", "structure"},
+}
+MODULES = [
+    module.name
+    for module in pkgutil.walk_packages(mxu.__path__, "mjxutils.")
+    if module.name != "mjxutils.__main__"
+]
+
+
+def public_functions(namespace):
+    return [name for name in namespace.__all__ if inspect.isfunction(getattr(namespace, name))]
+
+
+FUNCTIONS = [*public_functions(mxu), *(f"rotations.{n}" for n in public_functions(mxu.rotations))]
+
+
+def test_imports_go_one_way():
+    for name in MODULES:
+        layer = name.split(".")[1]
+        if layer == "cli":
+            continue
+        nodes = list(ast.walk(ast.parse(inspect.getsource(importlib.import_module(name)))))
+        imported = [a.name for n in nodes if isinstance(n, ast.Import) for a in n.names]
+        imported += [
+            f"{n.module}.{a.name}" for n in nodes if isinstance(n, ast.ImportFrom) for a in n.names
+        ]
+        layers = {path.split(".")[1] for path in imported if path.startswith("mjxutils.")}
+        assert layers <= MAY_IMPORT[layer] | {layer, "types"}, name
+
+
+def find(namespace, name):
+    for part in name.split("."):
+        namespace = getattr(namespace, part)
+    return namespace
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "random_configuration"])
+def test_twin_takes_the_same_arguments(name):
+    def arguments(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    ours, twin = find(mxu, name), find(mxu.reference, name)
+    assert ours is not twin
+    assert arguments(ours) == arguments(twin)
+
+
+def test_check_covers_every_jax_function_that_has_a_twin():
+    in_jax = {name for name in FUNCTIONS if ".structure." not in find(mxu, name).__module__}
+    assert set(CASES) == in_jax - {"random_configuration"}
+
+
+def test_every_function_is_in_the_manual():
+    manual = (ROOT / "docs" / "functions.md").read_text()
+    assert [name for name in FUNCTIONS if f"`{name.split('.')[-1]}" not in manual] == []
+
+
+def test_docstring_examples():
+    mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
+    m = mjx.put_model(mj_model)
+    d = jax.jit(lambda d: mxu.refresh_kinematics(m, d))(mjx.make_data(mj_model))
+    names = {"jax": jax, "jnp": jnp, "mxu": mxu, "m": m, "d": d}
+    results = [doctest.testmod(importlib.import_module(name), globs=names) for name in MODULES]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) > 0
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/conventions.md"])
+def test_manual_examples(page):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})
