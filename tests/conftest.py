@@ -6,10 +6,9 @@ import pytest
 
 from tests import models
 
-# Tests run in float64 unless they ask otherwise. They check values, not speed, so XLA is
-# spared most of its optimisation, which is where their time would go.
+# Tests check values, not speed, so XLA is spared the optimisation that would take their time.
+os.environ["XLA_FLAGS"] = f"--xla_backend_optimization_level=0 {os.environ.get('XLA_FLAGS', '')}"
 jax.config.update("jax_enable_x64", True)
-jax.config.update("jax_optimization_level", "O0")
 
 _DEFAULT_MODELS = pathlib.Path(__file__).parents[2] / "shared" / "models"
 

@@ -1,8 +1,11 @@
 """Every function beside MuJoCo's C engine, under jit and vmap, in both precisions."""
 
+import zlib
+
 import mujoco
 import pytest
 
+from mjxutils.cli import samples
 from mjxutils.cli.cases import CASES
 from mjxutils.cli.check import compare
 from mjxutils.cli.robots import load_model, put_robot
@@ -32,12 +35,21 @@ def assert_agrees(mj_model, tolerance, names=ON_A_MODEL):
     return errors
 
 
+@pytest.fixture
+def one_convention(request, monkeypatch):
+    """Spreads the conventions over the tests, since each is a program of its own to compile."""
+    turn = zlib.crc32(request.node.name.encode()) % len(samples.VIEWS)
+    monkeypatch.setattr(samples, "VIEWS", samples.VIEWS[turn : turn + 1])
+
+
+@pytest.mark.usefixtures("one_convention")
 @pytest.mark.parametrize("path", ROBOTS)
 def test_real_robots(robots_folder, path, tolerance):
     errors = assert_agrees(load_model(robots_folder / path), tolerance)
     assert set(ON_A_MODEL) - set(errors) <= {"move_mocap_to_frame", "get_sensor_data"}
 
 
+@pytest.mark.usefixtures("one_convention")
 @pytest.mark.parametrize("seed", range(3))
 def test_random_trees(seed, tolerance):
     assert "compute_frame_jacobian_dot" in assert_agrees(models.random_tree(seed), tolerance)

@@ -75,8 +75,6 @@ def _run(args: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command and returns its exit status."""
     args = _parser().parse_args(argv)
-    # MuJoCo would print its warnings on standard output, and write a log file.
-    mujoco.set_mju_user_warning(lambda text: report.progress(f"MuJoCo warns: {text}"))
     try:
         with jax.enable_x64(args.x64 or report.precision() == "float64"):
             return _run(args)

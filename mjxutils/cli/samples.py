@@ -14,7 +14,7 @@ from mjxutils.structure.names import element_names
 from mjxutils.types import SUPPORTED_FRAMES, FrameType, Model, Ref
 
 # Between them, these have every convention and three ways of sitting on a body.
-_VIEWS: tuple[tuple[FrameType, Ref], ...] = (
+VIEWS: tuple[tuple[FrameType, Ref], ...] = (
     ("inertial", "local_world_aligned"),
     ("site", "local"),
     ("geom", "world"),
@@ -77,7 +77,7 @@ class Sample:
 
     def by_ref(self, function: Callable[..., Any], *state: Any, **options: Any) -> list[Any]:
         """Calls a function in each convention, on all frames of some type."""
-        views = [(t if self.frames(t).size else "body", ref) for t, ref in _VIEWS]
+        views = [(t if self.frames(t).size else "body", ref) for t, ref in VIEWS]
         return [function(self.m, *state, self.frames(t), t, ref=ref, **options) for t, ref in views]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jax.typing import DTypeLike
 from mujoco import mjx
 
-from mjxutils.numerics.arrays import as_float, is_known
+from mjxutils.numerics.arrays import as_floats, is_known
 from mjxutils.structure.checks import check_model, check_shape
 from mjxutils.types import Model, Values
 
@@ -26,7 +26,7 @@ def read_qpos(m: Model, qpos: Values, name: str = "qpos") -> jax.Array:
     check_model(m)
     if isinstance(qpos, mjx.Data):
         raise TypeError(f"{name} must be an array, not mjx.Data: pass d.qpos")
-    array = as_float(qpos)
+    (array,) = as_floats(qpos)
     return read_array(name, array, (m.nq,), array.dtype)
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from mjxutils.types import Values
 
 
-def as_float(values: Values) -> jax.Array:
-    """Returns an array that keeps its floating type, or has JAX's default one."""
-    array = jnp.asarray(values)
-    return array if jnp.issubdtype(array.dtype, jnp.floating) else array.astype(float)
+def as_floats(*values: Values) -> list[jax.Array]:
+    """Returns arrays of one floating type. Python's numbers, and lists of them, adopt it."""
+    dtype = jnp.result_type(float, *jax.tree.leaves(values))
+    return [jnp.asarray(each, dtype) for each in values]
 
 
 def is_known(*values: Any) -> bool:
@@ -22,7 +22,7 @@ def is_known(*values: Any) -> bool:
 
 def with_trailing_shape(name: str, values: Values, *shape: int) -> jax.Array:
     """Returns a floating array whose last axes are `shape`, or refuses the values."""
-    array = as_float(values)
+    (array,) = as_floats(values)
     if array.shape[-len(shape) :] != shape:
         expected = ", ".join(map(str, shape))
         raise ValueError(f"{name} has shape {array.shape}, expected (..., {expected})")

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils.numerics import parts
-from mjxutils.numerics.arrays import as_float, is_known, with_trailing_shape
+from mjxutils.numerics.arrays import as_floats, is_known, with_trailing_shape
 from mjxutils.numerics.parts import Quat, Vec
 from mjxutils.numerics.quaternions import quat_log, read_quat, read_vec
 from mjxutils.types import AxisAngle, Values
@@ -35,10 +35,11 @@ def _axes_to_quat(x: Vec, y: Vec, z: Vec) -> Quat:
 
 def axis_angle_to_quat(axis: Values, angle: Values) -> jax.Array:
     """The turn by `angle` radians about an axis of any length but zero."""
-    direction = read_vec(axis, "axis")
+    vector, turn = as_floats(axis, angle)
+    direction = read_vec(vector, "axis")
     if is_known(axis) and not np.all(np.any(np.asarray(axis), axis=-1)):
         raise ValueError("axis is zero; for a rotation vector, which may be, use quat_exp")
-    half = 0.5 * as_float(angle)
+    half = 0.5 * turn
     return parts.stack((jnp.cos(half), *parts.scale(jnp.sin(half), parts.normalize(direction))))
 
 

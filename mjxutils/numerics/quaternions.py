@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from mjxutils.numerics import parts
-from mjxutils.numerics.arrays import as_float, with_trailing_shape
+from mjxutils.numerics.arrays import as_floats, with_trailing_shape
 from mjxutils.numerics.parts import Quat, Vec
 from mjxutils.types import Values
 
@@ -43,6 +43,7 @@ def normalize_quat(quat: Values) -> jax.Array:
 
 def quat_mul(a: Values, b: Values) -> jax.Array:
     """The product `a b`: the rotation `b`, then `a`. Matches `mju_mulQuat`."""
+    a, b = as_floats(a, b)
     a, b = with_trailing_shape("a", a, 4), with_trailing_shape("b", b, 4)
     return parts.stack(parts.multiply(parts.split(a), parts.split(b)))
 
@@ -58,6 +59,7 @@ def rotate(vec: Values, quat: Values) -> jax.Array:
     >>> mxu.rotations.rotate([1, 0, 0], [0, 0, 0, 1]).tolist()  # a half turn about z
     [-1.0, 0.0, 0.0]
     """
+    vec, quat = as_floats(vec, quat)
     return parts.stack(parts.rotate(read_vec(vec, "vec"), read_quat(quat)))
 
 
@@ -101,7 +103,8 @@ def slerp(a: Values, b: Values, t: Values) -> jax.Array:
 
     `t` broadcasts against the quaternions' leading axes, and extrapolates outside [0, 1].
     """
+    a, b = as_floats(a, b)
     start, end = read_quat(a, "a"), read_quat(b, "b")
     rotvec = quat_log(parts.stack(parts.multiply(parts.conjugate(start), end)))
-    fraction = as_float(t).astype(rotvec.dtype)
+    fraction = jnp.asarray(t, rotvec.dtype)
     return quat_mul(parts.stack(start), quat_exp(fraction[..., None] * rotvec))

@@ -13,13 +13,15 @@ from mjxutils.cli.robots import load_model
 from tests import models
 
 PENDULUM = """<mujoco><worldbody><body name="arm" pos="0 0 1"><joint axis="0 1 0"/>
-  <geom size=".1" pos=".5 0 0"/><site name="bob" pos=".5 0 0"/></body></worldbody>{}</mujoco>"""
-UNSUPPORTED = '<actuator><adhesion body="arm" ctrlrange="0 1"/></actuator>'
+  <geom size=".1" pos=".5 0 0"/><site name="bob" pos=".5 0 0"/></body></worldbody></mujoco>"""
+UNSUPPORTED = PENDULUM.replace(
+    "</mujoco>", '<actuator><adhesion body="arm" ctrlrange="0 1"/></actuator></mujoco>'
+)
 
 
 @pytest.fixture
 def write(tmp_path):
-    def write(content=PENDULUM.format(""), name="my robot.xml"):
+    def write(content=PENDULUM, name="my robot.xml"):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return str(path)
@@ -56,14 +58,14 @@ def test_check_fails_on_a_wrong_function(write, monkeypatch, capsys, fault):
 
 @pytest.mark.usefixtures("few_cases")
 def test_check_does_what_it_can_on_a_robot_that_mjx_refuses(write, capsys):
-    assert main(["check", write(PENDULUM.format(UNSUPPORTED))]) == 0
+    assert main(["check", write(UNSUPPORTED)]) == 0
     out = capsys.readouterr().out
     assert "MJX refuses this model" in out
     assert "needs mjx.Data" in out
     assert "1 passed" in out
 
 
-def test_bench_writes_nothing_but_json_to_standard_output(write, tmp_path):
+def test_bench_writes_nothing_but_json_to_standard_output(write):
     command = [sys.executable, "-m", "mjxutils", "bench", write(), "--json", "--batch", "4"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     record = json.loads(done.stdout)
@@ -77,7 +79,7 @@ def test_bench_writes_nothing_but_json_to_standard_output(write, tmp_path):
 
 @pytest.mark.usefixtures("short_races")
 def test_bench_times_ours_alone_where_mjx_refuses(write, capsys):
-    assert main(["bench", write(PENDULUM.format(UNSUPPORTED)), "--batch=2", "--body=arm"]) == 0
+    assert main(["bench", write(UNSUPPORTED), "--batch=2", "--body=arm"]) == 0
     out, err = capsys.readouterr()
     assert "body 'arm'" in out
     assert "frame Jacobian" in out
@@ -147,9 +149,9 @@ def test_bad_batch(batch, capsys):
 
 
 def test_files_as_people_save_them(write, tmp_path):
-    clean = models.from_xml(PENDULUM.format(""))
+    clean = models.from_xml(PENDULUM)
     mujoco.mj_saveModel(clean, str(tmp_path / "saved.mjb"))
-    write(b"\xef\xbb\xbf" + PENDULUM.format("").replace("\n", "\r\n").encode(), "modèle 1.xml")
+    write(b"\xef\xbb\xbf" + PENDULUM.replace("\n", "\r\n").encode(), "modèle 1.xml")
     for name in ("saved.mjb", "modèle 1.xml"):
         np.testing.assert_equal(load_model(tmp_path / name).site_pos, clean.site_pos)
 

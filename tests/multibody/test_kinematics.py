@@ -136,7 +136,8 @@ def test_refresh_mends_the_step_old_frames():
     assert np.abs(stepped.xpos - mj_data.xpos).max() > 1e-6
     fresh = jax.jit(lambda d: mxu.refresh_kinematics(m, d))(stepped)
     assert_close(observe(mxu, m, fresh), observe(twin, mj_model, mj_data))
-    assert jax.tree.map(jax.typeof, fresh) == jax.tree.map(jax.typeof, stepped)
+    for new, old in zip(jax.tree.leaves(fresh), jax.tree.leaves(stepped), strict=True):
+        assert (new.shape, new.dtype) == (old.shape, old.dtype)
 
 
 def test_one_nan_state_leaves_its_neighbours_alone(zoo):

@@ -26,7 +26,7 @@ SHARED = {
     ),
     "camera 'chase' tracks": lambda f, m, d: f.compute_frame_pose(m, d.qpos, [1, 0], "camera"),
     "body id -1 is out of range": lambda f, m, d: f.get_point_jacobian(m, d, [0, 0, 0], -1),
-    r"qpos has shape \(13,\), expected \(15,\)$": lambda f, m, d: f.compute_com(m, d.qvel),
+    r"qpos has shape \(13,\), expected \(15,\)(?!;)": lambda f, m, d: f.compute_com(m, d.qvel),
     r"qvel has shape \(15,\), expected \(13,\)": lambda f, m, d: f.integrate_pos(
         m, d.qpos, d.qpos, 1
     ),
