@@ -102,7 +102,8 @@ def _several_jacobians(
     def finish(jacobian: jax.Array) -> jax.Array:
         if ref == "local":
             mat = parts.stack_matrix(frames.quat)
-            jacobian = sum(mat[:, i, :, None] * jacobian[..., i, None, :] for i in range(3))
+            x, y, z = (mat[:, i, :, None] * jacobian[..., i, None, :] for i in range(3))
+            jacobian = x + y + z
         return jnp.where(moves[:, None], jacobian, 0)
 
     shift = (points - base)[..., None]
