@@ -4,6 +4,7 @@ import pathlib
 import jax
 import pytest
 
+import mjxutils  # noqa: F401  (first, so that it silences MJX's notices)
 from tests import models
 
 # Tests check values, not speed, so XLA is spared the optimisation that would take their time.

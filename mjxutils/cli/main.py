@@ -1,7 +1,9 @@
 """Parses the command line, and turns bad input into one line."""
 
 import argparse
+import os
 import pathlib
+import sys
 from collections.abc import Sequence
 
 import jax
@@ -13,7 +15,7 @@ from mjxutils.cli.robots import HUMANOID, load_model, put_robot
 from mjxutils.structure.names import resolve_one
 from mjxutils.types import FrameType
 
-_BAD_INPUT, _INTERRUPTED = 2, 130
+_BAD_INPUT, _INTERRUPTED, _READER_LEFT = 2, 130, 141
 
 
 def _batch_size(text: str) -> int:
@@ -54,6 +56,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _chosen_frame(m: mujoco.MjModel, args: argparse.Namespace) -> tuple[int, FrameType]:
+    if not m.nv:
+        raise ValueError(f"{args.model} has no joints, so there is nothing to time")
     if args.site is not None:
         return resolve_one(m, "site", args.site), "site"
     if args.body is not None:
@@ -80,3 +84,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _run(args)
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        return _READER_LEFT

@@ -9,6 +9,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils.multibody.inputs import check_data
+from mjxutils.numerics.arrays import as_floats
 from mjxutils.structure.addresses import ctrl_indices, get_joint_indices, sensor_indices
 from mjxutils.structure.checks import check_entries
 from mjxutils.structure.names import resolve_distinct
@@ -83,6 +84,7 @@ def write_joint_positions(m: Model, qpos: jax.Array, joints: Elements, value: Va
 def _write(
     array: jax.Array, indices: np.ndarray, value: Values, what: str, fills: bool = True
 ) -> jax.Array:
+    (array,) = as_floats(array)  # users put NumPy arrays and integers into Data
     entries = jnp.asarray(value, array.dtype)
     check_entries(what, entries.shape, indices.size, fills)
     return array.at[indices].set(entries)

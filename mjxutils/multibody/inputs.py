@@ -4,6 +4,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 from jax.typing import DTypeLike
 from mujoco import mjx
@@ -16,6 +17,7 @@ _SCALAR_PARAMETERS = ("qpos0", "body_mass")
 
 
 def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLike) -> jax.Array:
+    _refuse_data(name, values)
     array = jnp.asarray(values, dtype)
     check_shape(name, array.shape, shape)
     return array
@@ -24,10 +26,14 @@ def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLi
 def read_qpos(m: Model, qpos: Values, name: str = "qpos") -> jax.Array:
     """Checks the model and a configuration, whose precision all that follows will have."""
     check_model(m)
-    if isinstance(qpos, mjx.Data):
-        raise TypeError(f"{name} must be an array, not mjx.Data: pass d.qpos")
+    _refuse_data(name, qpos)
     (array,) = as_floats(qpos)
     return read_array(name, array, (m.nq,), array.dtype)
+
+
+def _refuse_data(name: str, values: Any) -> None:
+    if isinstance(values, mjx.Data | mujoco.MjData):
+        raise TypeError(f"{name} must be an array, not Data: pass a field, such as d.qpos")
 
 
 def check_data(m: Model, d: mjx.Data) -> None:
@@ -38,6 +44,7 @@ def check_data(m: Model, d: mjx.Data) -> None:
             "and those of mjxutils.reference take MjData"
         )
     check_shape("d.qpos", d.qpos.shape, (m.nq,))
+    check_shape("d.qvel", d.qvel.shape, (m.nv,))
     check_shape("d.xpos", d.xpos.shape, (m.nbody, 3))
 
 

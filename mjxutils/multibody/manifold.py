@@ -9,6 +9,7 @@ from mjxutils.numerics.arrays import is_known
 from mjxutils.numerics.blocks import join
 from mjxutils.numerics.quaternions import normalize_quat, quat_exp, quat_inv, quat_log, quat_mul
 from mjxutils.structure.addresses import coordinates
+from mjxutils.structure.checks import check_duration
 from mjxutils.types import Model, Values
 
 
@@ -17,7 +18,7 @@ def _merge(
 ) -> jax.Array:
     """One flat array from the entries that add and those that rotate."""
     blocks = [(plain_at, (plain,)), (turning_at.ravel(), (turning.ravel(),))]
-    return join(blocks, np.arange(plain_at.size + turning_at.size))[0]
+    return join(blocks, np.arange(plain_at.size + turning_at.size), (1,), plain.dtype)[0]
 
 
 def integrate_pos(m: Model, qpos: Values, qvel: Values, dt: Values) -> jax.Array:
@@ -44,8 +45,8 @@ def differentiate_pos(m: Model, qpos1: Values, qpos2: Values, dt: Values) -> jax
     start, at = read_qpos(m, qpos1, "qpos1"), coordinates(m)
     end = read_array("qpos2", qpos2, (m.nq,), start.dtype)
     duration = read_array("dt", dt, (), start.dtype)
-    if is_known(dt) and np.asarray(dt) == 0:
-        raise ValueError("dt is zero, so no velocity leads from qpos1 to qpos2")
+    if is_known(dt):
+        check_duration(np.asarray(dt))
     first, second = normalize_quat(start[at.quat_qpos]), normalize_quat(end[at.quat_qpos])
     turns = quat_log(quat_mul(quat_inv(first), second))
     return _merge(at.plain_dof, (end - start)[at.plain_qpos], at.quat_dof, turns) / duration

@@ -73,31 +73,34 @@ def frame_jacobian(
             (axes.dofs, parts.select(moves[axes.dofs], in_axes_of(frame, ref, vec), ZERO))
             for axes, vec in zip(blocks, columns, strict=True)
         ]
-        return _join_columns(masked, moves.shape, frame.pos[0].dtype)
+        return join(masked, np.arange(len(moves)), (3,), frame.pos[0].dtype)
 
     point = measured_at(frame, ref)
     jacp = assemble([axes.twist.at(point) for axes in blocks])
     return Jacobian(jacp, assemble([axes.twist.angular for axes in blocks]))
 
 
-def columns_at(blocks: list[Axes], point: Vec, nv: int) -> Jacobian[jax.Array]:
-    """The Jacobian that a point would have if every degree of freedom moved it."""
-    frame = Placement(point, parts.IDENTITY)
-    return frame_jacobian(blocks, frame, np.ones(nv, bool), "local_world_aligned")
+def join_axes(blocks: list[Axes], nv: int, dtype: np.dtype) -> tuple[jax.Array, ...]:
+    """The anchors, angular parts and linear parts of all degrees of freedom, each `(3, nv)`."""
+    return tuple(
+        join([(dofs, twist[field]) for dofs, twist in blocks], np.arange(nv), (3,), dtype)
+        for field in range(len(Twist._fields))
+    )
 
 
 def _several_jacobians(
     blocks: list[Axes], frames: Placement, moves: Any, ref: Ref
 ) -> Jacobian[jax.Array]:
-    """Joins the columns once, at one point, and shifts them to each frame in a single pass."""
-    count, nv = moves.shape
-    points = jnp.broadcast_to(parts.stack(measured_at(frames, ref)), (count, 3))
-    points = points.astype(frames.pos[0].dtype)
-    base = points[:1].sum(axis=0)  # any point nearby will do, and there may be no frames
-    jacp, jacr = columns_at(blocks, parts.split(base), nv)
+    """Joins the axes once for all frames, so that each result is written in a single pass."""
+    dtype = frames.pos[0].dtype
+    anchor, angular, linear = join_axes(blocks, moves.shape[-1], dtype)
+    points = parts.stack(measured_at(frames, ref)).astype(dtype)[..., None]
 
     def ahead(array: jax.Array, steps: int) -> jax.Array:
         return jnp.roll(array, -steps, axis=-2)
+
+    def cross_term(i: int, j: int) -> jax.Array:
+        return ahead(angular, i) * (ahead(points, j) - ahead(anchor, j))
 
     def finish(jacobian: jax.Array) -> jax.Array:
         if ref == "local":
@@ -106,17 +109,7 @@ def _several_jacobians(
             jacobian = x + y + z
         return jnp.where(moves[:, None], jacobian, 0)
 
-    shift = (points - base)[..., None]
-    jacp += ahead(jacr, 1) * ahead(shift, 2) - ahead(jacr, 2) * ahead(shift, 1)
-    return Jacobian(finish(jacp), finish(jacr))
-
-
-def _join_columns(
-    columns: list[tuple[np.ndarray, Vec]], shape: tuple[int, ...], dtype: np.dtype
-) -> jax.Array:
-    # An empty block fixes the shape and precision, even where no joint moves the frames.
-    nothing = np.zeros((*shape[:-1], 0), dtype)
-    return join([(np.zeros(0, int), (nothing,) * 3), *columns], np.arange(shape[-1]))
+    return Jacobian(finish(linear + cross_term(1, 2) - cross_term(2, 1)), finish(angular))
 
 
 def mass_shares(m: Model, roots: Any, bodies: np.ndarray, dtype: np.dtype) -> jax.Array:
@@ -147,4 +140,4 @@ def com_jacobian(
         lever = parts.sub(moment, parts.scale(share, twist.anchor))
         column = parts.add(parts.scale(share, twist.linear), parts.cross(twist.angular, lever))
         columns.append((dofs, column))
-    return _join_columns(columns, (*shares.shape[:-1], m.nv), shares.dtype)
+    return join(columns, np.arange(m.nv), (*shares.shape[:-1], 3), shares.dtype)

@@ -13,10 +13,10 @@ from mjxutils.multibody.frames import Frames, known_or_traced_frames, place_on_b
 from mjxutils.multibody.inputs import check_data, read_array
 from mjxutils.multibody.motion import Axes, Twist
 from mjxutils.numerics import parts
-from mjxutils.numerics.arrays import matmul, with_trailing_shape
+from mjxutils.numerics.arrays import as_floats, matmul, with_trailing_shape
 from mjxutils.numerics.parts import IDENTITY, Placement, Vec, to_pose
 from mjxutils.structure.addresses import coordinates
-from mjxutils.structure.checks import check_pairing
+from mjxutils.structure.checks import check_destinations, check_pairing
 from mjxutils.structure.frames import resolve_mocaps
 from mjxutils.structure.tree import dof_mask
 from mjxutils.types import (
@@ -260,8 +260,8 @@ def move_mocap_to_frame(
     """
     rows = resolve_mocaps(m, mocap_name)
     pos, quat = get_frame_pose(m, d, frame_name, frame_type)
-    if check_pairing("mocap bodies", rows.shape, "frames", pos.shape[:-1]) != rows.shape:
-        raise ValueError(f"one mocap body cannot go to a sequence of {len(pos)} frames")
+    check_destinations(rows.shape, pos.shape[:-1])
+    mocap_pos, mocap_quat = as_floats(d.mocap_pos, d.mocap_quat)
     return d.replace(
-        mocap_pos=d.mocap_pos.at[rows].set(pos), mocap_quat=d.mocap_quat.at[rows].set(quat)
+        mocap_pos=mocap_pos.at[rows].set(pos), mocap_quat=mocap_quat.at[rows].set(quat)
     )

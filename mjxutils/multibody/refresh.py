@@ -8,7 +8,7 @@ from mujoco import mjx
 from mjxutils.multibody import motion
 from mjxutils.multibody.frames import Frames, place_on_bodies
 from mjxutils.multibody.inputs import check_data, parameter
-from mjxutils.multibody.links import Configuration
+from mjxutils.multibody.links import read_configuration
 from mjxutils.multibody.motion import Twist
 from mjxutils.multibody.sweep import Sweep, body_poses, motion_axes, sweep
 from mjxutils.numerics import parts
@@ -44,11 +44,13 @@ def refresh_kinematics(m: Model, d: mjx.Data) -> mjx.Data:
     2.0
     """
     check_data(m, d)
-    bodies = np.arange(m.nbody)
-    swept = sweep(m, Configuration(d.qpos, d.mocap_pos, d.mocap_quat), bodies)
+    state = read_configuration(m, d.qpos, d.mocap_pos, d.mocap_quat)
+    bodies, dtype = np.arange(m.nbody), state.qpos.dtype
+    qvel = jnp.asarray(d.qvel, dtype)
+    swept = sweep(m, state, bodies)
     d = _with_frames(m, d, body_poses(swept, bodies))
-    d = d.replace(subtree_com=matmul(motion.mass_shares(m, bodies, bodies, d.qpos.dtype), d.xipos))
-    return _with_motion(m, _with_joints(m, d, swept), swept) if m.njnt else d
+    d = d.replace(subtree_com=matmul(motion.mass_shares(m, bodies, bodies, dtype), d.xipos))
+    return _with_motion(m, _with_joints(m, d, swept, state.qpos), swept, qvel) if m.njnt else d
 
 
 def _with_frames(m: Model, d: mjx.Data, bodies: Pose[jax.Array]) -> mjx.Data:
@@ -63,26 +65,25 @@ def _with_frames(m: Model, d: mjx.Data, bodies: Pose[jax.Array]) -> mjx.Data:
     return d.replace(**fields)
 
 
-def _with_joints(m: Model, d: mjx.Data, swept: Sweep) -> mjx.Data:
+def _with_joints(m: Model, d: mjx.Data, swept: Sweep, qpos: jax.Array) -> mjx.Data:
     joints = swept.schedule.joint
     blocks = [(joints[s.links], (*s.placement.pos, *s.axis)) for s in swept.stretches]
-    entries = tuple(join(blocks, np.arange(m.njnt)))
+    entries = tuple(join(blocks, np.arange(m.njnt), (6,), qpos.dtype))
     origin, axis = entries[:3], parts.select(m.jnt_type == FREE, (0.0, 0.0, 1.0), entries[3:])
 
     # A slide's link has moved along the axis, and its anchor has not.
-    travel = (d.qpos - parameter(m, "qpos0", d.qpos.dtype))[m.jnt_qposadr]
+    travel = (qpos - parameter(m, "qpos0", qpos.dtype))[m.jnt_qposadr]
     anchor = parts.select(m.jnt_type == SLIDE, parts.sub(origin, parts.scale(travel, axis)), origin)
 
     xaxis = jnp.broadcast_to(parts.stack(axis).astype(travel.dtype), (m.njnt, 3))
     return d.replace(xanchor=parts.stack(anchor), xaxis=xaxis)
 
 
-def _with_motion(m: Model, d: mjx.Data, swept: Sweep) -> mjx.Data:
+def _with_motion(m: Model, d: mjx.Data, swept: Sweep, qvel: jax.Array) -> mjx.Data:
     """MuJoCo's spatial vectors: angular part first, about their trees' centres of mass."""
-    base = parts.split(d.subtree_com[0])
-    jacp, jacr = motion.columns_at(motion_axes(m, swept), base, m.nv)
+    own = Twist(*map(tuple, motion.join_axes(motion_axes(m, swept), m.nv, qvel.dtype)))
     centres = parts.split(d.subtree_com[m.body_rootid[m.dof_bodyid]])
-    axes = Twist(centres, tuple(jacr), Twist(base, tuple(jacr), tuple(jacp)).at(centres))
+    axes = Twist(centres, own.angular, own.at(centres))
     cdof = jnp.stack((*axes.angular, *axes.linear))
 
     # MuJoCo takes each axis to ride on the motion before its joint, or before its rotation.
@@ -91,6 +92,6 @@ def _with_motion(m: Model, d: mjx.Data, swept: Sweep) -> mjx.Data:
     group_start[triples] = triples[:, :1]
     before = moves[m.dof_bodyid] & (dofs < group_start[:, None])
 
-    cvel, carrier = (matmul(cdof * d.qvel, mask.T.astype(cdof.dtype)) for mask in (moves, before))
+    cvel, carrier = (matmul(cdof * qvel, mask.T.astype(cdof.dtype)) for mask in (moves, before))
     rate = motion.twist_rate(Twist(centres, tuple(carrier[:3]), tuple(carrier[3:])), axes)
     return d.replace(cdof=cdof.T, cvel=cvel.T, cdof_dot=jnp.stack((*rate.angular, *rate.linear)).T)

@@ -1,4 +1,4 @@
-"""Rearranges arrays along their last axis by indices that are known while tracing.
+"""Rearranges arrays by indices that are known while tracing.
 
 On a CPU, XLA copies a slice far faster than it gathers or scatters. So indices are cut into
 runs, and all the runs of a result are joined in one concatenation.
@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import DTypeLike
 
 from mjxutils.numerics.arrays import is_known
 from mjxutils.numerics.parts import Part, Vec
@@ -28,18 +29,20 @@ def take(array: Part, indices: np.ndarray, axis: int = -1) -> Part:
     return array[key] if axis == 0 else array[..., key]
 
 
-def join(blocks: Sequence[tuple[np.ndarray, Vec]], wanted: np.ndarray) -> jax.Array:
-    """Collects labelled columns into one array of shape `(..., components, len(wanted))`.
+def join(
+    blocks: Sequence[tuple[np.ndarray, Vec]],
+    wanted: np.ndarray,
+    column_shape: tuple[int, ...],
+    dtype: DTypeLike,
+) -> jax.Array:
+    """Collects labelled columns into one array of shape `(*column_shape, len(wanted))`.
 
-    Each block is its columns' labels and their components, which broadcast against each
-    other and the labels. A wanted label that no block has gets a column of zeros.
+    Each block is its columns' labels and their components, one for each index of the last axis
+    of `column_shape`. Components broadcast. A label that no block has gets a column of zeros.
     """
-    everything = [x for _, vec in blocks for x in vec]
-    dtype = jnp.result_type(*everything)
-    leading = np.broadcast_shapes(*(np.shape(x)[:-1] for x in everything))
-    count = len(blocks[0][1])
+    *leading, count = column_shape
     if not wanted.size:
-        return jnp.zeros((*leading, count, 0), dtype)
+        return jnp.zeros((*column_shape, 0), dtype)
 
     # Fused into the concatenation, the arithmetic that made the columns would not be vectorised.
     blocks = [(labels, tuple(map(_finished, vec))) for labels, vec in blocks]
@@ -72,7 +75,7 @@ def join(blocks: Sequence[tuple[np.ndarray, Vec]], wanted: np.ndarray) -> jax.Ar
             block = block_of[run[0]]
             is_zero = block == zero_block
             pieces.append(zeros(len(run)) if is_zero else take(column(block, i), at[run]))
-    return jnp.concatenate(pieces, axis=-1).reshape(*leading, count, len(wanted))
+    return jnp.concatenate(pieces, axis=-1).reshape(*column_shape, len(wanted))
 
 
 def _finished(x: Part) -> Part:

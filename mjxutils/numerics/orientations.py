@@ -57,8 +57,12 @@ def xyaxes_to_quat(xyaxes: Values) -> jax.Array:
     """MJCF's `xyaxes`: six numbers, the x axis and then any vector that leans toward y."""
     entries = parts.split(with_trailing_shape("xyaxes", xyaxes, 6))
     if is_known(xyaxes):
-        known = np.asarray(xyaxes)
-        if not np.all(np.any(np.cross(known[..., :3], known[..., 3:]), axis=-1)):
+        known = parts.split(np.asarray(xyaxes, float))
+        normal = parts.cross(known[:3], known[3:])
+        lengths = parts.dot(known[:3], known[:3]) * parts.dot(known[3:], known[3:])
+        if np.any(
+            parts.dot(normal, normal) <= (4 * jnp.finfo(entries[0].dtype).eps) ** 2 * lengths
+        ):
             raise ValueError("xyaxes needs two vectors that are neither zero nor parallel")
     x = parts.normalize(entries[:3])
     z = parts.normalize(parts.cross(x, entries[3:]))

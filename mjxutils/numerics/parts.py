@@ -38,11 +38,6 @@ def stack(vec: Vec) -> jax.Array:
     return jnp.stack(jnp.broadcast_arrays(*vec), axis=-1)
 
 
-def index(vec: Vec, key: Any) -> Vec:
-    """Indexes every component."""
-    return tuple(x[key] for x in vec)
-
-
 def select(mask: Part, a: Vec, b: Vec) -> Vec:
     """Returns `a` where the mask holds, else `b`. A known, uniform mask costs nothing."""
     if not isinstance(mask, jax.Array):

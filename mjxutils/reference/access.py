@@ -14,17 +14,18 @@ from mjxutils.types import Element, Elements
 
 
 def _views(d: mujoco.MjData, kind: str, ids: np.ndarray, field: str) -> list[np.ndarray]:
-    check_data(d)
     return [getattr(getattr(d, kind)(int(i)), field) for i in ids.ravel()]
 
 
 def _get(m: mujoco.MjModel, d: mujoco.MjData, kind: str, names: Elements, field: str) -> np.ndarray:
+    check_data(m, d)
     return np.concatenate([np.zeros(0), *_views(d, kind, resolve(m, kind, names), field)])
 
 
 def _set(
     m: mujoco.MjModel, d: mujoco.MjData, kind: str, names: Elements, field: str, value: ArrayLike
 ) -> mujoco.MjData:
+    check_data(m, d)
     d = copy.copy(d)
     views = _views(d, kind, resolve_distinct(m, kind, names), field)
     count = sum(view.size for view in views)

@@ -17,9 +17,17 @@ def read_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarr
     return array
 
 
-def check_data(d: mujoco.MjData) -> None:
+def check_model(m: mujoco.MjModel) -> None:
+    if not isinstance(m, mujoco.MjModel):
+        raise TypeError(f"a twin takes mujoco.MjModel, not {type(m).__name__}")
+
+
+def check_data(m: mujoco.MjModel, d: mujoco.MjData) -> None:
+    check_model(m)
     if not isinstance(d, mujoco.MjData):
         raise TypeError(f"a twin takes mujoco.MjData, not {type(d).__name__}: see mjx.get_data")
+    check_shape("d.qpos", d.qpos.shape, (m.nq,))
+    check_shape("d.xpos", d.xpos.shape, (m.nbody, 3))
 
 
 def call(function: Callable[..., Any], size: int, *args: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjxutils.reference import readers
-from mjxutils.reference.arrays import check_data, read_array
+from mjxutils.reference.arrays import check_data, check_model, read_array
 from mjxutils.structure.frames import is_rigid
 from mjxutils.structure.names import resolve
 from mjxutils.types import Elements, FrameType, Jacobian, Pose, Ref, Velocity
@@ -20,8 +20,7 @@ def _run_kinematics(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
 
 
 def _data(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
-    if not isinstance(m, mujoco.MjModel):
-        raise TypeError(f"a twin takes mujoco.MjModel, not {type(m).__name__}")
+    check_model(m)
     d = mujoco.MjData(m)
     for name, values in state.items():
         if values is not None:
@@ -34,7 +33,7 @@ def refresh_kinematics(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
 
     Tracking cameras stay where they were, as they do in the JAX function.
     """
-    check_data(d)
+    check_data(m, d)
     fresh, tracking = _run_kinematics(m, copy.copy(d)), ~is_rigid(m, "camera")
     fresh.cam_xpos[tracking], fresh.cam_xmat[tracking] = d.cam_xpos[tracking], d.cam_xmat[tracking]
     return fresh

@@ -4,11 +4,13 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils.reference.arrays import call, read_array
+from mjxutils.reference.arrays import call, check_model, read_array
 from mjxutils.reference.structure import get_joint_indices
+from mjxutils.structure.checks import check_duration
 
 
 def _unit_qpos(m: mujoco.MjModel, qpos: ArrayLike, name: str = "qpos") -> np.ndarray:
+    check_model(m)
     unit = read_array(name, qpos, (m.nq,))
     mujoco.mj_normalizeQuat(m, unit)
     return unit
@@ -26,6 +28,7 @@ def differentiate_pos(
 ) -> np.ndarray:
     """`mj_differentiatePos`."""
     qvel, start, end = np.zeros(m.nv), _unit_qpos(m, qpos1, "qpos1"), _unit_qpos(m, qpos2, "qpos2")
+    check_duration(dt)
     mujoco.mj_differentiatePos(m, qvel, dt, start, end)
     return qvel
 

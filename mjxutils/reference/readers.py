@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mjxutils.reference import rotations
 from mjxutils.reference.arrays import check_data, for_each
-from mjxutils.structure.checks import check_choice, check_pairing
+from mjxutils.structure.checks import check_choice, check_destinations, check_pairing
 from mjxutils.structure.frames import frame_bodies, frame_fields, resolve_frames, resolve_mocaps
 from mjxutils.structure.names import resolve
 from mjxutils.types import (
@@ -134,7 +134,7 @@ def _read(
     *columns: int,
 ) -> np.ndarray:
     """The linear and the angular half of a motion of each frame."""
-    check_data(d)
+    check_data(m, d)
     check_choice("ref", ref, SUPPORTED_REFS)
     ids = resolve_frames(m, frame_name, frame_type)
     halves = for_each(lambda i: motion(_Frame(m, d, i, frame_type, ref)), ids, 2, 3, *columns)
@@ -145,7 +145,7 @@ def get_frame_pose(
     m: mujoco.MjModel, d: mujoco.MjData, frame_name: Elements, frame_type: FrameType
 ) -> Pose[np.ndarray]:
     """The world pose of a frame, with the quaternion that a `framequat` sensor reports."""
-    check_data(d)
+    check_data(m, d)
     ids = resolve_frames(m, frame_name, frame_type)
     quat = d.xquat[frame_bodies(m, frame_type)[ids]].copy()
     if offset := frame_fields(frame_type).offset:
@@ -193,7 +193,7 @@ def get_frame_acceleration(
     proper: bool = False,
 ) -> Acceleration[np.ndarray]:
     """The acceleration of a frame, by `mj_objectAcceleration`; `proper` includes gravity."""
-    check_data(d)
+    check_data(m, d)
     d = copy.copy(d)
     mujoco.mj_rnePostConstraint(m, d)
     return Acceleration(
@@ -229,7 +229,7 @@ def get_point_jacobian(
     m: mujoco.MjModel, d: mujoco.MjData, point: ArrayLike, body: Elements
 ) -> Jacobian[np.ndarray]:
     """The Jacobian of a world point that moves with a body, by `mj_jac`."""
-    check_data(d)
+    check_data(m, d)
     points, bodies = np.asarray(point, float), resolve(m, "body", body)
     shape = check_pairing("points", points.shape[:-1], "bodies", bodies.shape)
     points, bodies = np.broadcast_to(points, (*shape, 3)), np.broadcast_to(bodies, shape)
@@ -241,7 +241,7 @@ def get_point_jacobian(
 
 def get_subtree_com_jacobian(m: mujoco.MjModel, d: mujoco.MjData, body: Elements = 0) -> np.ndarray:
     """The Jacobian of a subtree's centre of mass, by `mj_jacSubtreeCom`."""
-    check_data(d)
+    check_data(m, d)
 
     def jacobian(root: int) -> np.ndarray:
         jacp = np.zeros((3, m.nv))
@@ -263,5 +263,7 @@ def move_mocap_to_frame(
 ) -> mujoco.MjData:
     """A copy of `d` with a mocap body's pose set to a frame's."""
     rows, moved = resolve_mocaps(m, mocap_name), copy.copy(d)
-    moved.mocap_pos[rows], moved.mocap_quat[rows] = get_frame_pose(m, d, frame_name, frame_type)
+    pos, quat = get_frame_pose(m, d, frame_name, frame_type)
+    check_destinations(rows.shape, pos.shape[:-1])
+    moved.mocap_pos[rows], moved.mocap_quat[rows] = pos, quat
     return moved

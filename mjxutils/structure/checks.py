@@ -29,11 +29,23 @@ def check_pairing(
     name: str, shape: tuple[int, ...], other_name: str, other_shape: tuple[int, ...]
 ) -> tuple[int, ...]:
     """Checks that two selections are alike or that one is single; returns the result's shape."""
+    if len(shape) > 1:
+        raise ValueError(f"{name} have the leading axes {shape}, and may have one; use jax.vmap")
     if shape and other_shape and shape != other_shape:
         raise ValueError(
             f"{name} of shape {shape} do not pair with {other_name} of shape {other_shape}"
         )
     return shape or other_shape
+
+
+def check_destinations(mocaps: tuple[int, ...], frames: tuple[int, ...]) -> None:
+    if check_pairing("mocap bodies", mocaps, "frames", frames) != mocaps:
+        raise ValueError(f"one mocap body cannot go to a sequence of {frames[0]} frames")
+
+
+def check_duration(dt: Any) -> None:
+    if dt == 0:
+        raise ValueError("dt is zero, so no velocity leads from qpos1 to qpos2")
 
 
 def check_entries(what: str, shape: tuple[int, ...], count: int, fills: bool = True) -> None:

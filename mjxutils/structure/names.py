@@ -79,7 +79,7 @@ def _as_python(kind: str, value: Any) -> Any:
     if isinstance(value, jax.core.Tracer):
         raise TypeError(
             f"this {kind} must be known while tracing: close over it, or make it a static "
-            "argument of jit. Only the frame readers (get_*) take traced ids, as one array"
+            "argument of jit. Only the readers of frames in Data take traced ids, as one array"
         )
     return value.tolist() if isinstance(value, np.ndarray | np.generic | jax.Array) else value
 

@@ -65,6 +65,16 @@ def test_check_does_what_it_can_on_a_robot_that_mjx_refuses(write, capsys):
     assert "1 passed" in out
 
 
+@pytest.mark.usefixtures("few_cases")
+def test_check_passes_on_offsets_that_c_would_round_away(write):
+    assert main(["check", write(PENDULUM.replace(".5 0 0", "5e-7 0 0")), "--x64"]) == 0
+
+
+def test_bench_needs_a_joint(write, capsys):
+    assert main(["bench", write("<mujoco/>")]) == 2
+    assert "has no joints" in capsys.readouterr().err
+
+
 def test_bench_writes_nothing_but_json_to_standard_output(write):
     command = [sys.executable, "-m", "mjxutils", "bench", write(), "--json", "--batch", "4"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

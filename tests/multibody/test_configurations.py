@@ -32,6 +32,13 @@ def test_setters_touch_nothing_else(zoo):
     assert_close((d.qpos, d.qvel, d.ctrl), (qpos, qvel, ctrl))
 
 
+def test_setters_take_data_that_holds_numpy_integers(zoo):
+    d = zoo.d.replace(qpos=np.zeros(zoo.m.nq, int), mocap_pos=np.zeros((1, 3), int))
+    assert mxu.set_joint_qpos(zoo.m, d, "wag", 0.5).qpos[13] == 0.5
+    moved = mxu.move_mocap_to_frame(zoo.m, d, "handle", "hand", "body")
+    assert_close(moved.mocap_pos[0], zoo.mj_data.body("hand").xpos)
+
+
 def test_control_of_an_actuator_after_one_with_several_inputs():
     xml = """<mujoco><worldbody><body><joint name="j"/><geom size=".1"/></body></worldbody>
       <actuator><pid name="pid" joint="j" kp="1"/><motor name="motor" joint="j"/></actuator>

@@ -152,3 +152,23 @@ def test_one_nan_state_leaves_its_neighbours_alone(zoo):
 def test_integer_qpos_is_read_as_floats():
     m = models.tree_of([0, 1])
     assert_close(mxu.compute_body_poses(m, [1, 2]), twin.compute_body_poses(m, [1, 2]))
+
+
+def test_a_distant_body_costs_its_neighbours_no_precision():
+    mj_model = models.from_xml("""<mujoco><worldbody>
+      <body name="far" pos="1e5 0 0"><freejoint/><geom size="1"/></body>
+      <body name="near"><joint axis="1 2 3"/><geom size=".1" pos=".3 .2 .1"/></body>
+    </worldbody></mujoco>""")
+    with jax.enable_x64(False):
+        _, mj_data, m, d = models.scene(mj_model)
+        frames, fresh = (["far", "near"], "inertial"), mxu.refresh_kinematics(m, d)
+        expected = twin.get_frame_jacobian(mj_model, mj_data, "near", "inertial").jacp
+        assert_close(mxu.compute_frame_jacobian(m, d.qpos, *frames).jacp[1], expected, 1e-6)
+        assert_close(mxu.get_frame_jacobian(m, fresh, *frames).jacp[1], expected, 1e-6)
+
+
+def test_refresh_follows_the_precision_of_qpos(zoo):
+    d = zoo.d.replace(qpos=zoo.d.qpos.astype(jnp.float32))
+    fresh = jax.jit(lambda d: mxu.refresh_kinematics(zoo.m, d))(d)
+    assert fresh.xpos.dtype == fresh.cvel.dtype == jnp.float32
+    assert_close((fresh.xpos, fresh.cvel), (zoo.mj_data.xpos, zoo.mj_data.cvel), 1e-4)

@@ -44,6 +44,11 @@ SHARED = {
     "'wag' is given more than once": lambda f, m, d: f.custom_configuration_vector(
         m, {"wag": 1}, wag=2
     ),
+    "dt is zero": lambda f, m, d: f.differentiate_pos(m, d.qpos, d.qpos, 0),
+    "cannot go to a sequence": lambda f, m, d: f.move_mocap_to_frame(
+        m, d, "handle", [0, 1], "site"
+    ),
+    r"leading axes \(2, 4\)": lambda f, m, d: f.get_point_jacobian(m, d, np.ones((2, 4, 3)), 1),
     "no keyframe is named 'home'": lambda f, m, d: f.custom_configuration_vector(m, "home"),
     "no sensor is named 'flet'": lambda f, m, d: f.get_sensor_data(m, d, "flet"),
 }
@@ -52,12 +57,16 @@ ONLY_JAX = {
     "d.qpos has shape.*use jax.vmap": lambda z: mxu.get_frame_pose(z.m, twice(z.d), *GRIP),
     "m.body_pos has shape.*use jax.vmap": lambda z: mxu.compute_com(twice(z.m), z.d.qpos),
     "must be an mjx.Data, not MjData": lambda z: mxu.get_frame_pose(z.m, z.mj_data, *GRIP),
-    "pass d.qpos": lambda z: mxu.compute_frame_pose(z.m, z.d, *GRIP),
+    "qpos must be an array, not Data": lambda z: mxu.compute_frame_pose(z.m, z.d, *GRIP),
     "m must be an mjx.Model": lambda z: mxu.get_frame_pose(z.d, z.m, *GRIP),
-    "dt is zero": lambda z: mxu.differentiate_pos(z.m, z.d.qpos, z.d.qpos, 0),
-    "cannot go to a sequence": lambda z: mxu.move_mocap_to_frame(
-        z.m, z.d, "handle", [0, 1], "site"
+    r"mocap_pos has shape \(3,\)": lambda z: mxu.refresh_kinematics(
+        z.m, z.d.replace(mocap_pos=jnp.ones(3))
     ),
+    "d.qvel has shape.*use jax.vmap": lambda z: mxu.refresh_kinematics(
+        z.m, z.d.replace(qvel=twice(z.d.qvel))
+    ),
+    "qvel must be an array": lambda z: mxu.integrate_pos(z.m, z.d.qpos, z.mj_data, 1),
+    "a twin takes mujoco.MjModel": lambda z: mxu.reference.qvel_to_qdot_matrix(z.m, z.d.qpos),
     "known while tracing": lambda z: jax.jit(lambda i: mxu.compute_com(z.m, z.d.qpos, i))(1),
     "traced ids must be an integer": lambda z: jax.jit(
         lambda i: mxu.get_frame_pose(z.m, z.d, i, "body")

@@ -197,7 +197,7 @@ def test_float32_stays_float32_beside_python_numbers():
         (lambda: rotations.euler_to_quat([0, 0, 0], "rpy"), "three letters"),
         (lambda: rotations.zaxis_to_quat([0, 0, 0]), "zaxis is zero"),
         (lambda: rotations.axis_angle_to_quat([0, 0, 0], 1.0), "axis is zero"),
-        (lambda: rotations.xyaxes_to_quat([1, 0, 0, 2, 0, 0]), "parallel"),
+        (lambda: rotations.xyaxes_to_quat([1, 2, 3, 0.1, 0.2, 0.3]), "parallel"),
     ],
 )
 def test_bad_input(call, message):
