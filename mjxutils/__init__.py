@@ -9,7 +9,14 @@ with _contextlib.redirect_stdout(_io.StringIO()) as _notices:
     from mujoco import mjx as _  # noqa: F401
 _logging.getLogger(__name__).debug("%s", _notices.getvalue())
 
-from mjxutils import reference, rotations
+from mjxutils import geometry, linalg, motors, norms, reference, rotations
+from mjxutils.actuators.gearing import (
+    pd_gains,
+    reflect_rotary_to_linear,
+    reflected_inertia,
+    reflected_inertia_two_stage,
+    rpm_to_rad,
+)
 from mjxutils.multibody.access import (
     get_joint_qacc,
     get_joint_qpos,
@@ -47,6 +54,19 @@ from mjxutils.multibody.readers import (
     move_mocap_to_frame,
 )
 from mjxutils.multibody.refresh import refresh_kinematics
+from mjxutils.multibody.resampling import interpolate_qpos
+from mjxutils.numerics.differences import (
+    finite_difference_gradient,
+    finite_difference_hessian,
+    finite_difference_jacobian,
+)
+from mjxutils.numerics.gradient_check import GradientReport, check_gradient
+from mjxutils.numerics.interpolation import (
+    cubic_interpolation,
+    linear_interpolation,
+    zero_order_hold,
+)
+from mjxutils.numerics.knots import find_interval, linear_range
 from mjxutils.structure.addresses import (
     dof_width,
     get_freejoint_dims,
@@ -64,8 +84,11 @@ from mjxutils.types import (
     SUPPORTED_REFS,
     Acceleration,
     AxisAngle,
+    Interval,
     Jacobian,
     JointIndices,
+    LinearJointProperties,
+    PDGains,
     Pose,
     Velocity,
 )
@@ -75,10 +98,15 @@ __all__ = [
     "SUPPORTED_REFS",
     "Acceleration",
     "AxisAngle",
+    "GradientReport",
+    "Interval",
     "Jacobian",
     "JointIndices",
+    "LinearJointProperties",
+    "PDGains",
     "Pose",
     "Velocity",
+    "check_gradient",
     "compute_body_poses",
     "compute_com",
     "compute_com_jacobian",
@@ -86,9 +114,15 @@ __all__ = [
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
+    "cubic_interpolation",
     "custom_configuration_vector",
     "differentiate_pos",
     "dof_width",
+    "find_interval",
+    "finite_difference_gradient",
+    "finite_difference_hessian",
+    "finite_difference_jacobian",
+    "geometry",
     "get_body_children",
     "get_body_geom_ids",
     "get_frame_acceleration",
@@ -108,15 +142,27 @@ __all__ = [
     "get_subtree_com_jacobian",
     "get_subtree_geom_ids",
     "integrate_pos",
+    "interpolate_qpos",
+    "linalg",
+    "linear_interpolation",
+    "linear_range",
+    "motors",
     "move_mocap_to_frame",
+    "norms",
+    "pd_gains",
     "qdot_to_qvel_matrix",
     "qpos_width",
     "qvel_to_qdot_matrix",
     "random_configuration",
     "reference",
+    "reflect_rotary_to_linear",
+    "reflected_inertia",
+    "reflected_inertia_two_stage",
     "refresh_kinematics",
     "rotations",
+    "rpm_to_rad",
     "set_actuator_ctrl",
     "set_joint_qpos",
     "set_joint_qvel",
+    "zero_order_hold",
 ]

@@ -1,5 +1,6 @@
 """The types that the JAX functions and their NumPy twins share."""
 
+import enum
 from collections.abc import Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
@@ -13,6 +14,8 @@ Model: TypeAlias = mjx.Model | mujoco.MjModel
 Values: TypeAlias = jax.typing.ArrayLike | Sequence[Any]
 """Anything that makes an array, nested lists included."""
 
+Index: TypeAlias = int | np.integer | jax.Array
+
 Element: TypeAlias = str | int | np.integer | jax.Array
 """One element of a model, by name or by id."""
 
@@ -24,6 +27,10 @@ SUPPORTED_FRAMES: tuple[FrameType, ...] = get_args(FrameType)
 
 Ref: TypeAlias = Literal["local_world_aligned", "local", "world"]
 SUPPORTED_REFS: tuple[Ref, ...] = get_args(Ref)
+
+Difference: TypeAlias = Literal["central", "forward"]
+Spline: TypeAlias = Literal["linear", "cubic"]
+Interp: TypeAlias = Literal["zoh", "linear", "cubic"]
 
 ArrayT = TypeVar("ArrayT", jax.Array, np.ndarray)
 
@@ -68,3 +75,87 @@ class JointIndices(NamedTuple):
 
     qpos: np.ndarray
     dof: np.ndarray
+
+
+class Interval(NamedTuple, Generic[ArrayT]):
+    """The indices of the knots on either side of a value. They are equal where an end holds."""
+
+    lower: ArrayT
+    upper: ArrayT
+
+
+class Hull(NamedTuple, Generic[ArrayT]):
+    """The `count` corners of a convex hull, in `indices`, whose spare entries repeat the first."""
+
+    indices: ArrayT
+    count: ArrayT  # type: ignore[assignment]  # hides tuple.count, which is of no use here
+
+
+class FootFrame(NamedTuple, Generic[ArrayT]):
+    """A stance's centre `(3,)`, and its axes as a matrix's columns and as a quaternion."""
+
+    pos: ArrayT
+    mat: ArrayT
+    quat: ArrayT
+
+
+class NormType(enum.IntEnum):
+    """The cost norms of MuJoCo MPC, by its numbers. `mjxutils.norms` has the formulas."""
+
+    NULL = -1
+    QUADRATIC = 0
+    L22 = 1
+    L2 = 2
+    COSH = 3
+    POWER_LOSS = 5
+    SMOOTH_ABS_LOSS = 6
+    SMOOTH_ABS2_LOSS = 7
+    RECTIFY_LOSS = 8
+
+
+class LinearJointProperties(NamedTuple):
+    """What a slide joint sees of a rotary motor: kg, m/s and N."""
+
+    armature: Any
+    velocity_limit: Any
+    effort_limit: Any
+
+
+class PDGains(NamedTuple):
+    """Stiffness and damping."""
+
+    kp: Any
+    kd: Any
+
+
+class Command(NamedTuple):
+    """What a motor is told. Those that are not None are what MJCF lists in `input`."""
+
+    pos: Any = None
+    vel: Any = None
+    ff: Any = None
+    voltage: Any = None
+
+
+class PIDState(NamedTuple):
+    """The last setpoint after the slew limit, and the integral of the position error."""
+
+    setpoint: Any
+    integral: Any
+
+
+class DCMotorState(NamedTuple):
+    """The controller's state, the rise over ambient (K), LuGre's deflection and the current (A)."""
+
+    controller: PIDState
+    temperature: Any
+    bristle: Any
+    current: Any
+
+
+class DelayState(NamedTuple):
+    """Past commands along a leading axis, newest first; the lag; and the steps taken so far."""
+
+    history: Any
+    lag: Any
+    steps: Any

@@ -6,7 +6,7 @@ import mujoco
 import pytest
 
 from mjxutils.cli import samples
-from mjxutils.cli.cases import CASES
+from mjxutils.cli.cases import CASES, MODEL_CASES
 from mjxutils.cli.check import compare
 from mjxutils.cli.robots import load_model, put_robot
 from tests import models
@@ -24,10 +24,9 @@ ROBOTS = [
     "dm_hopper/hopper.xml",
     "dm_cartpole/cartpole.xml",
 ]
-ON_A_MODEL = [name for name in CASES if not name.startswith("rotations.")]
 
 
-def assert_agrees(mj_model, tolerance, names=ON_A_MODEL):
+def assert_agrees(mj_model, tolerance, names=MODEL_CASES):
     robot = put_robot(mj_model)
     assert not robot.refusal
     errors = {name: error for name, error, _ in compare(robot, names) if error is not None}
@@ -46,7 +45,7 @@ def one_convention(request, monkeypatch):
 @pytest.mark.parametrize("path", ROBOTS)
 def test_real_robots(robots_folder, path, tolerance):
     errors = assert_agrees(load_model(robots_folder / path), tolerance)
-    assert set(ON_A_MODEL) - set(errors) <= {"move_mocap_to_frame", "get_sensor_data"}
+    assert set(MODEL_CASES) - set(errors) <= {"move_mocap_to_frame", "get_sensor_data"}
 
 
 @pytest.mark.usefixtures("one_convention")

@@ -23,8 +23,10 @@ ROOT = pathlib.Path(__file__).parents[1]
 MAY_IMPORT = {
     "types": set(),
     "_mjx": set(),
+    "_checks": set(),
     "numerics": set(),
-    "rotations": {"numerics"},
+    **{name: {"numerics"} for name in ("rotations", "norms", "geometry", "linalg", "actuators")},
+    "motors": {"actuators"},
     "structure": {"_mjx"},
     "reference": {"structure"},
     "multibody": {"numerics", "structure"},
@@ -40,7 +42,15 @@ def public_functions(namespace):
     return [name for name in namespace.__all__ if inspect.isfunction(getattr(namespace, name))]
 
 
-FUNCTIONS = [*public_functions(mxu), *(f"rotations.{n}" for n in public_functions(mxu.rotations))]
+FUNCTIONS = public_functions(mxu) + [
+    f"{namespace}.{name}"
+    for namespace in ("rotations", "motors", "norms", "geometry", "linalg")
+    for name in public_functions(getattr(mxu, namespace))
+]
+# Two are random, and NumPy has no modes of differentiation for the third to check.
+WITH_A_TWIN = sorted(
+    set(FUNCTIONS) - {"random_configuration", "motors.randomize_delay", "check_gradient"}
+)
 
 
 def test_imports_go_one_way():
@@ -54,7 +64,7 @@ def test_imports_go_one_way():
             f"{n.module}.{a.name}" for n in nodes if isinstance(n, ast.ImportFrom) for a in n.names
         ]
         layers = {path.split(".")[1] for path in imported if path.startswith("mjxutils.")}
-        assert layers <= MAY_IMPORT[layer] | {layer, "types"}, name
+        assert layers <= MAY_IMPORT[layer] | {layer, "types", "_checks"}, name
 
 
 def find(namespace, name):
@@ -63,7 +73,7 @@ def find(namespace, name):
     return namespace
 
 
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "random_configuration"])
+@pytest.mark.parametrize("name", WITH_A_TWIN)
 def test_twin_takes_the_same_arguments(name):
     def arguments(function):
         return [
@@ -76,8 +86,8 @@ def test_twin_takes_the_same_arguments(name):
 
 
 def test_check_covers_every_jax_function_that_has_a_twin():
-    in_jax = {name for name in FUNCTIONS if ".structure." not in find(mxu, name).__module__}
-    assert set(CASES) == in_jax - {"random_configuration"}
+    in_jax = {name for name in WITH_A_TWIN if ".structure." not in find(mxu, name).__module__}
+    assert set(CASES) == in_jax - {"linalg.band_nonzeros"}
 
 
 def test_every_function_is_in_the_manual():

@@ -3,10 +3,10 @@
 An entry is given the function, first ours and then its twin, and a sample to call it on.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-from mjxutils.cli.samples import Sample
+from mjxutils.cli.array_cases import ARRAY_CASES
+from mjxutils.cli.samples import Case
 
 _REFRESHED = (
     "xpos xquat xmat xipos ximat xanchor xaxis geom_xpos geom_xmat site_xpos site_xmat "
@@ -23,7 +23,7 @@ def _mocap_pose(d: Any) -> tuple[Any, Any]:
     return d.mocap_pos, d.mocap_quat
 
 
-CASES: dict[str, Callable[[Any, Sample], Any]] = {
+MODEL_CASES: dict[str, Case] = {
     "compute_frame_pose": lambda f, s: s.by_type(f, s.qpos, **s.mocap),
     "compute_body_poses": lambda f, s: f(s.m, s.qpos, **s.mocap),
     "compute_frame_jacobian": lambda f, s: s.by_ref(f, s.qpos, **s.mocap),
@@ -53,22 +53,9 @@ CASES: dict[str, Callable[[Any, Sample], Any]] = {
     "differentiate_pos": lambda f, s: f(s.m, s.qpos, s.other_qpos, 0.3),
     "qvel_to_qdot_matrix": lambda f, s: f(s.m, s.qpos),
     "qdot_to_qvel_matrix": lambda f, s: f(s.m, s.qpos),
-    "rotations.normalize_quat": lambda f, s: f(s.quat),
-    "rotations.quat_mul": lambda f, s: f(s.quat, s.other_quat),
-    "rotations.quat_inv": lambda f, s: f(s.quat),
-    "rotations.rotate": lambda f, s: f(s.vec, s.quat),
-    "rotations.quat_exp": lambda f, s: f(s.vec),
-    "rotations.quat_log": lambda f, s: f(s.quat),
-    "rotations.slerp": lambda f, s: f(s.quat, s.other_quat, 0.3),
-    "rotations.quat_to_mat": lambda f, s: f(s.quat),
-    "rotations.mat_to_quat": lambda f, s: f(s.mat),
-    "rotations.axis_angle_to_quat": lambda f, s: f(s.vec, s.other_vec[0]),
-    "rotations.quat_to_axis_angle": lambda f, s: f(s.quat),
-    "rotations.euler_to_quat": lambda f, s: f(s.vec, "xYz"),
-    "rotations.quat_to_euler": lambda f, s: f(s.quat, "zyx"),
-    "rotations.euler_to_mat": lambda f, s: f(s.vec, "XYZ"),
-    "rotations.mat_to_euler": lambda f, s: f(s.mat, "ZXZ"),
-    "rotations.xyaxes_to_quat": lambda f, s: f(s.xyaxes),
-    "rotations.zaxis_to_quat": lambda f, s: f(s.vec),
-    "rotations.heading": lambda f, s: f(s.quat),
+    "interpolate_qpos": lambda f, s: [
+        f(s.m, s.vec, s.knots, s.qposes),
+        f(s.m, s.vec, s.knots, s.qposes, method="cubic", derivative=1),
+    ],
 }
+CASES = MODEL_CASES | ARRAY_CASES

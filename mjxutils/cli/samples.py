@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import mujoco
 import numpy as np
@@ -42,6 +42,10 @@ class Sample:
     quat: Any
     other_quat: Any
     mat: Any
+    table: Any  # (6, 4), normal
+    sizes: Any  # (6,), about 1
+    knots: Any  # (6,), uneven, from about -1.5 to 1.5
+    qposes: Any  # (6, nq)
 
     @property
     def d(self) -> Any:
@@ -81,6 +85,10 @@ class Sample:
         return [function(self.m, *state, self.frames(t), t, ref=ref, **options) for t, ref in views]
 
 
+Case: TypeAlias = Callable[[Any, Sample], Any]
+"""Calls a function, ours or its twin, on a sample."""
+
+
 def draw_inputs(m: mujoco.MjModel, seed: int) -> dict[str, Any]:
     """The fields of a `Sample`, all but the model, with an `MjData` from the C engine."""
     rng, d = np.random.default_rng(seed), mujoco.MjData(m)
@@ -102,4 +110,8 @@ def draw_inputs(m: mujoco.MjModel, seed: int) -> dict[str, Any]:
         "quat": quat,
         "other_quat": other_quat,
         "mat": reference.rotations.quat_to_mat(quat),
+        "table": rng.normal(size=(6, 4)),
+        "sizes": rng.uniform(0.5, 1.5, 6),
+        "knots": np.linspace(-1.5, 1.5, 6) + rng.uniform(-0.2, 0.2, 6),
+        "qposes": draw_states(m, 6, seed)[0],
     }

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
+from mjxutils._checks import check_entries
 from mjxutils.multibody.inputs import check_data
 from mjxutils.numerics.arrays import as_floats
 from mjxutils.structure.addresses import ctrl_indices, get_joint_indices, sensor_indices
-from mjxutils.structure.checks import check_entries
 from mjxutils.structure.names import resolve_distinct
 from mjxutils.types import Elements, Model, Values
 

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._checks import check_model
 from mjxutils.multibody.access import write_joint_positions
 from mjxutils.multibody.inputs import parameter
 from mjxutils.numerics import parts
 from mjxutils.numerics.quaternions import normalize_quat, quat_exp
 from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE, coordinates
-from mjxutils.structure.checks import check_model
 from mjxutils.structure.names import resolve_distinct, resolve_one
 from mjxutils.types import Element, Model, Values
 

@@ -9,8 +9,8 @@ import numpy as np
 from jax.typing import DTypeLike
 from mujoco import mjx
 
-from mjxutils.numerics.arrays import as_floats, is_known
-from mjxutils.structure.checks import check_model, check_shape
+from mjxutils._checks import check_model, check_shape, is_known
+from mjxutils.numerics.arrays import as_floats
 from mjxutils.types import Model, Values
 
 _SCALAR_PARAMETERS = ("qpos0", "body_mass")

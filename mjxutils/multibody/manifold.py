@@ -4,21 +4,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._checks import check_duration, is_known
 from mjxutils.multibody.inputs import read_array, read_qpos
-from mjxutils.numerics.arrays import is_known
 from mjxutils.numerics.blocks import join
 from mjxutils.numerics.quaternions import normalize_quat, quat_exp, quat_inv, quat_log, quat_mul
 from mjxutils.structure.addresses import coordinates
-from mjxutils.structure.checks import check_duration
 from mjxutils.types import Model, Values
 
 
-def _merge(
+def merge(
     plain_at: np.ndarray, plain: jax.Array, turning_at: np.ndarray, turning: jax.Array
 ) -> jax.Array:
-    """One flat array from the entries that add and those that rotate."""
-    blocks = [(plain_at, (plain,)), (turning_at.ravel(), (turning.ravel(),))]
-    return join(blocks, np.arange(plain_at.size + turning_at.size), (1,), plain.dtype)[0]
+    """Joins the entries that add, `(..., n)`, and those that rotate, `(..., k, 3 or 4)`."""
+    shape = plain.shape[:-1]
+    flat = turning.reshape(*shape, turning_at.size)
+    blocks = [(plain_at, (plain,)), (turning_at.ravel(), (flat,))]
+    wanted = np.arange(plain_at.size + turning_at.size)
+    return join(blocks, wanted, (*shape, 1), plain.dtype)[..., 0, :]
 
 
 def integrate_pos(m: Model, qpos: Values, qvel: Values, dt: Values) -> jax.Array:
@@ -34,7 +36,7 @@ def integrate_pos(m: Model, qpos: Values, qvel: Values, dt: Values) -> jax.Array
     qpos, at = read_qpos(m, qpos), coordinates(m)
     step = read_array("dt", dt, (), qpos.dtype) * read_array("qvel", qvel, (m.nv,), qpos.dtype)
     quats = quat_mul(normalize_quat(qpos[at.quat_qpos]), quat_exp(step[at.quat_dof]))
-    return _merge(at.plain_qpos, qpos[at.plain_qpos] + step[at.plain_dof], at.quat_qpos, quats)
+    return merge(at.plain_qpos, qpos[at.plain_qpos] + step[at.plain_dof], at.quat_qpos, quats)
 
 
 def differentiate_pos(m: Model, qpos1: Values, qpos2: Values, dt: Values) -> jax.Array:
@@ -49,7 +51,7 @@ def differentiate_pos(m: Model, qpos1: Values, qpos2: Values, dt: Values) -> jax
         check_duration(np.asarray(dt))
     first, second = normalize_quat(start[at.quat_qpos]), normalize_quat(end[at.quat_qpos])
     turns = quat_log(quat_mul(quat_inv(first), second))
-    return _merge(at.plain_dof, (end - start)[at.plain_qpos], at.quat_dof, turns) / duration
+    return merge(at.plain_dof, (end - start)[at.plain_qpos], at.quat_dof, turns) / duration
 
 
 def qpos_and_rate(m: Model, qpos: jax.Array, qvel: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -58,8 +60,8 @@ def qpos_and_rate(m: Model, qpos: jax.Array, qvel: jax.Array) -> tuple[jax.Array
     quats = normalize_quat(qpos[at.quat_qpos])
     rates = quat_mul(quats, jnp.pad(0.5 * qvel[at.quat_dof], ((0, 0), (1, 0))))
     return (
-        _merge(at.plain_qpos, qpos[at.plain_qpos], at.quat_qpos, quats),
-        _merge(at.plain_qpos, qvel[at.plain_dof], at.quat_qpos, rates),
+        merge(at.plain_qpos, qpos[at.plain_qpos], at.quat_qpos, quats),
+        merge(at.plain_qpos, qvel[at.plain_dof], at.quat_qpos, rates),
     )
 
 

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
+from mjxutils._checks import check_choice
 from mjxutils.multibody.inputs import parameter
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import matmul
 from mjxutils.numerics.blocks import join
 from mjxutils.numerics.parts import ZERO, Placement, Vec
-from mjxutils.structure.checks import check_choice
 from mjxutils.structure.tree import subtree_mask
 from mjxutils.types import SUPPORTED_REFS, Jacobian, Model, Ref, Velocity
 

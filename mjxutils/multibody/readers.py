@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
+from mjxutils._checks import check_destinations, check_pairing
 from mjxutils.multibody import motion
 from mjxutils.multibody.frames import Frames, known_or_traced_frames, place_on_bodies
 from mjxutils.multibody.inputs import check_data, read_array
@@ -16,7 +17,6 @@ from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import as_floats, matmul, with_trailing_shape
 from mjxutils.numerics.parts import IDENTITY, Placement, Vec, to_pose
 from mjxutils.structure.addresses import coordinates
-from mjxutils.structure.checks import check_destinations, check_pairing
 from mjxutils.structure.frames import resolve_mocaps
 from mjxutils.structure.tree import dof_mask
 from mjxutils.types import (

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._checks import is_known
 from mjxutils.types import Values
 
 
@@ -15,9 +16,11 @@ def as_floats(*values: Values) -> list[jax.Array]:
     return [jnp.asarray(each, dtype) for each in values]
 
 
-def is_known(*values: Any) -> bool:
-    """Whether the values can be looked at now, rather than being traced."""
-    return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
+def as_numbers(values: Values) -> Any:
+    """Makes a list or tuple an array, and leaves all else as it is."""
+    if isinstance(values, list | tuple):
+        return np.asarray(values, float) if is_known(values) else jnp.asarray(values)
+    return values
 
 
 def with_trailing_shape(name: str, values: Values, *shape: int) -> jax.Array:
@@ -32,3 +35,25 @@ def with_trailing_shape(name: str, values: Values, *shape: int) -> jax.Array:
 def matmul(a: jax.Array | np.ndarray, b: jax.Array | np.ndarray) -> jax.Array:
     """`a @ b` at full precision, which accelerators do not give unasked."""
     return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
+
+
+def direction_and_length(vec: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Splits vectors along the last axis, without overflow or underflow. Zero gives zeros."""
+    size = jax.lax.stop_gradient(jnp.max(jnp.abs(vec), axis=-1, keepdims=True, initial=0))
+    is_zero = size == 0
+    scaled = jnp.where(is_zero, 1, vec / jnp.where(is_zero, 1, size))
+    length = jnp.sqrt(jnp.sum(scaled * scaled, axis=-1, keepdims=True))
+    return jnp.where(is_zero, 0, scaled / length), (size * length)[..., 0]
+
+
+def leading(array: jax.Array, other: jax.Array) -> jax.Array:
+    """Adds axes, so that `array` broadcasts against the leading axes of `other`."""
+    return array.reshape(array.shape + (1,) * (other.ndim - array.ndim))
+
+
+def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
+    """From the constant term up."""
+    total = jnp.zeros_like(x)
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
-from mjxutils.numerics.arrays import is_known
+from mjxutils._checks import is_known
 from mjxutils.numerics.parts import Part, Vec
 
 # Every run adds to the program. Past this many, one gather keeps the compile time bounded.

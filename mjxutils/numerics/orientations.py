@@ -4,8 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._checks import is_known
 from mjxutils.numerics import parts
-from mjxutils.numerics.arrays import as_floats, is_known, with_trailing_shape
+from mjxutils.numerics.arrays import as_floats, with_trailing_shape
 from mjxutils.numerics.parts import Quat, Vec
 from mjxutils.numerics.quaternions import quat_log, read_quat, read_vec
 from mjxutils.types import AxisAngle, Values

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils.numerics.arrays import is_known
+from mjxutils._checks import is_known
 from mjxutils.types import Pose
 
 Part: TypeAlias = Any

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from mjxutils.numerics import parts
-from mjxutils.numerics.arrays import as_floats, with_trailing_shape
+from mjxutils.numerics.arrays import as_floats, polynomial, with_trailing_shape
 from mjxutils.numerics.parts import Quat, Vec
 from mjxutils.types import Values
 
@@ -17,13 +17,6 @@ _SERIES_BELOW = 1e-2
 _COS_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in range(6))
 _SINC_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(6))
 _ATAN_RATIO_SERIES = tuple((-1) ** k / (2 * k + 1) for k in range(9))
-
-
-def _polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
-    total = jnp.zeros_like(x)
-    for coefficient in reversed(coefficients):
-        total = total * x + coefficient
-    return total
 
 
 def read_quat(quat: Values, name: str = "quat") -> Quat:
@@ -76,8 +69,8 @@ def quat_exp(rotvec: Values) -> jax.Array:
     small = squared < _SERIES_BELOW
     # Each branch gets an input that is safe for it, or its NaN would leak into gradients.
     near, angle = jnp.where(small, squared, 0), jnp.sqrt(jnp.where(small, 1, squared))
-    cos = jnp.where(small, _polynomial(_COS_SERIES, near), jnp.cos(angle))
-    sinc = jnp.where(small, _polynomial(_SINC_SERIES, near), jnp.sin(angle) / angle)
+    cos = jnp.where(small, polynomial(_COS_SERIES, near), jnp.cos(angle))
+    sinc = jnp.where(small, polynomial(_SINC_SERIES, near), jnp.sin(angle) / angle)
     return parts.stack((cos, *parts.scale(sinc, half)))
 
 
@@ -93,7 +86,7 @@ def quat_log(quat: Values) -> jax.Array:
     squared = parts.dot(vector, vector)
     small = squared < _SERIES_BELOW * cos * cos
     near_cos, sin = jnp.where(small, cos, 1), jnp.sqrt(jnp.where(small, 1, squared))
-    series = _polynomial(_ATAN_RATIO_SERIES, squared / (near_cos * near_cos)) / near_cos
+    series = polynomial(_ATAN_RATIO_SERIES, squared / (near_cos * near_cos)) / near_cos
     ratio = jnp.where(small, series, jnp.arctan2(sin, cos) / sin)
     return parts.stack(parts.scale(2 * ratio, vector))
 

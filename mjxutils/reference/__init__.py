@@ -4,7 +4,7 @@ A twin has its function's name and arguments. It calls MuJoCo's C engine whereve
 function, and shares no arithmetic with the JAX code. One that sets something returns a copy.
 """
 
-from mjxutils.reference import rotations
+from mjxutils.reference import geometry, linalg, motors, norms, rotations
 from mjxutils.reference.access import (
     custom_configuration_vector,
     get_joint_qacc,
@@ -14,6 +14,26 @@ from mjxutils.reference.access import (
     set_actuator_ctrl,
     set_joint_qpos,
     set_joint_qvel,
+)
+from mjxutils.reference.differences import (
+    finite_difference_gradient,
+    finite_difference_hessian,
+    finite_difference_jacobian,
+)
+from mjxutils.reference.gearing import (
+    pd_gains,
+    reflect_rotary_to_linear,
+    reflected_inertia,
+    reflected_inertia_two_stage,
+    rpm_to_rad,
+)
+from mjxutils.reference.interpolation import (
+    cubic_interpolation,
+    find_interval,
+    interpolate_qpos,
+    linear_interpolation,
+    linear_range,
+    zero_order_hold,
 )
 from mjxutils.reference.kinematics import (
     compute_body_poses,
@@ -69,9 +89,15 @@ __all__ = [
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
+    "cubic_interpolation",
     "custom_configuration_vector",
     "differentiate_pos",
     "dof_width",
+    "find_interval",
+    "finite_difference_gradient",
+    "finite_difference_hessian",
+    "finite_difference_jacobian",
+    "geometry",
     "get_body_children",
     "get_body_geom_ids",
     "get_frame_acceleration",
@@ -91,13 +117,25 @@ __all__ = [
     "get_subtree_com_jacobian",
     "get_subtree_geom_ids",
     "integrate_pos",
+    "interpolate_qpos",
+    "linalg",
+    "linear_interpolation",
+    "linear_range",
+    "motors",
     "move_mocap_to_frame",
+    "norms",
+    "pd_gains",
     "qdot_to_qvel_matrix",
     "qpos_width",
     "qvel_to_qdot_matrix",
+    "reflect_rotary_to_linear",
+    "reflected_inertia",
+    "reflected_inertia_two_stage",
     "refresh_kinematics",
     "rotations",
+    "rpm_to_rad",
     "set_actuator_ctrl",
     "set_joint_qpos",
     "set_joint_qvel",
+    "zero_order_hold",
 ]

@@ -4,9 +4,9 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._checks import check_duration
 from mjxutils.reference.arrays import call, check_model, read_array
 from mjxutils.reference.structure import get_joint_indices
-from mjxutils.structure.checks import check_duration
 
 
 def _unit_qpos(m: mujoco.MjModel, qpos: ArrayLike, name: str = "qpos") -> np.ndarray:

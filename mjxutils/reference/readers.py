@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._checks import check_choice, check_destinations, check_pairing
 from mjxutils.reference import rotations
 from mjxutils.reference.arrays import check_data, for_each
-from mjxutils.structure.checks import check_choice, check_destinations, check_pairing
 from mjxutils.structure.frames import frame_bodies, frame_fields, resolve_frames, resolve_mocaps
 from mjxutils.structure.names import resolve
 from mjxutils.types import (

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from mjxutils import _mjx
-from mjxutils.structure.checks import check_model
+from mjxutils._checks import check_model
 from mjxutils.structure.names import resolve
 from mjxutils.types import Elements, JointIndices, Model
 

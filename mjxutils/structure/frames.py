@@ -5,7 +5,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from mjxutils.structure.checks import check_choice
+from mjxutils._checks import check_choice
 from mjxutils.structure.names import describe, resolve, resolve_distinct
 from mjxutils.types import Elements, FrameType, Model
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mjxutils.structure.checks import check_model
+from mjxutils._checks import check_model
 from mjxutils.types import Element, Elements, Model
 
 _NAME_ADDRESSES = {

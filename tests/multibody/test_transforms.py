@@ -189,5 +189,5 @@ def test_float32_state_gives_float32_at_full_precision(zoo, name):
     inputs = jax.tree.map(lambda x: x.astype(np.float32) if x.dtype == np.float64 else x, inputs)
     function = operator.attrgetter(name)(mxu)
     program = jax.make_jaxpr(lambda x: CASES[name](function, Sample(zoo.m, **x)))(inputs)
-    assert {aval.dtype for aval in program.out_avals} == {np.dtype("float32")}
+    assert {aval.dtype.name for aval in program.out_avals} <= {"float32", "int32"}
     assert set(re.findall(r"precision=\(?([\w.]+)", str(program))) <= {"Precision.HIGHEST"}

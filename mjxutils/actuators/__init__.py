@@ -1,0 +1,1 @@
+"""Gearbox physics and motor models, on arrays alone."""

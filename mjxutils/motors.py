@@ -1,0 +1,34 @@
+"""Motor models that MJX lacks or ignores. Their torque is the `ctrl` of a plain `<motor>`.
+
+`pos` and `vel` have an entry for each motor. Commands and parameters broadcast against them, and
+may be traced. State is explicit: `*_init` makes it, `*_step` returns the next, and `reset` restarts
+chosen environments.
+"""
+
+from mjxutils.actuators.common import reset
+from mjxutils.actuators.dcmotor import Cogging, DCMotor, LuGre, Thermal, dcmotor_init, dcmotor_step
+from mjxutils.actuators.delay import delay_init, delay_step, randomize_delay
+from mjxutils.actuators.servos import PID, ideal_pd, limit_torque_speed, pid_init, pid_step
+from mjxutils.types import Command, DCMotorState, DelayState, PIDState
+
+__all__ = [
+    "PID",
+    "Cogging",
+    "Command",
+    "DCMotor",
+    "DCMotorState",
+    "DelayState",
+    "LuGre",
+    "PIDState",
+    "Thermal",
+    "dcmotor_init",
+    "dcmotor_step",
+    "delay_init",
+    "delay_step",
+    "ideal_pd",
+    "limit_torque_speed",
+    "pid_init",
+    "pid_step",
+    "randomize_delay",
+    "reset",
+]

@@ -1,0 +1,39 @@
+"""3 by 3 matrices in closed form, which batch far better than LAPACK's routines."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mjxutils._checks import is_known
+from mjxutils.numerics import parts
+from mjxutils.numerics.arrays import with_trailing_shape
+from mjxutils.numerics.parts import Vec
+from mjxutils.types import Values
+
+
+def _rows(matrix: jax.Array) -> list[Vec]:
+    return [parts.split(matrix[..., i, :]) for i in range(3)]
+
+
+def determinant3(matrix: Values) -> jax.Array:
+    """The determinant of `(..., 3, 3)`."""
+    a, b, c = _rows(with_trailing_shape("matrix", matrix, 3, 3))
+    return parts.dot(a, parts.cross(b, c))
+
+
+def inverse3(matrix: Values) -> jax.Array:
+    """The inverse of `(..., 3, 3)`. A singular matrix is refused, or if traced, gives inf or NaN.
+
+    It is the adjugate over the determinant: for a nearly singular matrix use `jnp.linalg.solve`.
+    """
+    matrix = with_trailing_shape("matrix", matrix, 3, 3)
+    # Rows are scaled by powers of two, which is exact, so that the determinant stays in range.
+    _, exponent = jnp.frexp(jax.lax.stop_gradient(jnp.abs(matrix).max(axis=-1, keepdims=True)))
+    factor = jnp.ldexp(jnp.ones((), matrix.dtype), -exponent)
+    a, b, c = _rows(factor * matrix)
+    columns = parts.cross(b, c), parts.cross(c, a), parts.cross(a, b)
+    determinant = parts.dot(a, columns[0])
+    if is_known(determinant) and np.any(determinant == 0):
+        raise ValueError("matrix is singular")
+    adjugate = jnp.stack([parts.stack(column) for column in columns], axis=-1)
+    return adjugate / determinant[..., None, None] * factor.mT
