@@ -4,7 +4,7 @@ import pathlib
 import jax
 import pytest
 
-import mjxutils  # noqa: F401  (first, so that it silences MJX's notices)
+import mjxutils  # (first, so that it silences MJX's notices)
 from tests import models
 
 # Tests check values, not speed, so XLA is spared the optimisation that would take their time.
@@ -34,3 +34,9 @@ def tolerance(request):
     """Runs a test in each precision, and gives the error that is promised for it."""
     with jax.enable_x64(request.param == "float64"):
         yield {"float64": 1e-9, "float32": 1e-4}[request.param]
+
+
+@pytest.fixture(params=[mjxutils, mjxutils.reference], ids=["jax", "twin"])
+def lib(request):
+    """Runs a test on the JAX functions and on their twins."""
+    return request.param

@@ -64,11 +64,12 @@ def read_slopes(
     overruled = is_even.any(axis=0) & (np.abs(level - at(last, level)) > margin)
     best = np.argmin(np.where(overruled, np.inf, uncertainty), axis=0)
 
-    gaps, moved = (above - below)[:_PLATEAU], (below != value) | (above != value)
-    stays_open = np.abs(gaps[0]) > _BEYOND_DOUBT * (
-        np.ptp(gaps, axis=0) + _BEYOND_DOUBT * rounding[0]
-    )
-    jumps = stays_open | np.isinf(uncertainty).all(axis=0)
+    gaps, moved = above - below, (below != value) | (above != value)
+    drift = np.ptp(gaps[:_PLATEAU], axis=0)
+    stays_open = np.abs(gaps[0]) > _BEYOND_DOUBT * (drift + _BEYOND_DOUBT * rounding[0])
+    # Rounding jumps too: in one stair of many, or by too little to disturb a plateau.
+    is_stair = (drift == 0) & (gaps[-1] / gaps[0] >= 2)
+    jumps = (stays_open & ~is_stair & ~is_even.any(axis=0)) | np.isinf(uncertainty).all(axis=0)
     unnoticed = moved.any(axis=0) & ~at(best, _runs(moved).any(axis=-1))
     return Slopes(
         at(best, level), at(best, uncertainty), at(best, left), at(best, right), jumps, unnoticed
