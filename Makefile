@@ -17,13 +17,13 @@ lint: $(ENV)/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(ENV)/has-package
-	$(BIN)/python benchmarks/kinematics.py $(ARGS)
+bench: $(ENV)/has-bench
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 $(ENV)/has-package: pyproject.toml
 	@sh scripts/make_env.sh "$(ENV)" "$(PYTHON)"
 	@touch $@
 
-$(ENV)/has-test $(ENV)/has-lint: $(ENV)/has-%: $(ENV)/has-package
+$(ENV)/has-test $(ENV)/has-lint $(ENV)/has-bench: $(ENV)/has-%: $(ENV)/has-package
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@

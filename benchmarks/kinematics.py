@@ -1,31 +1,16 @@
-"""Measures the figures of docs/performance.md. Run it on a quiet machine: `make bench`."""
+"""Frames and Jacobians, against MJX and the C engine."""
 
-import argparse
-import json
-import os
-import pathlib
-import sys
+from collections.abc import Iterator
 
 import jax
 import mujoco
 import mujoco.batch
 import numpy as np
+from common import BATCH, Section, load, race_alone, robots_at_hand
 
 import mjxutils as mxu
-from mjxutils.cli import bench, report, timing
-from mjxutils.cli.robots import Robot, draw_states, load_model, put_robot
-
-MODELS = pathlib.Path(
-    os.environ.get("MJXUTILS_MODELS", pathlib.Path(__file__).parents[2] / "shared" / "models")
-)
-ROBOTS = {"iiwa": ("iiwa14/iiwa14.xml", "attachment_site"), "G1": ("g1/g1.xml", "right_palm")}
-BATCH = 4096
-
-
-def load(name: str) -> tuple[Robot, int]:
-    path, site = ROBOTS[name]
-    mj_model = load_model(MODELS / path)
-    return put_robot(mj_model), mj_model.site(site).id
+from mjxutils.cli import bench, timing
+from mjxutils.cli.robots import draw_states
 
 
 def against_mjx(name: str) -> list[bench.Result]:
@@ -91,39 +76,9 @@ def chain(links: int) -> mujoco.MjModel:
     return spec.compile()
 
 
-def race_alone(contenders: dict[str, timing.Contender]) -> list[bench.Result]:
-    timings = timing.race(list(contenders.values()), BATCH)
-    return [bench.Result(job, ours) for job, ours in zip(contenders, timings, strict=True)]
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", type=pathlib.Path, help="also write the results to this file")
-    args = parser.parse_args()
-
-    # Title, peer, precision and results.
-    sections = [("Jacobian of a chain's tip", "peer", "float32", chains())]
-    for name, (path, _) in ROBOTS.items():
-        if not (MODELS / path).is_file():
-            report.progress(f"Skipping {name}: no {MODELS / path}. Set MJXUTILS_MODELS.")
-            continue
-        sections += [
-            (name, "MJX", "float32", against_mjx(name)),
-            (name, "mujoco.batch", "float64", against_mujoco_batch(name)),
-            (f"{name}, by output", "peer", "float32", each_output(name)),
-        ]
-
-    record = {**report.environment(), "batch": BATCH}
-    print(", ".join(f"{key} {value}" for key, value in record.items()))
-    disagree = False
-    for title, peer, precision, results in sections:
-        print(f"\n{title}, {precision}\n{bench.results_table(results, peer)}")
-        record[f"{title}, {precision}"] = [result.as_json() for result in results]
-        disagree |= any((r.error or 0) > report.TOLERANCES[precision] for r in results)
-    if args.json:
-        args.json.write_text(json.dumps(record, indent=2) + "\n")
-    return int(disagree)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def sections() -> Iterator[Section]:
+    yield Section("Jacobian of a chain's tip", chains())
+    for name in robots_at_hand():
+        yield Section(name, against_mjx(name), "MJX")
+        yield Section(name, against_mujoco_batch(name), "mujoco.batch", "float64")
+        yield Section(f"{name}, by output", each_output(name))

@@ -14,10 +14,11 @@ _LEAST_CALLS_A_TURN = 3
 
 
 class Contender(NamedTuple):
-    """A call that handles a whole batch, and what it cost to compile, if anything."""
+    """A call that handles a whole batch, and its cost in compiling and working memory."""
 
     call: Callable[[], Any]
     compile_s: float | None = None
+    scratch_bytes: int | None = None
 
 
 class Timing(NamedTuple):
@@ -26,20 +27,25 @@ class Timing(NamedTuple):
     median_ns: float
     best_ns: float
     compile_s: float | None
+    scratch_bytes: int | None
 
 
 def compile_batched(function: Callable[..., Any], *args: Any, in_axes: Any = 0) -> Contender:
     """Traces, lowers and compiles `jit(vmap(function))` from cold caches.
 
+    `in_axes=None` leaves out the `vmap`, for a function that takes a batch by itself.
     The states stay arguments and all outputs are kept, so that XLA can drop none of the work.
     """
     args = jax.block_until_ready(jax.device_put(args))
     jax.jit(lambda x: x + 1)(0.0)  # starting the compiler is no contender's cost
     jax.clear_caches()
     start = time.perf_counter()
-    jitted = jax.jit(jax.vmap(function, in_axes))
-    jitted.lower(*args).compile()
-    return Contender(functools.partial(jitted, *args), time.perf_counter() - start)
+    jitted = jax.jit(function if in_axes is None else jax.vmap(function, in_axes))
+    compiled = jitted.lower(*args).compile()
+    compile_s = time.perf_counter() - start
+    memory = compiled.memory_analysis()
+    scratch_bytes = memory.temp_size_in_bytes if memory else None
+    return Contender(functools.partial(jitted, *args), compile_s, scratch_bytes)
 
 
 def race(contenders: Sequence[Contender], batch: int) -> list[Timing]:
@@ -50,8 +56,8 @@ def race(contenders: Sequence[Contender], batch: int) -> list[Timing]:
             times += _take_turn(contender)
     to_ns = 1e9 / batch
     return [
-        Timing(statistics.median(times) * to_ns, min(times) * to_ns, contender.compile_s)
-        for contender, times in zip(contenders, samples, strict=True)
+        Timing(statistics.median(times) * to_ns, min(times) * to_ns, compile_s, scratch_bytes)
+        for (_, compile_s, scratch_bytes), times in zip(contenders, samples, strict=True)
     ]
 
 

@@ -26,7 +26,8 @@ def find_interval(sequence: ArrayLike, value: ArrayLike) -> Interval[np.ndarray]
     """By Python's `bisect`."""
     check_knots("sequence", sequence)
     knots = np.asarray(sequence, float).tolist()
-    passed = np.vectorize(lambda x: bisect.bisect_right(knots, x), otypes=[int])(value)
+    counts = [bisect.bisect_right(knots, x) for x in np.ravel(value).tolist()]
+    passed = np.array(counts, int).reshape(np.shape(value))
     return Interval(np.maximum(passed - 1, 0), np.minimum(passed, len(knots) - 1))
 
 

@@ -66,10 +66,12 @@ def test_default_steps(name, dtype, bounds):
 
 @pytest.mark.parametrize("method", ["central", "forward"])
 def test_integers_in_both_precisions(lib, method, tolerance):
-    x, bound = np.array([1, 2]), 100 * tolerance**0.8
-    assert_close(lib.finite_difference_gradient(cubic, x, method=method), [7, 4], bound / 50)
+    x = np.array([1, 2])
+    # Forward differences keep half the digits of a gradient, and a third of those of a Hessian.
+    first, second = (1e-7, 3e-5) if tolerance < 1e-6 else (1e-3, 1e-2)
+    assert_close(lib.finite_difference_gradient(cubic, x, method=method), [7, 4], first)
     hessian = lib.finite_difference_hessian(cubic, x, method=method)
-    assert_close(hessian, np.array([[6, 4], [4, 2]]), tolerance**0.5)
+    assert_close(hessian, np.array([[6, 4], [4, 2]]), second)
 
 
 def test_given_steps(lib):

@@ -44,7 +44,11 @@ def test_both_searches_agree_with_numpy(n):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    zip(SPLINES, [[0, 0, 2, 1, 5], [0, 1, 1.5, 3, 5], [0, 1.15625, 1.25, 2.71875, 5]], strict=True),
+    [
+        ("zero_order_hold", [0, 0, 2, 1, 5]),
+        ("linear_interpolation", [0, 1, 1.5, 3, 5]),
+        ("cubic_interpolation", [0, 1.15625, 1.25, 2.71875, 5]),
+    ],
 )
 def test_checked_values(lib, name, expected):
     assert_close(getattr(lib, name)([-1, 0.5, 2, 3.5, 9], XS, YS), expected)

@@ -1,0 +1,69 @@
+"""Splines against interpax, and finite differences against their NumPy twin."""
+
+from collections.abc import Iterator
+
+import interpax
+import jax
+import numpy as np
+from common import BATCH, Section, load, robots_at_hand
+
+import mjxutils as mxu
+from mjxutils.cli import bench, timing
+from mjxutils.cli.robots import draw_states
+
+# The twin takes milliseconds a state.
+DIFFERENCES_BATCH = 256
+
+
+def splines() -> list[bench.Result]:
+    """Times are for one query. interpax's "cubic" takes the same slopes as ours."""
+    rng = np.random.default_rng(0)
+
+    def knots(*shape: int) -> np.ndarray:
+        steps = rng.uniform(0.5, 1.5, shape).cumsum(-1)
+        return (steps - steps[..., :1]) / (steps[..., -1:] - steps[..., :1])
+
+    def queries(*shape: int) -> np.ndarray:
+        return rng.uniform(0.001, 0.999, shape)
+
+    def race(job: str, x: np.ndarray, xs: np.ndarray, ys: np.ndarray, count: int, in_axes=None):
+        ours, theirs = (
+            timing.compile_batched(spline, x, xs, ys, in_axes=in_axes)
+            for spline in (mxu.cubic_interpolation, interpax.interp1d)
+        )
+        return bench.duel(job, ours, theirs, count)
+
+    plans, clip = rng.normal(size=(BATCH, 16, 12)), rng.normal(size=(1000, 36))
+    track, million = rng.normal(size=10_000), 1_000_000
+    return [
+        race("plans, shared knots", queries(50), knots(16), plans, 50 * BATCH, (None, None, 0)),
+        race("plans, own knots", queries(BATCH, 50), knots(BATCH, 16), plans, 50 * BATCH, 0),
+        race("one clip", queries(BATCH), knots(1000), clip, BATCH),
+        race("a million queries", queries(million), knots(10_000), track, million),
+    ]
+
+
+def differences(name: str) -> bench.Result:
+    """The Jacobian of a site's pose with respect to `qpos`."""
+    with jax.enable_x64():
+        (mj_model, m, _), site = load(name)
+        qpos, _ = draw_states(mj_model, DIFFERENCES_BATCH)
+
+        def jacobian(lib, model, q):
+            return lib.finite_difference_jacobian(
+                lambda q: lib.compute_frame_pose(model, q, site, "site"), q
+            )
+
+        def stacked(jacobians):
+            return jax.tree.map(lambda *leaves: np.stack(leaves), *jacobians)
+
+        ours = timing.compile_batched(lambda q: jacobian(mxu, m, q), qpos)
+        twin = timing.Contender(lambda: [jacobian(mxu.reference, mj_model, q) for q in qpos])
+        return bench.duel(name, ours, twin, DIFFERENCES_BATCH, stacked)
+
+
+def sections() -> Iterator[Section]:
+    yield Section("Cubic splines", splines(), "interpax")
+    results = [differences(name) for name in robots_at_hand()]
+    if results:
+        yield Section("Jacobian of a pose by differences", results, "twin", "float64")
