@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import interpax
 import jax
+import mujoco
 import numpy as np
 from common import BATCH, Section, load, robots_at_hand
 
@@ -11,7 +12,7 @@ import mjxutils as mxu
 from mjxutils.cli import bench, timing
 from mjxutils.cli.robots import draw_states
 
-# The twin takes milliseconds a state.
+# The twin takes up to milliseconds a state.
 DIFFERENCES_BATCH = 256
 
 
@@ -48,17 +49,25 @@ def differences(name: str) -> bench.Result:
     with jax.enable_x64():
         (mj_model, m, _), site = load(name)
         qpos, _ = draw_states(mj_model, DIFFERENCES_BATCH)
+        mj_data = mujoco.MjData(mj_model)
 
-        def jacobian(lib, model, q):
-            return lib.finite_difference_jacobian(
-                lambda q: lib.compute_frame_pose(model, q, site, "site"), q
-            )
+        def jax_pose(q):
+            pose = mxu.compute_frame_pose(m, q, site, "site")
+            return pose.pos, mxu.rotations.quat_to_mat(pose.quat)
+
+        # The pose's own twin makes an MjData at every call, and would be an easier peer.
+        def c_pose(q):
+            mj_data.qpos = q
+            mujoco.mj_kinematics(mj_model, mj_data)
+            return mj_data.site_xpos[site].copy(), mj_data.site_xmat[site].reshape(3, 3).copy()
 
         def stacked(jacobians):
             return jax.tree.map(lambda *leaves: np.stack(leaves), *jacobians)
 
-        ours = timing.compile_batched(lambda q: jacobian(mxu, m, q), qpos)
-        twin = timing.Contender(lambda: [jacobian(mxu.reference, mj_model, q) for q in qpos])
+        ours = timing.compile_batched(lambda q: mxu.finite_difference_jacobian(jax_pose, q), qpos)
+        twin = timing.Contender(
+            lambda: [mxu.reference.finite_difference_jacobian(c_pose, q) for q in qpos]
+        )
         return bench.duel(name, ours, twin, DIFFERENCES_BATCH, stacked)
 
 

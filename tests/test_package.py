@@ -105,7 +105,9 @@ def test_docstring_examples():
     assert sum(result.attempted for result in results) > 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/conventions.md", "docs/numerics.md", "docs/motors.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/conventions.md", "docs/numerics.md", "docs/motors.md"]
+)
 def test_manual_examples(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
