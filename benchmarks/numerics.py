@@ -28,11 +28,15 @@ def splines() -> list[bench.Result]:
         return rng.uniform(0.001, 0.999, shape)
 
     def race(job: str, x: np.ndarray, xs: np.ndarray, ys: np.ndarray, count: int, in_axes=None):
-        ours, theirs = (
-            timing.compile_batched(spline, x, xs, ys, in_axes=in_axes)
-            for spline in (mxu.cubic_interpolation, interpax.interp1d)
+        # interpax is often faster mapped over its queries than given them all; it gets its best.
+        ways = (
+            mxu.cubic_interpolation,
+            interpax.interp1d,
+            jax.vmap(interpax.interp1d, (0, None, None)),
         )
-        return bench.duel(job, ours, theirs, count)
+        ours, *theirs = (timing.compile_batched(way, x, xs, ys, in_axes=in_axes) for way in ways)
+        duels = [bench.duel(job, ours, peer, count) for peer in theirs]
+        return min(duels, key=lambda duel: duel.theirs.median_ns)
 
     plans, clip = rng.normal(size=(BATCH, 16, 12)), rng.normal(size=(1000, 36))
     track, million = rng.normal(size=10_000), 1_000_000
