@@ -56,6 +56,11 @@ def read_inputs(command: Command, pos: Values, vel: Values, *, takes_voltage: bo
     return per_motor(pos, "command", command), pos, per_motor(pos, "vel", vel)
 
 
+def check_type(name: str, value: Any, expected: type) -> None:
+    if not isinstance(value, expected):
+        raise TypeError(f"{name} must be a {expected.__name__}, not {type(value).__name__}")
+
+
 def or_zero(value: jax.Array | None) -> Any:
     return 0 if value is None else value
 

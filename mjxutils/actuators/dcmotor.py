@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from mjxutils._checks import check_not_negative, check_positive
 from mjxutils.actuators.common import (
     Parameters,
+    check_type,
     clamp,
     clamp_if_set,
     or_zero,
@@ -85,7 +86,10 @@ class DCMotor(Parameters):
 
 
 def dcmotor_init(pos: Values) -> DCMotorState:
-    """The state of cold, idle motors whose controllers hold `pos`."""
+    """The state of cold, idle motors whose controllers hold `pos`.
+
+    For commands without `pos`, the slew limit acts on `vel` or `ff`: pass where that starts.
+    """
     controller = pid_init(pos)
     return DCMotorState(controller, *(jnp.zeros_like(controller.integral) for _ in range(3)))
 
@@ -108,6 +112,7 @@ def dcmotor_step(
     command, pos, vel = read_inputs(command, pos, vel, takes_voltage=True)
     is_driven = any(setpoint is not None for setpoint in command[:3])
     _check(motor, is_driven)
+    check_type("state", state, DCMotorState)
     motor, state, step = (
         per_motor(pos, "motor", motor),
         per_motor(pos, "state", state),
@@ -140,8 +145,10 @@ def dcmotor_step(
 
 
 def _check(motor: DCMotor, is_driven: bool) -> None:
-    if not isinstance(motor, DCMotor):
-        raise TypeError(f"motor must be a DCMotor, not {type(motor).__name__}")
+    check_type("motor", motor, DCMotor)
+    for name, kind in (("thermal", Thermal), ("cogging", Cogging), ("lugre", LuGre)):
+        if (part := getattr(motor, name)) is not None:
+            check_type(f"motor.{name}", part, kind)
     check_positive(resistance=motor.resistance)
     (check_positive if is_driven else check_not_negative)(motorconst=motor.motorconst)
     limits = ("inductance", "current_rate", "effort_limit", "vmax")

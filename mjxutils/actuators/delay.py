@@ -24,7 +24,11 @@ _ROUNDING = 1e-4
 
 
 def _read_command(command: Any) -> Any:
-    return jax.tree.map(lambda leaf: as_floats(leaf)[0], command, is_leaf=is_sequence)
+    def is_numbers(node: Any) -> bool:
+        """A list of numbers is an array, but `(qpos, qvel)` is a pair."""
+        return is_sequence(node) and all(np.isscalar(x) or is_numbers(x) for x in node)
+
+    return jax.tree.map(lambda leaf: as_floats(leaf)[0], command, is_leaf=is_numbers)
 
 
 def _check_lag(name: str, lag: Values, nsample: int) -> None:
@@ -33,7 +37,7 @@ def _check_lag(name: str, lag: Values, nsample: int) -> None:
 
 
 def delay_init(command: Any, lag: Values = 0, *, nsample: int | None = None) -> DelayState:
-    """A delay line that is full of `command`: an array, a `Command` or any pytree.
+    """A delay line that is full of `command`: an array, a `Command` or any pytree, as floats.
 
     MuJoCo's starts with zeros. `lag` is in physics steps, `delay / dt`: one number or one for each
     motor, whole or not. `nsample` commands are kept, by default enough for `lag`. Give it for a

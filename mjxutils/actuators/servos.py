@@ -6,9 +6,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from mjxutils._checks import check_not_negative, check_positive
+from mjxutils._checks import check_not_negative, check_positive, check_values
 from mjxutils.actuators.common import (
     Parameters,
+    check_type,
     clamp,
     clamp_if_set,
     or_zero,
@@ -105,13 +106,16 @@ def pid_step(
     check_positive(dt=dt)
     command, pos, vel = read_inputs(command, pos, vel)
     check_pid("pid", pid)
+    check_type("state", state, PIDState)
+    if command.pos is None:
+        for name in ("ki", "slewmax"):
+            check_values(name, getattr(pid, name), "0 for a command without pos", lambda x: x == 0)
     pid, state = per_motor(pos, "pid", pid), per_motor(pos, "state", state)
     return control(pid, state, command, pos, vel, per_motor(pos, "dt", dt))
 
 
 def check_pid(name: str, pid: PID) -> None:
-    if not isinstance(pid, PID):
-        raise TypeError(f"{name} must be a PID, not {type(pid).__name__}")
+    check_type(name, pid, PID)
     check_not_negative(ki=pid.ki, imax=pid.imax, slewmax=pid.slewmax)
 
 

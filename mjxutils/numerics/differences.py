@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._checks import check_choice, check_positive, check_scalar, is_known
-from mjxutils.numerics.probes import Layout, exact_step, flatten, probe
+from mjxutils.numerics.probes import Layout, exact_step, flatten, magnitude, probe
 from mjxutils.types import Difference
 
 # By method and order of derivative, a factor and a power of the machine's epsilon. The powers
@@ -120,7 +120,7 @@ def _step(
         return read_epsilon(epsilon, x, flat, layout)
     factor, power = _DEFAULT_STEPS[method, order]
     unit = factor * float(jnp.finfo(flat.dtype).eps) ** power
-    return exact_step(flat, unit * jnp.maximum(jnp.abs(flat), 1))
+    return exact_step(flat, unit * jnp.maximum(magnitude(flat), 1))
 
 
 def read_epsilon(epsilon: Any, x: Any, flat: jax.Array, layout: Layout) -> jax.Array:

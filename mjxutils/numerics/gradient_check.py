@@ -11,7 +11,7 @@ import numpy as np
 from mjxutils._checks import check_positive, is_known
 from mjxutils.numerics.differences import read_epsilon
 from mjxutils.numerics.ladder import VERDICTS, Verdict, judge, read_slopes
-from mjxutils.numerics.probes import exact_step, flatten, map_in_batches, probe
+from mjxutils.numerics.probes import exact_step, flatten, magnitude, map_in_batches, probe
 
 _RUNGS = 14
 
@@ -99,7 +99,7 @@ def check_gradient(
 
     rungs = np.geomspace(eps ** (2 / 3), eps ** (1 / 8), _RUNGS)
     if epsilon is None:
-        size = np.maximum(np.abs(flat), 1)
+        size = np.maximum(magnitude(flat), 1)
     else:
         size = np.asarray(read_epsilon(epsilon, x, flat, layout)) / rungs[_RUNGS // 2]
     steps = exact_step(flat, jnp.asarray(rungs[:, None] * size, flat.dtype))

@@ -98,7 +98,7 @@ def locate(x: jax.Array, xs: jax.Array, method: Spline) -> Stencil:
         # Not `clip`, which would halve the slope at the end knots.
         t = jnp.where(is_held, at_end, jnp.where(is_held, 0, x - start) / _nonzero(width))
         if method == "linear":
-            return [t]
+            return [t * jnp.where(jnp.isnan(x), jnp.nan, 1)]  # so that the slope is NaN too
         # Past an end or a repeated knot there is no secant, and the piece's own one stands in.
         before, after = near[1] - near[0], near[3] - near[2]
         bulge = 0.5 * t * (1 - t)

@@ -52,6 +52,8 @@ def read_slopes(
         uncertainty + _runs(rounding / steps)[..., 1], nan=np.inf, posinf=np.inf
     )
     level, left, right = _runs((above - below) / (2 * steps))[..., 1], lefts[..., 1], rights[..., 1]
+    # Where the curvature jumps, a central difference is off and the two sides are not.
+    level = np.clip(level, np.fmin(left, right) - uncertainty, np.fmax(left, right) + uncertainty)
 
     def at(runs: np.ndarray, array: np.ndarray) -> np.ndarray:
         return np.take_along_axis(array, runs[None], axis=0)[0]
@@ -79,12 +81,14 @@ def read_slopes(
 @np.errstate(all="ignore")
 def judge(modes: np.ndarray, slopes: Slopes, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
     """For Jacobians stacked by mode, each entry's index in `VERDICTS` and its error."""
-    scale = np.abs(slopes.level).max(initial=1, where=np.isfinite(slopes.level) & ~slopes.jumps)
+    is_sure = np.isfinite(slopes.level) & ~slopes.jumps
+    output_scale = np.abs(slopes.level).max(axis=0, initial=1, where=is_sure)
+    scale = output_scale.max()
     error = np.nan_to_num(np.abs(modes - slopes.level).max(axis=0), nan=np.inf)
     low, high = np.minimum(slopes.left, slopes.right), np.maximum(slopes.left, slopes.right)
 
-    # Each entry is held to its own size, so that a large one cannot hide a small wrong one.
-    allowed = np.maximum(tolerance * np.abs(slopes.level), tolerance**1.5 * scale)
+    # Each entry is held to its own size, down to a floor for the rounding in its output.
+    allowed = np.maximum(tolerance * np.abs(slopes.level), tolerance**1.5 * output_scale)
     allowed = np.maximum(allowed, _BEYOND_DOUBT * slopes.uncertainty)
     kink = slopes.jumps | (high - low > allowed)
     outside = np.maximum(low - modes, modes - high).max(axis=0) > allowed

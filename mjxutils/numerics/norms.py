@@ -160,7 +160,7 @@ def _rectify(x: jax.Array, p: jax.Array) -> _Expansion:
     is_smooth, is_above = p > 0, x > 0
     width = jnp.where(is_smooth, p, 1)
     tail = jnp.where(is_smooth, jnp.exp(jnp.where(is_above, -x, x) / width), 0)
-    value = jnp.where(is_above, x, 0) + width * jnp.log1p(tail)
+    value = jnp.where(x <= 0, 0, x) + width * jnp.log1p(tail)
     return _entrywise(
         value, jnp.where(is_above, 1, tail) / (1 + tail), tail / (1 + tail) ** 2 / width
     )

@@ -41,8 +41,13 @@ def flatten(tree: Any, name: str = "x") -> tuple[jax.Array, Layout]:
 
 def exact_step(x: jax.Array, step: jax.Array) -> jax.Array:
     """The nearest step that `x` can take without rounding."""
-    size = jnp.abs(jax.lax.stop_gradient(x))
+    size = magnitude(x)
     return (size + jax.lax.stop_gradient(step)) - size
+
+
+def magnitude(x: jax.Array) -> jax.Array:
+    """What steps are scaled by. An infinite entry, such as a limit that is off, counts as zero."""
+    return jnp.where(jnp.isinf(x), 0, jnp.abs(jax.lax.stop_gradient(x)))
 
 
 def probe(

@@ -22,9 +22,10 @@ def determinant3(matrix: Values) -> jax.Array:
 
 
 def inverse3(matrix: Values) -> jax.Array:
-    """The inverse of `(..., 3, 3)`. A singular matrix is refused, or if traced, gives inf or NaN.
+    """The inverse of `(..., 3, 3)`. A zero determinant is refused, or if traced, gives inf or NaN.
 
-    It is the adjugate over the determinant: for a nearly singular matrix use `jnp.linalg.solve`.
+    It is the adjugate over the determinant, which rounding may keep from zero. For a matrix that
+    may be singular or nearly so, use `jnp.linalg.pinv`.
     """
     matrix = with_trailing_shape("matrix", matrix, 3, 3)
     # Rows are scaled by powers of two, which is exact, so that the determinant stays in range.

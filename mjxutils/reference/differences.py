@@ -23,7 +23,7 @@ class _Problem:
         check_choice("method", method, get_args(Difference))
         self.func, self.like, self.x, self.result = func, x, _ravel(x), None
         if epsilon is None:
-            self.steps = unit * np.maximum(np.abs(self.x), 1)
+            self.steps = unit * np.maximum(np.abs(np.nan_to_num(self.x, posinf=0, neginf=0)), 1)
         else:
             self.steps = _ravel(
                 jax.tree.map(

@@ -31,9 +31,10 @@ _NO_GAIN, _NO_SLEW_LIMIT = 1e-300, 1e300
 
 
 def _arrays(tree: Any) -> Any:
-    return jax.tree.map(
-        lambda leaf: np.asarray(leaf, float), tree, is_leaf=lambda x: type(x) in (list, tuple)
-    )
+    def is_numbers(node: Any) -> bool:
+        return type(node) in (list, tuple) and all(np.isscalar(x) or is_numbers(x) for x in node)
+
+    return jax.tree.map(lambda leaf: np.asarray(leaf, float), tree, is_leaf=is_numbers)
 
 
 def _each_motor(function: Callable[..., Any], pos: ArrayLike, *others: Any) -> Any:

@@ -117,3 +117,11 @@ LINE = motors.delay_init(np.zeros(2), nsample=3)
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("sizes", [(7, 6), (3, 3)])
+def test_a_pair_of_arrays_stays_a_pair(lib, sizes):
+    old, new = (tuple(np.full(size, value) for size in sizes) for value in (1.0, 2.0))
+    arrived, _ = lib.motors.delay_step(lib.motors.delay_init(old, 1), new)
+    assert isinstance(arrived, tuple)
+    assert_close(arrived, old)

@@ -166,3 +166,15 @@ def test_refusals(changes, command, error, message):
 def test_only_the_dcmotor_takes_a_voltage():
     with pytest.raises(ValueError, match="only dcmotor_step takes a voltage"):
         motors.pid_step(PID(), motors.pid_init(0), VOLTS, **AT)
+
+
+def test_parts_that_do_not_fit_are_named():
+    rest, motor = (0.0, 0.0, 0.002), motors.DCMotor(resistance=2, motorconst=0.1)
+    with pytest.raises(ValueError, match="slewmax must be 0 for a command without pos"):
+        motors.pid_step(motors.PID(slewmax=1), motors.pid_init(0), motors.Command(vel=1), *rest)
+    with pytest.raises(TypeError, match="state must be a DCMotorState, not PIDState"):
+        motors.dcmotor_step(motor, motors.pid_init(0), motors.Command(), *rest)
+    with pytest.raises(TypeError, match="thermal must be a Thermal, not tuple"):
+        motors.dcmotor_step(
+            motor.replace(thermal=(1, 2)), motors.dcmotor_init(0), motors.Command(), *rest
+        )

@@ -156,3 +156,10 @@ def test_differences_can_be_differentiated():
 def test_refusals(function, x, options, message):
     with pytest.raises(ValueError, match=message):
         mxu.finite_difference_gradient(function, x, **options)
+
+
+def test_an_infinite_limit_has_no_slope(lib):
+    def limited(x):
+        return x[0] / (1 + (x[0] / x[1]) ** 2)
+
+    assert_close(lib.finite_difference_gradient(limited, np.array([0.3, np.inf])), [1, 0])

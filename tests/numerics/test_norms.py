@@ -135,3 +135,8 @@ def test_leading_axes_broadcast():
 def test_refusals(lib, kind, parameters, message):
     with pytest.raises(ValueError, match=message):
         lib.norms.norm([1, 2], kind, **parameters)
+
+
+@pytest.mark.parametrize("p", [0, 1])
+def test_a_diverged_rollout_has_no_finite_cost(p):
+    assert np.isnan(mxu.norms.norm([np.nan, 1.0], mxu.norms.NormType.RECTIFY_LOSS, p=p))
