@@ -27,6 +27,13 @@ from mjxutils.multibody.access import (
     set_joint_qvel,
 )
 from mjxutils.multibody.configurations import custom_configuration_vector, random_configuration
+from mjxutils.multibody.dynamics import (
+    compute_bias_forces,
+    compute_gravity_torques,
+    compute_inverse_dynamics,
+    compute_mass_matrix,
+    compute_operational_space_inertia,
+)
 from mjxutils.multibody.kinematics import (
     compute_body_poses,
     compute_com,
@@ -107,6 +114,7 @@ __all__ = [
     "Pose",
     "Velocity",
     "check_gradient",
+    "compute_bias_forces",
     "compute_body_poses",
     "compute_com",
     "compute_com_jacobian",
@@ -114,6 +122,10 @@ __all__ = [
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
+    "compute_gravity_torques",
+    "compute_inverse_dynamics",
+    "compute_mass_matrix",
+    "compute_operational_space_inertia",
     "cubic_interpolation",
     "custom_configuration_vector",
     "differentiate_pos",

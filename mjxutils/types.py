@@ -28,6 +28,8 @@ SUPPORTED_FRAMES: tuple[FrameType, ...] = get_args(FrameType)
 Ref: TypeAlias = Literal["local_world_aligned", "local", "world"]
 SUPPORTED_REFS: tuple[Ref, ...] = get_args(Ref)
 
+TaskPart: TypeAlias = Literal["both", "linear", "angular"]
+
 Difference: TypeAlias = Literal["central", "forward"]
 Spline: TypeAlias = Literal["linear", "cubic"]
 Interp: TypeAlias = Literal["zoh", "linear", "cubic"]

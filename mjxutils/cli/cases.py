@@ -31,6 +31,13 @@ MODEL_CASES: dict[str, Case] = {
     "compute_frame_jacobian_dot": lambda f, s: s.by_ref(f, s.qpos, s.qvel, **s.mocap),
     "compute_com": lambda f, s: f(s.m, s.qpos, s.ids("body"), **s.mocap),
     "compute_com_jacobian": lambda f, s: f(s.m, s.qpos, s.ids("body"), **s.mocap),
+    "compute_mass_matrix": lambda f, s: f(s.m, s.qpos, **s.mocap),
+    "compute_bias_forces": lambda f, s: f(s.m, s.qpos, s.qvel, **s.mocap),
+    "compute_gravity_torques": lambda f, s: f(s.m, s.qpos, gravcomp=True, **s.mocap),
+    "compute_inverse_dynamics": lambda f, s: f(s.m, s.qpos, s.qvel, s.qvel[::-1], **s.mocap),
+    "compute_operational_space_inertia": lambda f, s: f(
+        s.m, s.qpos, s.m.nbody - 1, "inertial", damping=1.0, **s.mocap
+    ),
     "refresh_kinematics": lambda f, s: refreshed_fields(f(s.m, s.stale())),
     "get_frame_pose": lambda f, s: s.by_type(f, s.d),
     "get_relative_pose": lambda f, s: f(s.m, s.d, s.ids("body"), "body", s.m.nbody - 1, "inertial"),

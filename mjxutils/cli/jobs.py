@@ -68,6 +68,15 @@ def _mjx_velocity(t: Task) -> tuple[jax.Array, jax.Array]:
     return linear + jnp.cross(angular, point - d.subtree_com[t.m.body_rootid[body]]), angular
 
 
+def _mjx_bias(t: Task) -> jax.Array:
+    return mjx.rne(t.m, mjx.com_vel(t.m, _mjx_positions(t))).qfrc_bias
+
+
+def _mjx_mass_matrix(t: Task) -> jax.Array:
+    d = mjx.crb(t.m, _mjx_positions(t))
+    return mjx.full_m(t.m, mjx.tendon_armature(t.m, mjx.tendon(t.m, d)))
+
+
 def _body_poses(d: mjx.Data) -> tuple[jax.Array, jax.Array]:
     return d.xpos, d.xquat
 
@@ -102,4 +111,10 @@ JOBS = {
         lambda t: _motion(mjx.com_vel(t.m, _mjx_positions(t))),
         needs_data=True,
     ),
+    "gravity torques": Job(
+        lambda t: mxu.compute_gravity_torques(t.m, t.qpos),
+        lambda t: _mjx_bias(t._replace(d=t.d.replace(qvel=jnp.zeros(t.m.nv)))),
+    ),
+    "bias forces": Job(lambda t: mxu.compute_bias_forces(t.m, t.qpos, t.qvel), _mjx_bias),
+    "mass matrix": Job(lambda t: mxu.compute_mass_matrix(t.m, t.qpos), _mjx_mass_matrix),
 }

@@ -1,5 +1,6 @@
 """Reads states, `Data` and model parameters, checked and in the state's precision."""
 
+import operator
 from typing import Any
 
 import jax
@@ -13,7 +14,15 @@ from mjxutils._checks import check_model, check_shape, is_known
 from mjxutils.numerics.arrays import as_floats
 from mjxutils.types import Model, Values
 
-_SCALAR_PARAMETERS = ("qpos0", "body_mass")
+_FLAT_PARAMETERS = (
+    "qpos0",
+    "body_mass",
+    "body_gravcomp",
+    "dof_armature",
+    "tendon_armature",
+    "wrap_prm",
+    "opt.gravity",
+)
 
 
 def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLike) -> jax.Array:
@@ -50,7 +59,7 @@ def check_data(m: Model, d: mjx.Data) -> None:
 
 def parameter(m: Model, field: str, dtype: DTypeLike) -> Any:
     """A physical parameter: a JAX array if it is traced, and a NumPy array if it is known."""
-    array = getattr(m, field)
-    rank = 1 if field in _SCALAR_PARAMETERS else 2
+    array = operator.attrgetter(field)(m)
+    rank = 1 if field in _FLAT_PARAMETERS else 2
     check_shape(f"m.{field}", array.shape, array.shape[-rank:])
     return np.asarray(array, dtype) if is_known(array) else array.astype(dtype)

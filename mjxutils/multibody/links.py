@@ -77,7 +77,7 @@ def _lookup(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
     return found
 
 
-def _pick(array: Any, ids: np.ndarray, mask: np.ndarray, default: Vec) -> Vec:
+def pick(array: Any, ids: np.ndarray, mask: np.ndarray, default: Vec) -> Vec:
     """Rows of a table, or runs of a flat array, where the mask holds; elsewhere the default."""
     if not mask.any():
         return tuple(x if np.ndim(x) else np.full(ids.shape, x, array.dtype) for x in default)
@@ -92,7 +92,7 @@ def _pick(array: Any, ids: np.ndarray, mask: np.ndarray, default: Vec) -> Vec:
 def _anchors(m: Model, joints: np.ndarray, dtype: np.dtype) -> Vec:
     """Where links' origins are in their bodies."""
     anchored = ~np.isin(joint_types(m, joints), (NONE, FREE))
-    return _pick(parameter(m, "jnt_pos", dtype), joints, anchored, ZERO)
+    return pick(parameter(m, "jnt_pos", dtype), joints, anchored, ZERO)
 
 
 def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slice) -> Links:
@@ -102,29 +102,29 @@ def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slic
     types, address = joint_types(m, joints), _lookup(m.jnt_qposadr, joints)
     free, ball, slide, hinge = (types == joint_type for joint_type in (FREE, BALL, SLIDE, HINGE))
 
-    pos = _pick(parameter(m, "body_pos", dtype), bodies, starts, ZERO)
-    quat = parts.normalize(_pick(parameter(m, "body_quat", dtype), bodies, starts, IDENTITY))
+    pos = pick(parameter(m, "body_pos", dtype), bodies, starts, ZERO)
+    quat = parts.normalize(pick(parameter(m, "body_quat", dtype), bodies, starts, IDENTITY))
     anchor = _anchors(m, joints, dtype)
     pos = parts.add(pos, parts.rotate(anchor, quat))
     pos = parts.sub(pos, _anchors(m, schedule.parent_joint[span], dtype))
 
-    local_axis = _pick(parameter(m, "jnt_axis", dtype), joints, joints != NONE, ZERO)
+    local_axis = pick(parameter(m, "jnt_axis", dtype), joints, joints != NONE, ZERO)
     axis, half_turn = parts.rotate(local_axis, quat), parts.multiply(quat, (0.0, *local_axis))
 
     def displacement(mask: np.ndarray) -> Part:
-        (reference,) = _pick(parameter(m, "qpos0", dtype), address, mask, (0.0,))
-        return _pick(qpos, address, mask, (0.0,))[0] - reference
+        (reference,) = pick(parameter(m, "qpos0", dtype), address, mask, (0.0,))
+        return pick(qpos, address, mask, (0.0,))[0] - reference
 
     pos = parts.add(pos, parts.scale(displacement(slide), axis))
-    quat = parts.multiply(quat, parts.normalize(_pick(qpos, address, ball, IDENTITY)))
+    quat = parts.multiply(quat, parts.normalize(pick(qpos, address, ball, IDENTITY)))
 
     # Free and mocap bodies are children of the world, and their poses are given outright.
     mocap = m.body_mocapid[bodies]
-    pos, quat = _pick(qpos, address, free, pos), _pick(qpos, address + 3, free, quat)
+    pos, quat = pick(qpos, address, free, pos), pick(qpos, address + 3, free, quat)
     if state.mocap_pos is not None:
-        pos = _pick(state.mocap_pos, mocap, mocap != NONE, pos)
+        pos = pick(state.mocap_pos, mocap, mocap != NONE, pos)
     if state.mocap_quat is not None:
-        quat = _pick(state.mocap_quat, mocap, mocap != NONE, quat)
+        quat = pick(state.mocap_quat, mocap, mocap != NONE, quat)
     quat = parts.select(free | (mocap != NONE), parts.normalize(quat), quat)
 
     half = 0.5 * displacement(hinge)
@@ -138,3 +138,21 @@ def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slic
         xp.sin(half),
         None if parts.is_zero(anchor) else anchor,
     )
+
+
+def blocks_by_dof(
+    m: Model, joints: np.ndarray, columns: dict[int, list[Vec]]
+) -> list[tuple[np.ndarray, Vec]]:
+    """Blocks for `join`, from the columns that links would have as each type of joint."""
+    types, blocks = joint_types(m, joints), []
+    for joint_type, own in columns.items():
+        if (rows := np.flatnonzero(types == joint_type)).size:
+            dofs = m.jnt_dofadr[joints[rows], None] + np.arange(len(own))
+            components = zip(*own, strict=True)
+            blocks.append((dofs.ravel(), tuple(_interleave(each, rows) for each in components)))
+    return blocks
+
+
+def _interleave(values: Vec, rows: np.ndarray) -> Part:
+    picked = tuple(take(jnp.atleast_1d(x), rows) for x in values)
+    return picked[0] if len(picked) == 1 else parts.stack(picked).ravel()

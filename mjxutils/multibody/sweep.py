@@ -1,11 +1,6 @@
-"""The sweep: one scan over a static schedule of links, which every `compute_*` builds on.
+"""The sweep: links' poses in the world, by one scan over a static schedule."""
 
-The scan's program does not grow with the tree, so it compiles quickly, and it carries tuples
-of scalars, which `vmap` turns into contiguous rows.
-"""
-
-import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,16 +13,13 @@ from mjxutils.multibody.links import (
     prepare_links,
 )
 from mjxutils.multibody.motion import Axes, Twist
+from mjxutils.multibody.traversal import HEAD, REST, descend
 from mjxutils.numerics import parts
 from mjxutils.numerics.blocks import take
-from mjxutils.numerics.parts import IDENTITY, ZERO, Placement, Vec, to_pose
+from mjxutils.numerics.parts import ZERO, Placement, Vec, to_pose
 from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
-from mjxutils.structure.schedule import FIRST, WORLD, Schedule, make_schedule
+from mjxutils.structure.schedule import Schedule, make_schedule
 from mjxutils.types import Model, Pose
-
-# Links to a step of the loop. On a CPU 2 is already slower, since XLA then recomputes the
-# first link in each output of the second.
-UNROLL = 1
 
 
 class Stretch(NamedTuple):
@@ -52,53 +44,33 @@ def sweep(m: Model, state: Configuration, bodies: np.ndarray) -> Sweep:
     schedule = make_schedule(m, bodies)
     links = np.arange(len(schedule.body))
     if not links.size:
-        return Sweep(schedule, [], _world(state.qpos.dtype))
+        return Sweep(schedule, [], parts.origin(state.qpos.dtype))
 
     # The first link hangs from the world, so it needs no step. Left out of the scan, a free or
     # mocap root does not make the offsets of all the other links depend on the state.
-    first = prepare_links(m, state, schedule, slice(1))
+    first = prepare_links(m, state, schedule, HEAD)
     start = first.placement()
     stretches = [Stretch(links[:1], start, first.axis, to_pose(first.body_placement(start)))]
     last, end = first, jax.tree.map(lambda x: x[0], start)
     if links.size > 1:
-        last = prepare_links(m, state, schedule, slice(1, None))
-        source, save = schedule.source[1:], schedule.save[1:]
-        end, outputs = _scan(end, last, source, save, tuple(np.unique(source).tolist()))
+        last = prepare_links(m, state, schedule, REST)
+        end, outputs = descend(_place, schedule, parts.origin(state.qpos.dtype), end, last)
         stretches.append(Stretch(links[1:], *outputs))
     return Sweep(schedule, stretches, jax.tree.map(lambda x: x[-1], last).body_placement(end))
 
 
-def _world(dtype: np.dtype) -> Placement:
-    return Placement(tuple(np.array(ZERO, dtype)), tuple(np.array(IDENTITY, dtype)))
-
-
-# Jitted so that calls outside jit find the loop in the cache instead of compiling it again.
-@functools.partial(jax.jit, static_argnames="sources")
-def _scan(
-    first: Placement, links: Links, source: jax.Array, save: jax.Array, sources: tuple[int, ...]
+def _place(
+    parent: Placement, link: Links
 ) -> tuple[Placement, tuple[Placement, Vec, Pose[jax.Array]]]:
-    def pick(condition: jax.Array, a: Placement, b: Placement) -> Placement:
-        return jax.tree.map(lambda x, y: jnp.where(condition, x, y), a, b)
-
-    def step(carry: Any, inputs: Any) -> Any:
-        (parent, slots), (link, source, save) = carry, inputs
-        for key, kept in {FIRST: first, WORLD: _world(first.pos[0].dtype), **slots}.items():
-            if key in sources:
-                parent = pick(source == key, kept, parent)
-        slots = {slot: pick(save == slot, parent, kept) for slot, kept in slots.items()}
-        placement = parts.compose(parent, link.placement())
-        # Outputs that go unused are compiled away. Bodies' poses are stacked here, in the cache.
-        axis, body = parts.rotate(link.axis, parent.quat), to_pose(link.body_placement(placement))
-        return (placement, slots), (placement, axis, body)
-
-    slots = {slot: first for slot in sources if slot >= 0}
-    (end, _), outputs = jax.lax.scan(step, (first, slots), (links, source, save), unroll=UNROLL)
-    return end, outputs
+    placement = parts.compose(parent, link.placement())
+    # Outputs that go unused are compiled away. Bodies' poses are stacked here, in the cache.
+    axis, body = parts.rotate(link.axis, parent.quat), to_pose(link.body_placement(placement))
+    return placement, (placement, axis, body)
 
 
 def body_poses(swept: Sweep, bodies: np.ndarray) -> Pose[jax.Array]:
     """The poses of bodies that were swept, or of the world."""
-    world = jax.tree.map(lambda x: x[None], to_pose(_world(swept.end.pos[0].dtype)))
+    world = jax.tree.map(lambda x: x[None], to_pose(parts.origin(swept.end.pos[0].dtype)))
     rows = swept.schedule.last_link[bodies] + 1  # the world has no link, and gets row 0
 
     def collect(*stretches: jax.Array) -> jax.Array:

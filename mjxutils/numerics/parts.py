@@ -137,3 +137,7 @@ def compose(parent: Placement, child: Placement) -> Placement:
 
 def to_pose(placement: Placement) -> Pose[jax.Array]:
     return Pose(stack(placement.pos), stack(placement.quat))
+
+
+def origin(dtype: np.dtype) -> Placement:
+    return Placement(tuple(np.array(ZERO, dtype)), tuple(np.array(IDENTITY, dtype)))

@@ -20,6 +20,13 @@ from mjxutils.reference.differences import (
     finite_difference_hessian,
     finite_difference_jacobian,
 )
+from mjxutils.reference.dynamics import (
+    compute_bias_forces,
+    compute_gravity_torques,
+    compute_inverse_dynamics,
+    compute_mass_matrix,
+    compute_operational_space_inertia,
+)
 from mjxutils.reference.gearing import (
     pd_gains,
     reflect_rotary_to_linear,
@@ -82,6 +89,7 @@ __all__ = [
     "FRAME_TO_JAC_FUNC",
     "FRAME_TO_POS_ATTR",
     "FRAME_TO_XMAT_ATTR",
+    "compute_bias_forces",
     "compute_body_poses",
     "compute_com",
     "compute_com_jacobian",
@@ -89,6 +97,10 @@ __all__ = [
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
+    "compute_gravity_torques",
+    "compute_inverse_dynamics",
+    "compute_mass_matrix",
+    "compute_operational_space_inertia",
     "cubic_interpolation",
     "custom_configuration_vector",
     "differentiate_pos",

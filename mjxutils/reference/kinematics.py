@@ -19,7 +19,7 @@ def _run_kinematics(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
     return d
 
 
-def _data(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
+def posed_data(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
     check_model(m)
     d = mujoco.MjData(m)
     for name, values in state.items():
@@ -49,7 +49,7 @@ def compute_frame_pose(
     mocap_quat: ArrayLike | None = None,
 ) -> Pose[np.ndarray]:
     """The world pose of a frame at a configuration."""
-    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return readers.get_frame_pose(m, d, frame_name, frame_type)
 
 
@@ -61,7 +61,7 @@ def compute_body_poses(
     mocap_quat: ArrayLike | None = None,
 ) -> Pose[np.ndarray]:
     """`xpos` and `xquat` at a configuration."""
-    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return Pose(d.xpos.copy(), d.xquat.copy())
 
 
@@ -76,7 +76,7 @@ def compute_frame_jacobian(
     mocap_quat: ArrayLike | None = None,
 ) -> Jacobian[np.ndarray]:
     """The Jacobian of a frame at a configuration."""
-    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return readers.get_frame_jacobian(m, d, frame_name, frame_type, ref=ref)
 
 
@@ -92,7 +92,7 @@ def compute_frame_velocity(
     mocap_quat: ArrayLike | None = None,
 ) -> Velocity[np.ndarray]:
     """The velocity of a frame at a state."""
-    d = _data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    d = posed_data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return readers.get_frame_velocity(m, d, frame_name, frame_type, ref=ref)
 
 
@@ -108,7 +108,7 @@ def compute_frame_jacobian_dot(
     mocap_quat: ArrayLike | None = None,
 ) -> Jacobian[np.ndarray]:
     """The time derivative of a frame's Jacobian at a state."""
-    d = _data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    d = posed_data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return readers.get_frame_jacobian_dot(m, d, frame_name, frame_type, ref=ref)
 
 
@@ -121,7 +121,7 @@ def compute_com(
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
     """The centre of mass of a body's subtree at a configuration."""
-    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return d.subtree_com[resolve(m, "body", body)].copy()
 
 
@@ -134,5 +134,5 @@ def compute_com_jacobian(
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
     """The Jacobian of `compute_com`."""
-    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return readers.get_subtree_com_jacobian(m, d, body)

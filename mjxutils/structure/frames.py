@@ -1,13 +1,14 @@
 """The five types of frame, and where a model keeps each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
-from mjxutils._checks import check_choice
+from mjxutils._checks import check_choice, check_not_negative, is_known
 from mjxutils.structure.names import describe, resolve, resolve_distinct
-from mjxutils.types import Elements, FrameType, Model
+from mjxutils.structure.tree import dof_mask
+from mjxutils.types import Elements, FrameType, Model, TaskPart
 
 
 class FrameFields(NamedTuple):
@@ -65,3 +66,24 @@ def resolve_mocaps(m: Model, bodies: Elements) -> np.ndarray:
         body = describe(m, "body", ordinary[0])
         raise ValueError(f'{body} is not a mocap body: declare it with mocap="true"')
     return m.body_mocapid[ids]
+
+
+def task_rows(
+    m: Model, frame_name: Elements, frame_type: FrameType, part: TaskPart, damping: Any
+) -> slice:
+    """The rows of a stacked Jacobian that make up `part`, if enough joints move every frame."""
+    rows = {"both": slice(0, 6), "linear": slice(0, 3), "angular": slice(3, 6)}
+    check_choice("part", part, rows)
+    check_not_negative(damping=damping)
+    ids = resolve_frames(m, frame_name, frame_type).ravel()
+    freedoms, needed = (
+        dof_mask(m)[frame_bodies(m, frame_type)[ids]].sum(axis=1),
+        3 + 3 * (part == "both"),
+    )
+    if is_known(damping) and not np.any(np.asarray(damping)) and (freedoms < needed).any():
+        frame = describe(m, frame_fields(frame_type).kind, ids[freedoms.argmin()])
+        raise ValueError(
+            f"{frame} has {freedoms.min()} degrees of freedom for {needed} directions, so its "
+            "inertia is infinite: choose a part, or give damping"
+        )
+    return rows[part]

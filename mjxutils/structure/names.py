@@ -17,6 +17,9 @@ _NAME_ADDRESSES = {
     "site": "name_siteadr",
     "camera": "name_camadr",
     "actuator": "name_actuatoradr",
+    "tendon": "name_tendonadr",
+    "equality": "name_eqadr",
+    "pair": "name_pairadr",
     "sensor": "name_sensoradr",
     "keyframe": "name_keyadr",
 }

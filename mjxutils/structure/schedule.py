@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mjxutils.structure.tree import subtree_mask
+from mjxutils.structure.addresses import SLIDE
+from mjxutils.structure.tree import dof_mask, subtree_mask
 from mjxutils.types import Model
 
 # The values of `Schedule.source` that are not slots.
@@ -77,3 +78,11 @@ def _children_in_visiting_order(m: Model, wanted: np.ndarray) -> list[list[int]]
         if body:
             children[m.body_parentid[body]].append(body)
     return children
+
+
+def below_a_rotation(m: Model, schedule: Schedule) -> np.ndarray:
+    """For each link, whether a joint above it rotates."""
+    rotates = m.jnt_type[m.dof_jntid] != SLIDE
+    above = dof_mask(m)[schedule.body] & rotates
+    own_or_later = (m.dof_jntid >= schedule.joint[:, None]) & (schedule.joint[:, None] != NONE)
+    return (above & ~own_or_later).any(axis=1)

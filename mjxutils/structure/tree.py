@@ -52,3 +52,8 @@ def subtree_mask(m: Model) -> np.ndarray:
 def dof_mask(m: Model) -> np.ndarray:
     """`(nbody, nv)`: whether the degree of freedom moves the body."""
     return subtree_mask(m)[m.dof_bodyid].T
+
+
+def moving_bodies(m: Model) -> np.ndarray:
+    """The ids of the bodies that some joint moves."""
+    return np.flatnonzero(dof_mask(m).any(axis=1))

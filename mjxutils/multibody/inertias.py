@@ -1,0 +1,77 @@
+"""Rigid bodies' inertias, in the ten numbers in which dynamics are linear."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mjxutils.multibody.inputs import parameter
+from mjxutils.multibody.links import Links, pick
+from mjxutils.numerics import parts
+from mjxutils.numerics.parts import ZERO, Part, Placement, Vec
+from mjxutils.structure.schedule import Schedule
+from mjxutils.types import Model
+
+_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+
+
+class Wrench(NamedTuple):
+    """A force, and a torque about the origin. A momentum has the same form."""
+
+    force: Vec
+    torque: Vec
+
+
+class Inertia(NamedTuple):
+    """An inertia about the origin, so that those in one frame add."""
+
+    mass: Part
+    moment: Vec  # the mass times its centre
+    tensor: Vec  # xx, yy, zz, xy, xz, yz
+
+    @classmethod
+    def zero(cls, dtype: np.dtype) -> "Inertia":
+        zeros = tuple(np.zeros(10, dtype))
+        return cls(zeros[0], zeros[1:4], zeros[4:])
+
+    def spin(self, angular: Vec) -> Vec:
+        """The tensor times a vector."""
+        xx, yy, zz, xy, xz, yz = self.tensor
+        return tuple(parts.dot(row, angular) for row in ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)))
+
+    def times(self, angular: Vec, linear: Vec) -> Wrench:
+        """The momentum for a velocity, whose linear part is that of the origin."""
+        force = parts.add(parts.scale(self.mass, linear), parts.cross(angular, self.moment))
+        return Wrench(force, parts.add(self.spin(angular), parts.cross(self.moment, linear)))
+
+
+class Solid(NamedTuple):
+    """An inertia as MuJoCo stores it: principal moments, in a frame at the centre of mass."""
+
+    mass: Part
+    principal: Vec
+    frame: Placement
+
+    def about_origin(self) -> Inertia:
+        centre, axes = self.frame.pos, parts.matrix_columns(self.frame.quat)
+        moment, rows = parts.scale(self.mass, centre), list(zip(*axes, strict=True))
+
+        def entry(i: int, j: int) -> Part:
+            own = parts.dot(
+                self.principal, tuple(x * y for x, y in zip(rows[i], rows[j], strict=True))
+            )
+            if i == j:
+                return own + moment[i - 1] * centre[i - 1] + moment[i - 2] * centre[i - 2]
+            return own - moment[i] * centre[j]
+
+        return Inertia(self.mass, moment, tuple(entry(i, j) for i, j in _ENTRIES))
+
+
+def link_solids(m: Model, masses: Any, schedule: Schedule, span: slice, links: Links) -> Solid:
+    """The links' inertias in their own frames. A body's sits on the last of its links."""
+    bodies, dtype = schedule.body[span], masses.dtype
+    carries = schedule.last_link[bodies] == np.arange(len(schedule.body))[span]
+    (mass,) = pick(masses, bodies, carries, (0.0,))
+    principal = pick(parameter(m, "body_inertia", dtype), bodies, carries, ZERO)
+    pos, quat = (parts.split(parameter(m, f, dtype)[bodies]) for f in ("body_ipos", "body_iquat"))
+    pos = pos if links.anchor is None else parts.sub(pos, links.anchor)
+    return Solid(mass, principal, Placement(pos, parts.normalize(quat)))

@@ -1,0 +1,167 @@
+"""Joint forces by the recursive Newton-Euler algorithm.
+
+Everything is in the links' own frames. There inertias are constant and no world pose is needed,
+so little passes through memory, and a robot far from the origin loses no precision.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+
+from mjxutils.multibody.inertias import Inertia, Wrench, link_solids
+from mjxutils.multibody.inputs import parameter
+from mjxutils.multibody.links import (
+    Configuration,
+    Links,
+    blocks_by_dof,
+    joint_types,
+    pick,
+    prepare_links,
+)
+from mjxutils.multibody.traversal import HEAD, REST, ascend, descend
+from mjxutils.numerics import parts
+from mjxutils.numerics.blocks import join
+from mjxutils.numerics.parts import ZERO, Part, Vec
+from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
+from mjxutils.structure.schedule import make_schedule
+from mjxutils.structure.tree import moving_bodies
+from mjxutils.types import Model
+
+
+class _Rates(NamedTuple):
+    """Joints' velocities or accelerations. What no joint has is None, and costs nothing."""
+
+    hinge: Part
+    ball: Vec | None  # in the link's axes
+    linear: Vec | None  # in its parent's
+
+    def angular(self, axis: Vec) -> Vec:
+        return _sum(parts.scale(self.hinge, axis), self.ball)
+
+
+class _Row(NamedTuple):
+    """All that the way down needs of some links."""
+
+    link: Links
+    axis: Vec  # the joint's, in the link
+    inertia: Inertia
+    velocity: _Rates | None
+    acceleration: _Rates | None
+
+
+class _Motion(NamedTuple):
+    """A link's angular velocity and acceleration, and what an accelerometer at its origin reads."""
+
+    omega: Vec
+    alpha: Vec
+    felt: Vec
+
+
+def _sum(vec: Vec, other: Vec | None) -> Vec:
+    return vec if other is None else parts.add(vec, other)
+
+
+def _into(link: Links, vec: Vec) -> Vec:
+    return tuple(parts.dot(axis, vec) for axis in parts.matrix_columns(link.placement().quat))
+
+
+def _out_of(link: Links, vec: Vec) -> Vec:
+    rows = zip(*parts.matrix_columns(link.placement().quat), strict=True)
+    return tuple(parts.dot(row, vec) for row in rows)
+
+
+def _accelerate(parent: _Motion, row: _Row) -> tuple[_Motion, Wrench]:
+    """Returns a link's motion, and the wrench that its own body needs for it."""
+    link, axis, inertia, velocity, acceleration = row
+    assert velocity is not None
+    omega, alpha, felt = parent
+    swing = _sum(parts.cross(omega, link.pos), velocity.linear and parts.scale(2, velocity.linear))
+    felt = parts.add(felt, parts.add(parts.cross(alpha, link.pos), parts.cross(omega, swing)))
+    felt = _into(link, _sum(felt, acceleration and acceleration.linear))
+
+    carried, own = _into(link, omega), velocity.angular(axis)
+    omega, alpha = parts.add(carried, own), parts.add(_into(link, alpha), parts.cross(carried, own))
+    alpha = _sum(alpha, acceleration and acceleration.angular(axis))
+
+    force, torque = inertia.times(alpha, felt)
+    force = parts.add(force, parts.cross(omega, parts.cross(omega, inertia.moment)))
+    torque = parts.add(torque, parts.cross(omega, inertia.spin(omega)))
+    return _Motion(omega, alpha, felt), Wrench(force, torque)
+
+
+def _hold(parent: Vec, row: _Row) -> tuple[Vec, Wrench]:
+    """`_accelerate` at rest."""
+    felt, inertia = _into(row.link, parent), row.inertia
+    return felt, Wrench(parts.scale(inertia.mass, felt), parts.cross(inertia.moment, felt))
+
+
+def _bear(
+    children: Wrench, inputs: tuple[Links, Vec, Wrench]
+) -> tuple[Wrench, dict[int, list[Vec]]]:
+    """Returns a subtree's wrench in its parent's frame, and its joint's share."""
+    link, axis, own = inputs
+    force, torque = map(parts.add, children, own)
+    push = _out_of(link, force)
+    passed = Wrench(push, parts.add(_out_of(link, torque), parts.cross(link.pos, push)))
+    # Under jit, the types of joint that no link has are compiled away.
+    along, about = (parts.dot(axis, force),), (parts.dot(axis, torque),)
+    shares = {HINGE: about, SLIDE: along, BALL: torque, FREE: (*push, *torque)}
+    return passed, {joint_type: [(x,) for x in share] for joint_type, share in shares.items()}
+
+
+def joint_forces(
+    m: Model,
+    state: Configuration,
+    masses: Any,
+    qvel: jax.Array | None = None,
+    qacc: jax.Array | None = None,
+) -> jax.Array:
+    """The forces that the rigid bodies need for a motion. Without `qvel` they are at rest."""
+    dtype = state.qpos.dtype
+    if not m.nv:
+        return jnp.zeros(0, dtype)
+    schedule = make_schedule(m, moving_bodies(m))
+
+    def prepare(span: slice) -> _Row:
+        links, joints = prepare_links(m, state, schedule, span), schedule.joint[span]
+        axis = pick(parameter(m, "jnt_axis", dtype), joints, joints >= 0, ZERO)
+        inertia = link_solids(m, masses, schedule, span, links).about_origin()
+        rates = (None if x is None else _read_rates(m, x, joints, links) for x in (qvel, qacc))
+        return _Row(links, axis, inertia, *rates)
+
+    still, lift = tuple(np.zeros(3, dtype)), parts.scale(-1, _gravity(m, dtype))
+    step: Any = _hold if qvel is None else _accelerate
+    world = lift if qvel is None else _Motion(still, still, lift)
+    head = jax.tree.map(lambda x: x[0], prepare(HEAD))
+    start, own = step(world, head)
+
+    blocks, children = [], Wrench(still, still)
+    if len(schedule.body) > 1:
+        rest = prepare(REST)
+        _, wrenches = descend(step, schedule, world, start, rest)
+        children, loads = ascend(_bear, schedule, children, (rest.link, rest.axis, wrenches))
+        blocks += blocks_by_dof(m, schedule.joint[REST], loads)
+    _, load = _bear(children, (head.link, head.axis, own))
+    blocks += blocks_by_dof(m, schedule.joint[HEAD], load)
+    return join(blocks, np.arange(m.nv), (1,), dtype)[0]
+
+
+def _gravity(m: Model, dtype: np.dtype) -> Vec:
+    enabled = not m.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
+    return parts.split(parameter(m, "opt.gravity", dtype) * dtype.type(enabled))
+
+
+def _read_rates(m: Model, rates: jax.Array, joints: np.ndarray, links: Links) -> _Rates:
+    types, address = joint_types(m, joints), m.jnt_dofadr[joints]
+    free, ball, slide, hinge = (types == joint_type for joint_type in (FREE, BALL, SLIDE, HINGE))
+    (speed,) = pick(rates, address, slide, (0.0,))
+    return _Rates(
+        pick(rates, address, hinge, (0.0,))[0],
+        pick(rates, address + 3 * free, ball | free, ZERO) if (ball | free).any() else None,
+        pick(rates, address, free, parts.scale(speed, links.axis))
+        if (slide | free).any()
+        else None,
+    )

@@ -1,0 +1,33 @@
+"""Sorts a model's tendons, actuators and bodies into kinds. MuJoCo's enums become integers."""
+
+from typing import SupportsInt
+
+import mujoco
+import numpy as np
+
+from mjxutils.types import Model
+
+_Trn, _Wrap = mujoco.mjtTrn, mujoco.mjtWrap
+
+JOINT_TRANSMISSIONS = (int(_Trn.mjTRN_JOINT), int(_Trn.mjTRN_JOINTINPARENT))
+TENDON_TRANSMISSION = int(_Trn.mjTRN_TENDON)
+SITE_TRANSMISSION = int(_Trn.mjTRN_SITE)
+
+
+def among(values: np.ndarray, *members: SupportsInt) -> np.ndarray:
+    """Whether each value is one of an enum's members."""
+    return np.isin(values, [int(member) for member in members])
+
+
+def wrap_tendons(m: Model) -> np.ndarray:
+    """The tendon of each entry of the `wrap_*` fields."""
+    return np.repeat(np.arange(m.ntendon), m.tendon_num)
+
+
+def tendons_with(m: Model, *wrap_types: SupportsInt) -> np.ndarray:
+    """For each tendon, whether its path has an entry of one of these types."""
+    return np.isin(np.arange(m.ntendon), wrap_tendons(m)[among(m.wrap_type, *wrap_types)])
+
+
+def is_spatial(m: Model) -> np.ndarray:
+    return ~tendons_with(m, _Wrap.mjWRAP_JOINT)
