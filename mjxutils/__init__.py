@@ -74,12 +74,19 @@ from mjxutils.numerics.interpolation import (
     zero_order_hold,
 )
 from mjxutils.numerics.knots import find_interval, linear_range
+from mjxutils.simulation.constants import set_const
+from mjxutils.simulation.edits import edit_model, make_differentiable
+from mjxutils.simulation.randomization import randomize_model
+from mjxutils.simulation.state import get_state, set_state, state_add, state_difference
+from mjxutils.simulation.variations import Resample, Scale, Shift
 from mjxutils.structure.addresses import (
     dof_width,
     get_freejoint_dims,
     get_joint_indices,
     qpos_width,
 )
+from mjxutils.structure.editable import get_edit_rule
+from mjxutils.structure.hosting import get_model_into, make_editable
 from mjxutils.structure.tree import (
     get_body_children,
     get_body_geom_ids,
@@ -91,6 +98,7 @@ from mjxutils.types import (
     SUPPORTED_REFS,
     Acceleration,
     AxisAngle,
+    EditRule,
     Interval,
     Jacobian,
     JointIndices,
@@ -105,6 +113,7 @@ __all__ = [
     "SUPPORTED_REFS",
     "Acceleration",
     "AxisAngle",
+    "EditRule",
     "GradientReport",
     "Interval",
     "Jacobian",
@@ -112,6 +121,9 @@ __all__ = [
     "LinearJointProperties",
     "PDGains",
     "Pose",
+    "Resample",
+    "Scale",
+    "Shift",
     "Velocity",
     "check_gradient",
     "compute_bias_forces",
@@ -130,6 +142,7 @@ __all__ = [
     "custom_configuration_vector",
     "differentiate_pos",
     "dof_width",
+    "edit_model",
     "find_interval",
     "finite_difference_gradient",
     "finite_difference_hessian",
@@ -137,6 +150,7 @@ __all__ = [
     "geometry",
     "get_body_children",
     "get_body_geom_ids",
+    "get_edit_rule",
     "get_frame_acceleration",
     "get_frame_jacobian",
     "get_frame_jacobian_dot",
@@ -147,9 +161,11 @@ __all__ = [
     "get_joint_qacc",
     "get_joint_qpos",
     "get_joint_qvel",
+    "get_model_into",
     "get_point_jacobian",
     "get_relative_pose",
     "get_sensor_data",
+    "get_state",
     "get_subtree_body_ids",
     "get_subtree_com_jacobian",
     "get_subtree_geom_ids",
@@ -158,6 +174,8 @@ __all__ = [
     "linalg",
     "linear_interpolation",
     "linear_range",
+    "make_differentiable",
+    "make_editable",
     "motors",
     "move_mocap_to_frame",
     "norms",
@@ -166,6 +184,7 @@ __all__ = [
     "qpos_width",
     "qvel_to_qdot_matrix",
     "random_configuration",
+    "randomize_model",
     "reference",
     "reflect_rotary_to_linear",
     "reflected_inertia",
@@ -174,7 +193,11 @@ __all__ = [
     "rotations",
     "rpm_to_rad",
     "set_actuator_ctrl",
+    "set_const",
     "set_joint_qpos",
     "set_joint_qvel",
+    "set_state",
+    "state_add",
+    "state_difference",
     "zero_order_hold",
 ]

@@ -161,3 +161,15 @@ class DelayState(NamedTuple):
     history: Any
     lag: Any
     steps: Any
+
+
+EditKind: TypeAlias = Literal["safe", "set_const", "derived", "ignored", "recompile"]
+
+
+class EditRule(NamedTuple):
+    """Whether a model's field may be edited, and the fields that are derived from it."""
+
+    field: str
+    kind: EditKind
+    updates: tuple[str, ...]
+    advice: str

@@ -30,6 +30,7 @@ MAY_IMPORT = {
     "structure": {"_mjx"},
     "reference": {"structure"},
     "multibody": {"numerics", "structure"},
+    "simulation": {"numerics", "structure", "multibody", "_mjx"},
 }
 MODULES = [
     module.name

@@ -7,6 +7,7 @@ from typing import Any
 
 from mjxutils.cli.array_cases import ARRAY_CASES
 from mjxutils.cli.samples import Case
+from mjxutils.structure.editable import DERIVED
 
 _REFRESHED = (
     "xpos xquat xmat xipos ximat xanchor xaxis geom_xpos geom_xmat site_xpos site_xmat "
@@ -23,6 +24,14 @@ def _mocap_pose(d: Any) -> tuple[Any, Any]:
     return d.mocap_pos, d.mocap_quat
 
 
+def _state_fields(d: Any) -> tuple[Any, ...]:
+    return d.qpos, d.qvel, d.act
+
+
+def _derived_fields(m: Any) -> list[Any]:
+    return [getattr(m, field).ravel() for field in DERIVED]
+
+
 MODEL_CASES: dict[str, Case] = {
     "compute_frame_pose": lambda f, s: s.by_type(f, s.qpos, **s.mocap),
     "compute_body_poses": lambda f, s: f(s.m, s.qpos, **s.mocap),
@@ -36,7 +45,7 @@ MODEL_CASES: dict[str, Case] = {
     "compute_gravity_torques": lambda f, s: f(s.m, s.qpos, gravcomp=True, **s.mocap),
     "compute_inverse_dynamics": lambda f, s: f(s.m, s.qpos, s.qvel, s.qvel[::-1], **s.mocap),
     "compute_operational_space_inertia": lambda f, s: f(
-        s.m, s.qpos, s.m.nbody - 1, "inertial", damping=1.0, **s.mocap
+        s.m, s.qpos, s.m.nbody - 1, "inertial", damping=0.1, **s.mocap
     ),
     "refresh_kinematics": lambda f, s: refreshed_fields(f(s.m, s.stale())),
     "get_frame_pose": lambda f, s: s.by_type(f, s.d),
@@ -60,6 +69,13 @@ MODEL_CASES: dict[str, Case] = {
     "differentiate_pos": lambda f, s: f(s.m, s.qpos, s.other_qpos, 0.3),
     "qvel_to_qdot_matrix": lambda f, s: f(s.m, s.qpos),
     "qdot_to_qvel_matrix": lambda f, s: f(s.m, s.qpos),
+    "get_state": lambda f, s: f(s.m, s.d),
+    "set_state": lambda f, s: _state_fields(f(s.m, s.d, s.states[0])),
+    "state_add": lambda f, s: f(s.m, s.states[0], s.states[1, s.m.nq - s.m.nv :]),
+    "state_difference": lambda f, s: f(s.m, *s.states),
+    "set_const": lambda f, s: _derived_fields(f(s.with_masses(s.sizes[0]))),
+    "edit_model": lambda f, s: _derived_fields(f(s.whole, dof_armature=s.sizes[0])),
+    "make_differentiable": lambda f, s: f(s.whole).geom_solimp,
     "interpolate_qpos": lambda f, s: [
         f(s.m, s.vec, s.knots, s.qposes),
         f(s.m, s.vec, s.knots, s.qposes, method="cubic", derivative=1),

@@ -1,5 +1,6 @@
 """The inputs on which `mjxutils check` calls a function and its twin."""
 
+import copy
 import dataclasses
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -22,7 +23,7 @@ VIEWS: tuple[tuple[FrameType, Ref], ...] = (
 
 
 class NeedsDataError(Exception):
-    """A case reads `Data`, and MJX could make none for this model."""
+    """A case needs MJX's own model or `Data`, and MJX refuses this robot."""
 
 
 @dataclasses.dataclass
@@ -46,12 +47,28 @@ class Sample:
     sizes: Any  # (6,), about 1
     knots: Any  # (6,), uneven, from about -1.5 to 1.5
     qposes: Any  # (6, nq)
+    states: Any  # (2, nq + nv + na)
 
     @property
     def d(self) -> Any:
         if self.data is None:
             raise NeedsDataError
         return self.data
+
+    @property
+    def whole(self) -> Any:
+        """The model, for functions that take no `MjModel` in place of MJX's."""
+        if self.data is None:
+            raise NeedsDataError
+        return self.m
+
+    def with_masses(self, factor: Any) -> Any:
+        """The model with its masses scaled, and its derived fields stale."""
+        if isinstance(self.whole, mujoco.MjModel):
+            m = copy.copy(self.m)
+            m.body_mass *= factor
+            return m
+        return self.whole.replace(body_mass=factor * self.m.body_mass)
 
     def ids(self, kind: str) -> np.ndarray:
         """All elements of a kind."""
@@ -114,4 +131,5 @@ def draw_inputs(m: mujoco.MjModel, seed: int) -> dict[str, Any]:
         "sizes": rng.uniform(0.5, 1.5, 6),
         "knots": np.linspace(-1.5, 1.5, 6) + rng.uniform(-0.2, 0.2, 6),
         "qposes": draw_states(m, 6, seed)[0],
+        "states": np.hstack([*draw_states(m, 2, seed), rng.normal(size=(2, m.na))]),
     }

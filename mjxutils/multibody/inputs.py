@@ -35,9 +35,14 @@ def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLi
 def read_qpos(m: Model, qpos: Values, name: str = "qpos") -> jax.Array:
     """Checks the model and a configuration, whose precision all that follows will have."""
     check_model(m)
-    _refuse_data(name, qpos)
-    (array,) = as_floats(qpos)
-    return read_array(name, array, (m.nq,), array.dtype)
+    return read_floats(name, qpos, (m.nq,))
+
+
+def read_floats(name: str, values: Values, shape: tuple[int, ...]) -> jax.Array:
+    """`read_array`, in the values' own precision."""
+    _refuse_data(name, values)
+    (array,) = as_floats(values)
+    return read_array(name, array, shape, array.dtype)
 
 
 def _refuse_data(name: str, values: Any) -> None:

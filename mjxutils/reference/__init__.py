@@ -27,6 +27,7 @@ from mjxutils.reference.dynamics import (
     compute_mass_matrix,
     compute_operational_space_inertia,
 )
+from mjxutils.reference.edits import edit_model, make_differentiable, set_const
 from mjxutils.reference.gearing import (
     pd_gains,
     reflect_rotary_to_linear,
@@ -73,6 +74,7 @@ from mjxutils.reference.readers import (
     get_subtree_com_jacobian,
     move_mocap_to_frame,
 )
+from mjxutils.reference.state import get_state, set_state, state_add, state_difference
 from mjxutils.reference.structure import (
     dof_width,
     get_body_children,
@@ -105,6 +107,7 @@ __all__ = [
     "custom_configuration_vector",
     "differentiate_pos",
     "dof_width",
+    "edit_model",
     "find_interval",
     "finite_difference_gradient",
     "finite_difference_hessian",
@@ -125,6 +128,7 @@ __all__ = [
     "get_point_jacobian",
     "get_relative_pose",
     "get_sensor_data",
+    "get_state",
     "get_subtree_body_ids",
     "get_subtree_com_jacobian",
     "get_subtree_geom_ids",
@@ -133,6 +137,7 @@ __all__ = [
     "linalg",
     "linear_interpolation",
     "linear_range",
+    "make_differentiable",
     "motors",
     "move_mocap_to_frame",
     "norms",
@@ -147,7 +152,11 @@ __all__ = [
     "rotations",
     "rpm_to_rad",
     "set_actuator_ctrl",
+    "set_const",
     "set_joint_qpos",
     "set_joint_qvel",
+    "set_state",
+    "state_add",
+    "state_difference",
     "zero_order_hold",
 ]

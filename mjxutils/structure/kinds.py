@@ -1,4 +1,4 @@
-"""Sorts a model's tendons, actuators and bodies into kinds. MuJoCo's enums become integers."""
+"""Sorts a model's tendons, actuators and equalities into kinds. MuJoCo's enums become integers."""
 
 from typing import SupportsInt
 
@@ -12,6 +12,7 @@ _Trn, _Wrap = mujoco.mjtTrn, mujoco.mjtWrap
 JOINT_TRANSMISSIONS = (int(_Trn.mjTRN_JOINT), int(_Trn.mjTRN_JOINTINPARENT))
 TENDON_TRANSMISSION = int(_Trn.mjTRN_TENDON)
 SITE_TRANSMISSION = int(_Trn.mjTRN_SITE)
+WRAPPED_GEOMS = (_Wrap.mjWRAP_SPHERE, _Wrap.mjWRAP_CYLINDER, _Wrap.mjWRAP_SPOOL)
 
 
 def among(values: np.ndarray, *members: SupportsInt) -> np.ndarray:
@@ -31,3 +32,12 @@ def tendons_with(m: Model, *wrap_types: SupportsInt) -> np.ndarray:
 
 def is_spatial(m: Model) -> np.ndarray:
     return ~tendons_with(m, _Wrap.mjWRAP_JOINT)
+
+
+def body_equalities(m: Model) -> tuple[np.ndarray, np.ndarray]:
+    """For each equality, whether it connects two bodies, and whether it welds two."""
+    of_bodies = among(m.eq_objtype, mujoco.mjtObj.mjOBJ_BODY)
+    connects, welds = (
+        among(m.eq_type, t) for t in (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
+    )
+    return connects & of_bodies, welds & of_bodies

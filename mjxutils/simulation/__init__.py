@@ -1,0 +1,1 @@
+"""What works on whole MJX models and states: constants, edits and randomisation."""

@@ -1,0 +1,83 @@
+"""The elements of editable fields whose edits would be silently ignored, or go wrong.
+
+Most come from what the compiler or `mjx.put_model` decided from the original values.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from mjxutils import _mjx
+from mjxutils.structure.addresses import FREE
+from mjxutils.structure.kinds import WRAPPED_GEOMS, among, tendons_with
+from mjxutils.types import Model
+
+_Geom, _Wrap = mujoco.mjtGeom, mujoco.mjtWrap
+
+FLUID = ("opt.density", "opt.viscosity", "opt.wind")
+FRAMES_OF_SIMPLE_BODIES = ("body_ipos", "body_iquat", "jnt_pos", "jnt_axis")
+
+_LIMIT_FLAGS = {
+    "jnt_range": "jnt_limited",
+    "jnt_actfrcrange": "jnt_actfrclimited",
+    "tendon_range": "tendon_limited",
+    "tendon_actfrcrange": "tendon_actfrclimited",
+    "actuator_ctrlrange": "actuator_ctrllimited",
+    "actuator_forcerange": "actuator_forcelimited",
+    "actuator_actrange": "actuator_actlimited",
+}
+_RECOMPILE = "in an MjSpec, and compile again"
+
+
+class Lock(NamedTuple):
+    """Rows that must keep their values."""
+
+    rows: np.ndarray | bool
+    reason: str
+    is_unused: bool = False
+    """Whether the C engine ignores these rows too, so that they may ride along in a whole field."""
+
+
+def locks(m: Model, field: str) -> Iterator[Lock]:
+    unlock = f"Call mjx.put_model on mxu.make_editable(spec, [{field!r}])"
+    compiled_without = f"MJX ignores it in a model that was compiled with none. {unlock}"
+    if field in ("dof_frictionloss", "tendon_frictionloss"):
+        yield Lock(~_mjx.has_friction_loss(m, field), compiled_without)
+    elif field == "body_gravcomp":
+        yield Lock(not m.flg_gravcomp, compiled_without)
+    elif field in FLUID:
+        yield Lock(not _mjx.has_fluid(m), compiled_without)
+    elif field in FRAMES_OF_SIMPLE_BODIES:
+        bodies = m.jnt_bodyid if field.startswith("jnt_") else np.arange(m.nbody)
+        simple = "the body was compiled as simple, with a diagonal mass matrix"
+        turns, slides = (simple_bodies(m, kind)[bodies] for kind in (1, 2))
+        yield Lock(turns, f"{simple}. {unlock}, with the MjSpec and not the MjModel")
+        yield Lock(slides, f"{simple}. Set its `simple` to false {_RECOMPILE}")
+    elif field in ("body_pos", "body_quat"):
+        is_free = np.isin(np.arange(m.nbody), m.jnt_bodyid[m.jnt_type == FREE])
+        yield Lock(is_free, "a free body starts from its joint's qpos0: edit that", True)
+    elif field in _LIMIT_FLAGS:
+        unlimited = ~getattr(m, _LIMIT_FLAGS[field]).astype(bool)
+        yield Lock(unlimited, f"it has no such limit. Give it one {_RECOMPILE}", True)
+    elif field in ("geom_size", "geom_margin"):
+        shaped = among(m.geom_type, _Geom.mjGEOM_MESH, _Geom.mjGEOM_HFIELD)
+        if field == "geom_size":
+            yield Lock(shaped, f"its asset sets its size. Scale that {_RECOMPILE}", True)
+        else:
+            collides = (m.geom_contype | m.geom_conaffinity) != 0
+            yield Lock(shaped & collides, "MJX has no margins for meshes and height fields")
+    elif field == "tendon_armature":
+        yield Lock(tendons_with(m, *WRAPPED_GEOMS), "a tendon that wraps a geom can have none")
+    elif field == "wrap_prm":
+        is_id = among(m.wrap_type, _Wrap.mjWRAP_SPHERE, _Wrap.mjWRAP_CYLINDER)
+        yield Lock(is_id, f"it is the id of a side site. Change that {_RECOMPILE}")
+    elif field == "wrap_capstan":
+        reason = f"this bend was compiled without friction. Give it some {_RECOMPILE}"
+        yield Lock(~_mjx.has_capstan(m), reason)
+
+
+def simple_bodies(m: Model, kind: int) -> np.ndarray:
+    """Moving bodies whose `body_simple` is `kind`: 1 if they turn, 2 if they only slide."""
+    return (m.body_simple == kind) & (m.body_dofnum > 0)

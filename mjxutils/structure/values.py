@@ -1,0 +1,104 @@
+"""Refuses values for a model's fields that are not physical, or that would not take effect."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from mjxutils import _mjx
+from mjxutils.structure.kinds import among, body_equalities, is_spatial
+from mjxutils.structure.locks import locks
+from mjxutils.structure.rows import describe_row, table_shape
+from mjxutils.types import Model
+
+PLACEHOLDER = mujoco.mjMINVAL
+"""Stands for zero where MJX leaves out what is zero."""
+
+_NOT_NEGATIVE = (
+    "_mass _inertia _armature _damping _friction _frictionloss _capstan _size _cutoff "
+    "opt.density opt.viscosity tolerance"
+)
+_POSITIVE = ("opt.timestep", "opt.impratio")
+
+# Room for the rounding of a flat body's inertia in float32.
+_TRIANGLE_SLACK = 1e-5
+
+
+def is_direction(field: str) -> bool:
+    """Whether a field's rows must have unit length."""
+    return field.endswith(("quat", "_axis"))
+
+
+def is_range(field: str) -> bool:
+    return field.endswith(("range", "lengthspring"))
+
+
+def check_unlocked(m: Model, field: str, rows: np.ndarray, *, spare_unused: bool = False) -> None:
+    """Refuses an edit of the marked rows, if one of them is locked."""
+    for lock in locks(m, field):
+        if not (spare_unused and lock.is_unused) and (found := rows & lock.rows).any():
+            raise ValueError(f"cannot edit {describe_row(m, field, found.argmax())}: {lock.reason}")
+
+
+def check_edit(m: Model, field: str, old: np.ndarray, new: np.ndarray) -> None:
+    """Checks the rows that change. Rounding to float32 is no change."""
+    old, new = (x.reshape(table_shape(field, x.shape)) for x in (old, new))
+    differs = old.astype(np.float32) != new.astype(np.float32)
+    changed = differs.any(axis=1)
+    check_unlocked(m, field, changed)
+    for broken, rule in _rules(m, field, new, differs):
+        if (found := broken & changed).any():
+            row = found.argmax()
+            values = " ".join(f"{x:g}" for x in new[row])
+            raise ValueError(f"{describe_row(m, field, row)} cannot be {values}: {rule}")
+
+
+def _rules(
+    m: Model, field: str, new: np.ndarray, differs: np.ndarray
+) -> Iterator[tuple[np.ndarray, str]]:
+    """The rows that break each rule."""
+    yield (
+        (np.isnan(new) if is_range(field) else ~np.isfinite(new)).any(axis=1),
+        "it must be a number",
+    )
+    if field.endswith(tuple(_NOT_NEGATIVE.split())):
+        yield (new < 0).any(axis=1), "it must not be negative"
+    if field in _POSITIVE:
+        yield new[:, 0] <= 0, "it must be positive"
+    if is_range(field):
+        yield new[:, 0] > new[:, 1], "the lower end comes first"
+    if is_direction(field):
+        yield ~new.any(axis=1), "it has no direction"
+    if field == "body_mass":
+        is_leaf = ~np.isin(np.arange(m.nbody), m.body_parentid)
+        yield is_leaf & (m.body_dofnum > 0) & (new[:, 0] == 0), "a moving body needs mass"
+    elif field == "body_inertia":
+        too_long = 2 * new.max(axis=1) > (1 + _TRIANGLE_SLACK) * new.sum(axis=1)
+        yield too_long, "no moment of a real body exceeds the sum of the other two"
+    elif field == "hfield_data":
+        yield (new[:, 0] < 0) | (new[:, 0] > 1), "heights go from 0 to 1"
+    elif field == "tendon_lengthspring":
+        is_cable = is_spatial(m) & (new[:, 0] == 0) & (new[:, 1] > 0)
+        rule = "the compiled range decides whether it is a cable, so change it in an MjSpec"
+        yield is_cable != _mjx.is_cable(m), rule
+    elif field == "eq_data":
+        connects, welds = body_equalities(m)
+        yield connects & differs[:, 3:6].any(axis=1), "the second anchor follows from the first"
+        follows = welds & (new[:, 11] != 0) & differs[:, 3:10].any(axis=1)
+        yield follows, "its relative pose follows from qpos0, unless its last entry is 0"
+    elif field == "geom_size":
+        rule = "MJX would miss contacts with a height field. Compile it at its largest size"
+        yield _outgrows_height_field(m, new), rule
+
+
+def _outgrows_height_field(m: Model, size: np.ndarray) -> np.ndarray:
+    """MJX fixes how many cells it searches under a geom from the size that it was put with."""
+    geom = mujoco.mjtGeom
+    terrain = among(m.geom_type, geom.mjGEOM_HFIELD)
+    types, affinities = m.geom_contype[:, None], m.geom_conaffinity[:, None]
+    meets = ((types & m.geom_conaffinity | affinities & m.geom_contype)[:, terrain]).any(axis=1)
+    radius = np.select(
+        [m.geom_type == int(t) for t in (geom.mjGEOM_SPHERE, geom.mjGEOM_CAPSULE, geom.mjGEOM_BOX)],
+        [size[:, 0], size[:, 0] + size[:, 1], np.linalg.norm(size, axis=1)],
+    )
+    return meets & (radius > (1 + 1e-6) * _mjx.radii_for_height_fields(m))
