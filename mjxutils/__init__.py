@@ -85,6 +85,7 @@ from mjxutils.structure.addresses import (
     get_joint_indices,
     qpos_width,
 )
+from mjxutils.structure.audit.findings import audit_model
 from mjxutils.structure.editable import get_edit_rule
 from mjxutils.structure.hosting import get_model_into, make_editable
 from mjxutils.structure.tree import (
@@ -99,6 +100,7 @@ from mjxutils.types import (
     Acceleration,
     AxisAngle,
     EditRule,
+    Finding,
     Interval,
     Jacobian,
     JointIndices,
@@ -114,6 +116,7 @@ __all__ = [
     "Acceleration",
     "AxisAngle",
     "EditRule",
+    "Finding",
     "GradientReport",
     "Interval",
     "Jacobian",
@@ -125,6 +128,7 @@ __all__ = [
     "Scale",
     "Shift",
     "Velocity",
+    "audit_model",
     "check_gradient",
     "compute_bias_forces",
     "compute_body_poses",

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 from mujoco import mjx
+from mujoco.mjx._src import collision_driver
 
 from mjxutils.types import Model
 
@@ -94,3 +95,13 @@ def tendon_jacobian(d: mjx.Data) -> jax.Array:
 
 def actuator_moments(d: mjx.Data) -> jax.Array:
     return d._impl.actuator_moment
+
+
+def geom_pairs(m: Model) -> np.ndarray:
+    """Rows of two geoms that may collide, lower type first, and the id of their pair or -1."""
+    return np.array(list(collision_driver.geom_pairs(m)), int).reshape(-1, 3)
+
+
+def has_collider(types: np.ndarray) -> np.ndarray:
+    """For each row of two geom types, whether MJX can collide them."""
+    return np.array([collision_driver.has_collision_fn(*row) for row in types.tolist()], bool)

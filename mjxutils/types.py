@@ -173,3 +173,19 @@ class EditRule(NamedTuple):
     kind: EditKind
     updates: tuple[str, ...]
     advice: str
+
+
+Severity: TypeAlias = Literal["error", "warning"]
+
+
+class Finding(NamedTuple):
+    """A problem with an element of a model. `code` names its kind, for programs to filter by."""
+
+    severity: Severity
+    code: str
+    element: str
+    problem: str
+    mend: str
+
+    def __str__(self) -> str:
+        return f"{self.severity}: {self.element}: {self.problem}. {self.mend}. [{self.code}]"

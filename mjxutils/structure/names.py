@@ -20,6 +20,7 @@ _NAME_ADDRESSES = {
     "tendon": "name_tendonadr",
     "equality": "name_eqadr",
     "pair": "name_pairadr",
+    "flex": "name_flexadr",
     "sensor": "name_sensoradr",
     "keyframe": "name_keyadr",
 }

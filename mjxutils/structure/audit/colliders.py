@@ -1,0 +1,41 @@
+"""Shapes whose contacts MJX and C both find, by different methods."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from mjxutils import _mjx
+from mjxutils.structure.audit.rules import Pairs, Rule
+
+_ANY_SOLID = "sphere capsule ellipsoid cylinder box mesh"
+
+_DIFFERENCES = {
+    "plane-convex": ("plane", "box mesh", "MJX picks other corners than C, and fewer when tilted"),
+    "plane-cylinder": ("plane", "cylinder", "MJX picks other points of the rim than C"),
+    "parallel-capsules": ("capsule", "capsule", "parallel capsules get one contact, and two in C"),
+    "curved": (
+        "ellipsoid cylinder",
+        _ANY_SOLID,
+        "MJX approximates their contacts by a few steps of descent",
+    ),
+    "convex": ("box mesh", "capsule box mesh", "MJX clips faces to find other points than C"),
+    "height-field": ("hfield", _ANY_SOLID, "MJX keeps other contacts with the cells than C"),
+}
+
+
+def colliders(m: mujoco.MjModel, pairs: Pairs) -> Iterator[Rule]:
+    collides = _mjx.has_collider(pairs.types) & pairs.active
+    mend = "Compare with C where these touch. Spheres agree exactly, as do capsules on planes"
+    for code, (first, second, problem) in _DIFFERENCES.items():
+        yield Rule(code, "contact", pairs.between(first, second) & collides, problem, mend)
+    for name in ("max_contact_points", "max_geom_pairs"):
+        numeric = mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_NUMERIC, name)
+        is_set = numeric >= 0 and m.numeric_data[m.numeric_adr[numeric]] >= 0
+        yield Rule(
+            "contact-budget",
+            "model",
+            is_set and np.any(collides),
+            f"MJX drops the contacts beyond {name}, and C keeps them",
+            "Make it larger than the task ever needs",
+        )

@@ -1,0 +1,68 @@
+"""What the audit's rules share: their form, and the geoms that may touch."""
+
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from mjxutils import _mjx
+
+
+class Rule(NamedTuple):
+    """One kind of finding. Every rule is stated for every model, whether it applies or not."""
+
+    code: str
+    kind: str
+    """That of the elements which `applies` runs over: also `"model"`, or `"contact"` for `Pairs`."""
+    applies: np.ndarray | bool
+    problem: str
+    mend: str
+
+
+class Pairs(NamedTuple):
+    """The pairs of geoms that MJX considers, with the lower geom type first."""
+
+    geoms: np.ndarray
+    types: np.ndarray
+    explicit: np.ndarray
+    """The id of the `<pair>`, or -1."""
+    active: bool
+    """Whether contacts are switched on."""
+
+    @classmethod
+    def of(cls, m: mujoco.MjModel) -> "Pairs":
+        rows = _mjx.geom_pairs(m)
+        active = not is_disabled(m, "contact") and not is_disabled(m, "constraint")
+        return cls(rows[:, :2], m.geom_type[rows[:, :2]], rows[:, 2], active)
+
+    def between(self, first: str, second: str) -> np.ndarray:
+        """The pairs with one geom of a type in each list, such as `"box mesh"`."""
+        one, other = is_shape(self.types, first), is_shape(self.types, second)
+        return (one & other[:, ::-1]).any(axis=1)
+
+    def setting(self, of_pairs: np.ndarray, mixed: np.ndarray) -> np.ndarray:
+        """For each pair, the value in its `<pair>`, or else the one mixed from its geoms."""
+        is_explicit, values = self.explicit >= 0, mixed.copy()
+        values[is_explicit] = of_pairs[self.explicit[is_explicit]]
+        return values
+
+    def touching(self, m: mujoco.MjModel) -> np.ndarray:
+        """For each geom, whether it may be in a contact."""
+        return np.isin(np.arange(m.ngeom), self.geoms) & self.active
+
+
+def is_shape(types: np.ndarray, names: str) -> np.ndarray:
+    members = mujoco.mjtGeom.__members__
+    return np.isin(types, [int(members[f"mjGEOM_{name.upper()}"]) for name in names.split()])
+
+
+def is_disabled(m: mujoco.MjModel, flag: str) -> bool:
+    return bool(m.opt.disableflags & getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}"))
+
+
+def is_enabled(m: mujoco.MjModel, flag: str) -> bool:
+    return bool(m.opt.enableflags & getattr(mujoco.mjtEnableBit, f"mjENBL_{flag.upper()}"))
+
+
+def has_fluid(m: mujoco.MjModel) -> bool:
+    return bool(m.opt.density > 0 or m.opt.viscosity > 0 or m.opt.wind.any())

@@ -1,0 +1,80 @@
+"""Each finding beside a run of both engines that shows it."""
+
+import mujoco
+import pytest
+
+import mjxutils as mxu
+from mjxutils.cli.robots import load_model
+from mjxutils.structure.audit.findings import all_rules
+from mjxutils.structure.audit.rules import Pairs
+from tests.models import from_xml
+from tests.structure import audit_cases as cases
+
+pytestmark = pytest.mark.usefixtures("quiet_engine")
+
+
+@pytest.fixture
+def quiet_engine():
+    """Or C would write its warnings about these models into a log file."""
+    mujoco.set_mju_user_warning(lambda _: None)
+    yield
+    mujoco.set_mju_user_warning(None)
+
+
+def by_code(table):
+    return pytest.mark.parametrize(("code", "xml"), table, ids=[code for code, _ in table])
+
+
+def codes(mj_model, severity=None):
+    return {x.code for x in mxu.audit_model(mj_model) if severity in (None, x.severity)}
+
+
+@by_code(cases.REFUSED)
+def test_mjx_refuses(code, xml):
+    mj_model = from_xml(xml)
+    assert code in codes(mj_model, "error")
+    assert isinstance(cases.difference(mj_model), Exception)
+
+
+@by_code(cases.DIFFERENT)
+def test_engines_differ(code, xml):
+    mj_model = from_xml(xml)
+    assert codes(mj_model) == {code}
+    assert cases.difference(mj_model) > 1e-7
+
+
+@pytest.mark.parametrize("index", range(len(cases.SAME)))
+def test_engines_agree_where_nothing_is_found(index):
+    mj_model = from_xml(cases.SAME[index])
+    assert mxu.audit_model(mj_model) == []
+    assert cases.difference(mj_model) < 1e-9
+
+
+def test_every_rule_has_a_case():
+    mj_model = mujoco.MjSpec().compile()
+    stated = {rule.code for _, rule in all_rules(mj_model, Pairs.of(mj_model))}
+    assert stated == {code for code, _ in cases.REFUSED + cases.DIFFERENT}
+
+
+def test_all_reasons_come_at_once_with_names_and_errors_first():
+    rest = '<actuator><motor name="a" site="skin" delay=".1" nsample="2"/><motor site="skin" delay=".1" nsample="2"/></actuator>'
+    findings = mxu.audit_model(from_xml(cases.resting(cases.BOX, rest=rest, option='solver="PGS"')))
+    assert [finding[:3] for finding in findings] == [
+        ("error", "solver", "the model"),
+        ("error", "actuator-delay", "actuator 'a'"),
+        ("error", "actuator-delay", "actuator 1"),
+        ("warning", "plane-convex", "geom 'floor' and geom 'top' (plane and box)"),
+    ]
+    assert str(findings[0]) == "error: the model: MJX has no PGS solver. Use Newton or CG. [solver]"
+
+
+@pytest.mark.parametrize(
+    "path", ["iiwa14/iiwa14.xml", "g1/g1.xml", "go1/go1.xml", "dm_hopper/hopper.xml"]
+)
+def test_robots_made_for_mjx_have_no_errors(robots_folder, path):
+    assert codes(load_model(robots_folder / path), "error") == set()
+
+
+def test_only_an_mj_model_has_what_it_reads(zoo):
+    with pytest.raises(TypeError, match="has lost the fields"):
+        mxu.audit_model(zoo.m)
