@@ -12,10 +12,8 @@ from mujoco import mjx
 from mjxutils import _mjx
 from mjxutils._checks import is_known
 from mjxutils.multibody import armature
-from mjxutils.multibody.composite import rigid_mass_matrix
 from mjxutils.multibody.dynamics import whiten
 from mjxutils.multibody.inputs import parameter
-from mjxutils.multibody.links import Configuration
 from mjxutils.multibody.readers import get_frame_jacobian
 from mjxutils.multibody.refresh import refresh_kinematics
 from mjxutils.numerics import parts
@@ -67,12 +65,19 @@ def derive(m: mjx.Model) -> dict[str, jax.Array]:
     return {name: value.astype(getattr(m, name).dtype) for name, value in fields.items()}
 
 
+def _rigid_mass_matrix(m: mjx.Model, d: mjx.Data, jacp: jax.Array, jacr: jax.Array) -> jax.Array:
+    """As a sum of squares. In float32, composite inertias lose the spin of a thin rod."""
+    rows = jnp.concatenate([jacp, d.ximat.mT @ jacr], axis=1)
+    weights = jnp.concatenate([jnp.tile(m.body_mass[:, None], 3), m.body_inertia], axis=1)
+    return jnp.einsum("bki,bk,bkj->ij", rows, weights.astype(rows.dtype), rows)
+
+
 def _inverse_weights(m: mjx.Model, d: mjx.Data) -> dict[str, jax.Array]:
     """How much each body, joint, tendon and actuator gives way under a unit force."""
     dtype, eye = d.qpos.dtype, jnp.eye(m.nv, dtype=d.qpos.dtype)
     tendons, moments = _mjx.tendon_jacobian(d), _mjx.actuator_moments(d)
-    matrix = rigid_mass_matrix(m, Configuration(d.qpos, None, None))
-    matrix += armature.dof_armature(m, dtype) * eye
+    jacobians = get_frame_jacobian(m, d, np.arange(m.nbody), "inertial")
+    matrix = _rigid_mass_matrix(m, d, *jacobians) + armature.dof_armature(m, dtype) * eye
     diagonal = jnp.diag(matrix)
     matrix += armature.tendon_inertia(m, tendons, armature.tendon_armature(m, dtype))
     root = whiten(matrix, eye)  # M⁻¹ is root @ root.T
@@ -80,7 +85,6 @@ def _inverse_weights(m: mjx.Model, d: mjx.Data) -> dict[str, jax.Array]:
     def mobility(rows: jax.Array) -> jax.Array:
         return jnp.square(rows @ root).sum(axis=-1)
 
-    jacobians = get_frame_jacobian(m, d, np.arange(m.nbody), "inertial")
     bodies = jnp.stack([mobility(half).mean(axis=-1) for half in jacobians], axis=-1)
 
     # The three axes of a rotation share their mean, and so do those of a free translation.

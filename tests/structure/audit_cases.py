@@ -115,7 +115,8 @@ DIFFERENT = [
     (
         "actuator-plugin",
         arm(
-            f'{PID}<actuator><plugin plugin="mujoco.pid" joint="a"><config key="kp" value="9"/></plugin></actuator>'
+            f'{PID}<actuator><plugin plugin="mujoco.pid" joint="a">'
+            '<config key="kp" value="9"/></plugin></actuator>'
         ),
     ),
     ("actuator-group", driven('joint="a" group="2"', option='actuatorgroupdisable="2"')),
@@ -133,13 +134,13 @@ DIFFERENT = [
     ("joint-margin", arm(joint='range="-1 1" margin=".5"')),
     ("tendon-margin", tendon('range="-.01 .01" margin=".5"')),
     ("surface-velocity", resting('size=".1" surfacevel="1 0 0 0 0 0"')),
-    ("adhesion", resting('size=".1" adhesion="100"')),
+    ("adhesion", resting('size=".1" adhesion="100" gap=".1"', height=0.11)),
     ("joint-solref", arm(joint='range="1 2" solreflimit=".1 -1"')),
     ("equality-solref", arm('<equality><joint joint1="a" solref=".1 -1"/></equality>')),
     ("geom-solref", resting('size=".1" solref=".1 -1" priority="1"')),
     ("disabled-damper", arm(joint='damping="9"', flag='damper="disable"')),
     ("tendon-armature", tendon('armature="1"', ACROSS, more=OTHER)),
-    ("implicit-free-body", resting('type="box" size=".1 .2 .4"', height=2, option=IMPLICIT)),
+    ("implicit-free-body", resting(f'type="box" size=".1 .2 .4" {GHOST}', option=IMPLICIT)),
     ("implicit-tendon", tendon('damping="9"', ACROSS, more=OTHER, option=IMPLICIT)),
     (
         "implicit-muscle",
@@ -179,7 +180,7 @@ DIFFERENT = [
     (
         "rangefinder-data",
         sensing(
-            '<rangefinder camera="c"/>', '<camera name="c" pos="0 1 7"/>' + overhead(BOX), ASSETS
+            '<rangefinder camera="c"/>', '<camera name="c" pos=".2 0 4" resolution="2 2"/>', ASSETS
         ),
     ),
     (
@@ -193,11 +194,10 @@ DIFFERENT = [
         contact_sensor("", '<body mocap="true" pos="5 0 -.3"><geom size=".1"/></body>'),
     ),
     ("plane-convex", resting(f'{BOX} euler="1 0 0"')),
-    ("plane-cylinder", resting('type="cylinder" size=".1 .1" euler="1 2 0"')),
     ("parallel-capsules", resting(LYING, LYING, height=0.19)),
     ("curved", pair('type="ellipsoid" size=".3 .2 .1"', 'type="ellipsoid" size=".1 .2 .1"')),
     ("convex", pair(BOX, BOX)),
-    ("height-field", resting(LYING, 'type="hfield" hfield="hill"', height=0.12)),
+    ("height-field", resting('size=".1"', 'type="hfield" hfield="hill"', height=0.12)),
     ("contact-budget", balls("max_contact_points")),
     ("contact-budget", balls("max_geom_pairs")),
 ]
@@ -213,9 +213,9 @@ SAME = [
     resting('size=".1" condim="6" margin=".02" gap=".01"', option=f'{IMPLICIT} cone="elliptic"'),
     resting(f'{LYING} solmix="5" solref=".1 1"'),
     resting('size=".1"', BOX, height=0.19),
-    resting('size=".1"', MESH, height=0.19),
+    resting('type="cylinder" size=".1 .1" euler="1 2 0"'),
     resting('type="ellipsoid" size=".1 .2 .1" euler="5 0 0"'),
-    contact_sensor('geom1="top" data="found pos force" reduce="mindist"', OTHER),
+    contact_sensor('geom1="top" data="found force pos" reduce="mindist"', OTHER),
     sensing('<rangefinder site="post"/>', overhead(BOX), ASSETS),
 ]
 

@@ -57,7 +57,8 @@ def test_every_rule_has_a_case():
 
 
 def test_all_reasons_come_at_once_with_names_and_errors_first():
-    rest = '<actuator><motor name="a" site="skin" delay=".1" nsample="2"/><motor site="skin" delay=".1" nsample="2"/></actuator>'
+    late = 'site="skin" delay=".1" nsample="2"'
+    rest = f'<actuator><motor name="a" {late}/><motor {late}/></actuator>'
     findings = mxu.audit_model(from_xml(cases.resting(cases.BOX, rest=rest, option='solver="PGS"')))
     assert [finding[:3] for finding in findings] == [
         ("error", "solver", "the model"),

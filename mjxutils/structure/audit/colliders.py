@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import mujoco
-import numpy as np
 
 from mjxutils import _mjx
 from mjxutils.structure.audit.rules import Pairs, Rule
@@ -12,7 +11,6 @@ _ANY_SOLID = "sphere capsule ellipsoid cylinder box mesh"
 
 _DIFFERENCES = {
     "plane-convex": ("plane", "box mesh", "MJX picks other corners than C, and fewer when tilted"),
-    "plane-cylinder": ("plane", "cylinder", "MJX picks other points of the rim than C"),
     "parallel-capsules": ("capsule", "capsule", "parallel capsules get one contact, and two in C"),
     "curved": (
         "ellipsoid cylinder",
@@ -26,7 +24,7 @@ _DIFFERENCES = {
 
 def colliders(m: mujoco.MjModel, pairs: Pairs) -> Iterator[Rule]:
     collides = _mjx.has_collider(pairs.types) & pairs.active
-    mend = "Compare with C where these touch. Spheres agree exactly, as do capsules on planes"
+    mend = "Compare with C where these touch, or use spheres and capsules on a plane"
     for code, (first, second, problem) in _DIFFERENCES.items():
         yield Rule(code, "contact", pairs.between(first, second) & collides, problem, mend)
     for name in ("max_contact_points", "max_geom_pairs"):
@@ -35,7 +33,7 @@ def colliders(m: mujoco.MjModel, pairs: Pairs) -> Iterator[Rule]:
         yield Rule(
             "contact-budget",
             "model",
-            is_set and np.any(collides),
+            is_set & collides.any(),
             f"MJX drops the contacts beyond {name}, and C keeps them",
             "Make it larger than the task ever needs",
         )

@@ -61,7 +61,9 @@ def all_rules(m: mujoco.MjModel, pairs: Pairs) -> list[tuple[Severity, Rule]]:
 def _elements(m: mujoco.MjModel, pairs: Pairs, rule: Rule) -> Iterator[str]:
     ids = np.flatnonzero(rule.applies)
     if rule.kind != "contact":
-        yield from ("the model" if rule.kind == "model" else describe(m, rule.kind, i) for i in ids)
+        yield from (
+            "the model" if rule.kind == "model" else describe(m, rule.kind, int(i)) for i in ids
+        )
         return
     _, firsts, counts = np.unique(pairs.types[ids], axis=0, return_index=True, return_counts=True)
     for pair, count in zip(ids[firsts], counts, strict=True):

@@ -13,7 +13,7 @@ class Rule(NamedTuple):
 
     code: str
     kind: str
-    """That of the elements which `applies` runs over: also `"model"`, or `"contact"` for `Pairs`."""
+    """That of the elements which `applies` runs over, `"model"`, or `"contact"` for `Pairs`."""
     applies: np.ndarray | bool
     problem: str
     mend: str
