@@ -5,13 +5,14 @@ import json
 import pathlib
 import sys
 
+import dynamics
 import kinematics
 import numerics
 from common import BATCH
 
 from mjxutils.cli import bench, report
 
-SUITES = {"kinematics": kinematics.sections, "numerics": numerics.sections}
+SUITES = {"kinematics": kinematics.sections, "dynamics": dynamics.sections, "numerics": numerics.sections}
 
 
 def main() -> int:

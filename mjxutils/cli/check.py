@@ -47,7 +47,7 @@ def compare(robot: Robot, names: Iterable[str] = CASES) -> Iterator[Outcome]:
         try:
             actual = jax.jit(jax.vmap(lambda x: case(find(mjxutils), Sample(model, **x))))(batch)
         except NeedsDataError:
-            return Outcome(name, None, "needs mjx.Data")
+            return Outcome(name, None, "MJX refuses the model")
         return Outcome(name, report.relative_error(actual, expected))
 
     return map(compare_one, names)

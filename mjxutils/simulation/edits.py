@@ -50,7 +50,7 @@ def _edit(m: mjx.Model, field: str, change: Any) -> jax.Array:
         check_edit(m, field, np.asarray(old), np.asarray(new))
     else:
         rows = touched.reshape(table_shape(field, touched.shape)).any(axis=1)
-        check_unlocked(m, field, rows, spare_unused=not isinstance(change, Mapping))
+        check_unlocked(m, field, rows, is_whole=not isinstance(change, Mapping))
     with jax.ensure_compile_time_eval():
         return jnp.where(touched, normalized(m, field, new), new)
 

@@ -33,11 +33,16 @@ def is_range(field: str) -> bool:
     return field.endswith(("range", "lengthspring"))
 
 
-def check_unlocked(m: Model, field: str, rows: np.ndarray, *, spare_unused: bool = False) -> None:
-    """Refuses an edit of the marked rows, if one of them is locked."""
+def check_unlocked(m: Model, field: str, rows: np.ndarray, *, is_whole: bool = False) -> None:
+    """Refuses an edit of the marked rows, if one of them is locked.
+
+    `is_whole` is for a whole field of traced values, whose changed rows cannot be told.
+    """
+    hint = ". If only other elements change, give those by name" if is_whole else ""
     for lock in locks(m, field):
-        if not (spare_unused and lock.is_unused) and (found := rows & lock.rows).any():
-            raise ValueError(f"cannot edit {describe_row(m, field, found.argmax())}: {lock.reason}")
+        if not (is_whole and lock.is_unused) and (found := rows & lock.rows).any():
+            row = describe_row(m, field, found.argmax())
+            raise ValueError(f"cannot edit {row}: {lock.reason}{hint}")
 
 
 def check_edit(m: Model, field: str, old: np.ndarray, new: np.ndarray) -> None:

@@ -61,7 +61,7 @@ def test_check_does_what_it_can_on_a_robot_that_mjx_refuses(write, capsys):
     assert main(["check", write(UNSUPPORTED)]) == 0
     out = capsys.readouterr().out
     assert "MJX refuses this model" in out
-    assert "needs mjx.Data" in out
+    assert "skipped: MJX refuses the model" in out
     assert "1 passed" in out
 
 

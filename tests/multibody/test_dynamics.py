@@ -1,0 +1,149 @@
+"""What the comparison on real robots does not reach: armature, derivatives and identification."""
+
+import copy
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils.cli.robots import load_model
+from tests import models
+from tests.oracles import assert_close, differences, flat
+from tests.structure.audit_cases import ACROSS, OTHER, arm, driven, tendon
+
+SPATIAL = '<site site="post"/><site site="tip"/>'
+GEARED = '<actuator><motor tendon="cord" gear="3" armature=".2"/></actuator>'
+
+
+def terms(lib, m, qpos, qvel, qacc):
+    return (
+        lib.compute_mass_matrix(m, qpos),
+        lib.compute_bias_forces(m, qpos, qvel),
+        lib.compute_gravity_torques(m, qpos, gravcomp=True),
+        lib.compute_inverse_dynamics(m, qpos, qvel, qacc),
+    )
+
+
+def state_of(mj_model, seed=0):
+    d = models.random_data(mj_model, seed)
+    return d.qpos, d.qvel, d.qvel[::-1]
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        arm(joint='armature=".3"').replace('"upper"', '"upper" gravcomp=".7"'),
+        driven('joint="a" gear="3" armature=".2"'),
+        tendon('armature=".4"'),
+        tendon('armature=".4"', ACROSS, more=OTHER),
+        tendon("", rest=GEARED),
+        arm(flag='gravity="disable"'),
+    ],
+    ids=["joint", "actuator", "tendon", "across branches", "actuator on a tendon", "no gravity"],
+)
+def test_all_that_c_adds(xml):
+    mj_model = models.from_xml(xml)
+    state = state_of(mj_model)
+    ours = jax.jit(lambda *x: terms(mxu, mj_model, *x))(*state)
+    assert_close(ours, terms(mxu.reference, mj_model, *state))
+
+
+def test_inverse_dynamics_undoes_forward_dynamics():
+    mj_model = models.random_tree(5)
+    d = models.random_data(mj_model)
+    d.qfrc_applied = np.cos(np.arange(mj_model.nv))
+    mujoco.mj_forward(mj_model, d)
+    forces = mxu.compute_inverse_dynamics(mj_model, d.qpos, d.qvel, d.qacc, **models.mocap_of(d))
+    assert_close(forces, d.qfrc_applied)
+
+
+def test_spatial_tendon_with_armature_is_refused_or_nan():
+    mj_model = models.from_xml(tendon('armature=".4"', SPATIAL))
+    with pytest.raises(NotImplementedError, match="tendon 'cord' is spatial and has armature"):
+        mxu.compute_mass_matrix(mj_model, mj_model.qpos0)
+    assert np.isnan(jax.jit(mxu.compute_mass_matrix)(mjx.put_model(mj_model), mj_model.qpos0)).all()
+
+
+def test_derivatives_by_state_and_by_parameters(zoo):
+    fields = ("body_mass", "body_inertia", "body_ipos", "body_pos", "jnt_pos", "dof_armature")
+    rng, (qpos, qvel, qacc) = np.random.default_rng(0), state_of(zoo.mj_model)
+    # One random direction for each field, and for each part of the state.
+    steps = {f: 0.1 * rng.normal(size=getattr(zoo.m, f).shape) for f in fields}
+    steps["body_mass"] *= zoo.mj_model.body_mass
+    steps["jnt_pos"][0] = 0
+    moves = [rng.normal(size=x.shape) for x in (qpos, qvel, qacc)]
+
+    def along(x, model):
+        edits = {f: getattr(model, f) + x[i] * steps[f] for i, f in enumerate(fields)}
+        state = zip((qpos, qvel, qacc), x[len(fields) :], moves, strict=True)
+        return edits, [start + t * move for start, t, move in state]
+
+    def ours(x):
+        edits, state = along(x, zoo.m)
+        return flat(terms(mxu, zoo.m.replace(**edits), *state), jnp)
+
+    def in_c(x):
+        mj_model = copy.copy(zoo.mj_model)
+        edits, state = along(x, mj_model)
+        for field, values in edits.items():
+            setattr(mj_model, field, values)
+        mj_model.body_sameframe[:], mj_model.dof_simplenum[:] = 0, 0
+        return flat(terms(mxu.reference, mj_model, *state))
+
+    zero = np.zeros(len(fields) + 3)
+    expected = differences(in_c, zero)
+    weights = rng.normal(size=len(expected))
+    assert_close(jax.jit(jax.jacfwd(ours))(zero), expected, 1e-8)
+    assert_close(jax.jit(jax.grad(lambda x: weights @ ours(x)))(zero), weights @ expected, 1e-8)
+
+
+def test_float32_loses_nothing_far_from_the_origin(zoo):
+    qpos, qvel, qacc = state_of(zoo.mj_model)
+    expected = terms(mxu.reference, zoo.mj_model, qpos, qvel, qacc)
+    qpos[:3] += 1e4
+    state = (x.astype(np.float32) for x in (qpos, qvel, qacc))
+    assert_close(jax.jit(lambda *x: terms(mxu, zoo.mj_model, *x))(*state), expected, 1e-5)
+
+
+def test_operational_space_inertia_of_a_point_mass():
+    slides = "".join(f'<joint type="slide" axis="{a}"/>' for a in ("1 0 0", "0 1 1", "0 0 1"))
+    m = models.from_xml(
+        f'<mujoco><worldbody><body>{slides}<geom size=".1" mass="3"/></body></worldbody></mujoco>'
+    )
+    inertia = mxu.compute_operational_space_inertia(m, m.qpos0, 1, "body", part="linear")
+    assert_close(inertia, 3 * np.eye(3))
+    with pytest.raises(ValueError, match="damping"):
+        mxu.compute_operational_space_inertia(m, m.qpos0, 1, "body")
+    assert_close(
+        mxu.compute_operational_space_inertia(m, m.qpos0, 1, "body", damping=0.5),
+        np.diag([1.2] * 3 + [2.0] * 3),
+    )
+
+
+def test_a_payload_is_recovered_from_torques(robots_folder):
+    mj_model = load_model(robots_folder / "iiwa14/iiwa14.xml")
+    m, hand = mjx.put_model(mj_model), mj_model.body("link7")
+    truth = np.array([hand.mass[0] + 2.5, *(hand.ipos + np.array([0.03, -0.02, 0.08]))])
+    loaded = mxu.reference.edit_model(
+        mj_model, body_mass={"link7": truth[0]}, body_ipos={"link7": truth[1:]}
+    )
+    states = np.random.default_rng(0).normal(size=(32, 3, mj_model.nv))
+    torques = np.array([mxu.reference.compute_inverse_dynamics(loaded, *x) for x in states])
+
+    def unpack(x):
+        return x[0], x[1:] / x[0]  # torques are nearly linear in the mass and its moment
+
+    def loss(x):
+        mass, centre = unpack(x)
+        guess = mxu.edit_model(m, body_mass={"link7": mass}, body_ipos={"link7": centre})
+        predicted = jax.vmap(lambda x: mxu.compute_inverse_dynamics(guess, *x))(states)
+        return jnp.mean((predicted - torques) ** 2)
+
+    gradient, x = jax.jit(jax.grad(loss)), np.array([hand.mass[0], *(hand.mass * hand.ipos)])
+    for _ in range(600):
+        x -= 0.005 * np.asarray(gradient(x))
+    assert_close(flat(unpack(x)), truth, 1e-6)

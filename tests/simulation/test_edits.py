@@ -1,0 +1,162 @@
+"""`edit_model`'s arguments and refusals, and the way there and back."""
+
+import jax
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils.structure.changes import read_field
+from mjxutils.structure.editable import DERIVED, EDITABLE
+from tests.models import from_xml
+from tests.oracles import assert_close
+from tests.simulation.rig import random_edits, rig
+from tests.structure.audit_cases import resting, tendon, world
+
+HINGE = """<body name="link"><joint name="j" axis="0 1 0"/>
+  <geom size=".05" pos=".2 0 0" mass="1"/></body>"""
+PLAIN_HINGE = world(HINGE, option='gravity="0 0 0"')
+BALL = world('<body name="ball"><freejoint/><geom size=".1"/></body>')
+
+forward = jax.jit(mjx.forward)
+
+
+@pytest.fixture(scope="module")
+def m():
+    return mjx.put_model(rig(linked=True))
+
+
+def accelerations(mj_model, m):
+    """By MJX on `m` and by C on `mj_model`, at unit velocity."""
+    mj_data = mujoco.MjData(mj_model)
+    mj_data.qvel = 1
+    mujoco.mj_forward(mj_model, mj_data)
+    return forward(m, mjx.make_data(m).replace(qvel=mj_data.qvel)).qacc, mj_data.qacc
+
+
+def test_by_name(m):
+    edited = mxu.edit_model(
+        m,
+        dof_damping={"wrist": [1, 2, 3], "flex": 4},
+        geom_friction={"wheel": [0.5, 0.1], 0: 0.7},
+        jnt_range={"shoulder": [0, 1]},
+        gravity=[0, 0, -1],
+    )
+    assert edited.dof_damping[6:12].tolist() == [0.3, 4, 0, 1, 2, 3]
+    assert edited.geom_friction[:3].tolist() == [
+        [0.7, 0.005, 1e-4],
+        [1, 0.005, 1e-4],
+        [0.5, 0.1, 1e-4],
+    ]
+    assert (edited.jnt_range[1].tolist(), edited.opt.gravity.tolist()) == ([0, 1], [0, 0, -1])
+    assert jax.tree.structure(edited) == jax.tree.structure(m)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"body_mas": 1}, "no field 'body_mas': the nearest are body_mass"),
+        ({"jnt_type": 0}, "change it in an MjSpec"),
+        ({"body_invweight0": 0}, "derived from other fields"),
+        ({"geom_gap": 0}, "never reads it"),
+        ({"body_mass": {"crat": 1}}, "no body is named 'crat': the nearest are 'cart'"),
+        ({"body_mass": {"cart": -1}}, "body_mass of body 'cart' cannot be -1"),
+        ({"body_mass": {"cart": np.nan}}, "must be a number"),
+        ({"body_mass": {"cart": 1, 1: 2}}, "more than once"),
+        ({"body_mass": np.ones(3)}, r"\(3,\).*\(7,\)"),
+        ({"body_inertia": {"cart": [1, 1, 3]}}, "sum of the other two"),
+        ({"body_pos": {"cart": [0, 0, 1]}}, "qpos0"),
+        ({"jnt_range": {"flex": [0, 1]}}, "no such limit"),
+        ({"jnt_range": {"shoulder": [1, 0]}}, "lower end comes first"),
+        ({"jnt_axis": {"flex": [0, 0, 0]}}, "no direction"),
+        ({"dof_frictionloss": {"flex": 1}}, "joint 'flex'.*make_editable"),
+        ({"timestep": 0}, "must be positive"),
+    ],
+)
+def test_refusals(m, changes, message):
+    with pytest.raises(ValueError, match=message):
+        mxu.edit_model(m, **changes)
+
+
+def test_a_traced_value_is_still_refused_where_it_would_be_ignored(m):
+    with pytest.raises(ValueError, match="make_editable"):
+        jax.jit(lambda x: mxu.edit_model(m, dof_frictionloss={"flex": x}))(1.0)
+
+
+def test_friction_loss_from_zero():
+    mj_model = mxu.make_editable(from_xml(PLAIN_HINGE))
+    edited = mxu.edit_model(mjx.put_model(mj_model), dof_frictionloss={"j": 0.3})
+    assert accelerations(mj_model, edited)[0][0] == pytest.approx(-7.317, abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("xml", "field", "change", "same_in_xml"),
+    [
+        (tendon(""), "tendon_frictionloss", {"cord": 2}, tendon('frictionloss="2"')),
+        (BALL, "body_gravcomp", {"ball": 0.5}, BALL.replace('"ball"', '"ball" gravcomp=".5"')),
+        (BALL, "body_ipos", {"ball": [0.1, 0, 0]}, BALL.replace('".1"', '".1" pos=".1 0 0"')),
+        (BALL, "viscosity", 2.0, BALL.replace("<option", '<option viscosity="2"')),
+    ],
+    ids=["tendon friction", "gravcomp", "simple body", "fluid"],
+)
+def test_make_editable_unlocks_and_keeps_the_physics(xml, field, change, same_in_xml):
+    original = from_xml(xml)
+    with pytest.raises(ValueError, match="make_editable"):
+        mxu.edit_model(mjx.put_model(original), **{field: change})
+    m = mjx.put_model(mxu.make_editable(mujoco.MjSpec.from_string(xml), [field]))
+    assert_close(*accelerations(original, m))
+    edited = jax.jit(lambda change: mxu.edit_model(m, **{field: change}))(change)
+    assert_close(*accelerations(from_xml(same_in_xml), edited))
+
+
+def test_make_editable_keeps_contacts_as_they_were():
+    xml = resting(height=0.09)
+    m = mjx.put_model(mxu.make_editable(mujoco.MjSpec.from_string(xml)))
+    assert_close(*accelerations(from_xml(xml), m))
+
+
+def test_edits_go_back_into_the_mj_model(m):
+    mj_model, edits = rig(linked=True), random_edits(m, 0)
+    expected = mxu.reference.edit_model(mj_model, **edits)
+    mxu.get_model_into(mj_model, mxu.edit_model(m, **edits))
+    for field in (*EDITABLE, *DERIVED):
+        assert_close(read_field(mj_model, field), read_field(expected, field))
+
+
+def test_a_fitted_model_is_saved_without_rounding_or_placeholders():
+    spec = mujoco.MjSpec.from_string(PLAIN_HINGE)
+    mj_model, original = spec.compile(), spec.compile()
+    with jax.enable_x64(False):
+        fitted = mxu.edit_model(mjx.put_model(mxu.make_editable(spec)), body_mass={"link": 2.5})
+        mxu.get_model_into(mj_model, fitted)
+    assert mj_model.dof_frictionloss.tolist() == [0]
+    assert mj_model.body_ipos.tolist() == original.body_ipos.tolist()
+    spec.copy_back(mj_model)
+    assert from_xml(spec.to_xml()).body_mass.tolist() == [0, 2.5]
+
+
+def test_a_failed_copy_leaves_the_model_as_it_was():
+    spec = mujoco.MjSpec.from_string(BALL)
+    mj_model, m = spec.compile(), mjx.put_model(mxu.make_editable(spec))
+    with pytest.raises(ValueError, match="pass the MjModel that it returned"):
+        mxu.get_model_into(mj_model, mxu.edit_model(m, body_ipos={"ball": [0.1, 0, 0]}))
+    assert not mj_model.body_ipos.any()
+    with pytest.raises(ValueError, match="not the model that m was made from"):
+        mxu.get_model_into(from_xml(PLAIN_HINGE), m)
+
+
+def test_every_array_that_mjx_can_batch_has_a_rule_that_says_so(m):
+    leaves = [jax.tree_util.keystr(path)[1:] for path, x in jax.tree.leaves_with_path(m) if x.dtype == float]
+    fields = [
+        name for name in leaves if "_impl" not in name and not name.startswith(("stat.", "_"))
+    ]
+    assert [field for field in fields if mxu.get_edit_rule(field).kind == "recompile"] == []
+
+
+def test_make_differentiable_starts_the_impedance_from_zero():
+    mj_model = from_xml(resting(height=0.0999))
+    mxu.get_model_into(mj_model, mxu.make_differentiable(mjx.put_model(mj_model)))
+    mj_data = mujoco.MjData(mj_model)
+    mujoco.mj_forward(mj_model, mj_data)
+    assert mj_data.efc_KBIP[0, 2] == pytest.approx(0.019098, abs=1e-6)

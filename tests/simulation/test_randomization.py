@@ -1,0 +1,119 @@
+"""Properties of `randomize_model`."""
+
+import jax
+import numpy as np
+import pytest
+import scipy.stats
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils import Resample, Scale, Shift
+from mjxutils.structure.editable import DERIVED
+from tests.oracles import assert_close
+from tests.simulation.rig import rig, step_both
+
+KEY = jax.random.key(0)
+
+
+@pytest.fixture(scope="module")
+def m():
+    return mjx.put_model(rig(linked=False))
+
+
+def batched(in_axes):
+    return {jax.tree_util.keystr(path)[1:] for path, _ in jax.tree.leaves_with_path(in_axes)}
+
+
+def test_each_model_is_consistent_and_steps_like_c(m):
+    def randomize(key):
+        changes = {"body_mass": Scale(0.5, 2), "geom_size": Scale(1, 1.1, names="wheel")}
+        return mxu.randomize_model(m, key, 3, inertia_follows_mass=True, **changes)
+
+    models, in_axes = randomize(KEY)
+    inertias = jax.vmap(mxu.compute_mass_matrix, (in_axes, None))(models, m.qpos0)
+    for i in range(3):
+        one = models.replace(**{field: getattr(models, field)[i] for field in batched(in_axes)})
+        edits = {f: getattr(one, f) for f in ("body_mass", "body_inertia", "geom_size")}
+        expected = mxu.reference.edit_model(rig(linked=False), **edits)
+        for field in DERIVED:
+            assert_close(getattr(one, field).ravel(), getattr(expected, field).ravel())
+        assert_close(
+            one.body_inertia * m.body_mass[:, None], m.body_inertia * one.body_mass[:, None]
+        )
+        assert_close(inertias[i], mxu.reference.compute_mass_matrix(expected, m.qpos0))
+        assert_close(*step_both(expected, one)[:2])
+
+
+def test_only_what_differs_is_batched(m):
+    _, in_axes = mxu.randomize_model(
+        m, KEY, 2, geom_friction=Scale(0.5, 1), gravity=Shift(-1, 1), actuator_gear=Scale(1, 2)
+    )
+    assert batched(in_axes) == {"geom_friction", "opt.gravity", "actuator_gear", "actuator_acc0"}
+
+
+def test_distributions(m):
+    models, _ = mxu.randomize_model(
+        m,
+        KEY,
+        2000,
+        dof_damping=[Resample(0.01, 10, names="fl*", log=True), Shift(1, 2, names="wrist")],
+        geom_friction=Scale(0.5, 1.5, names=["wheel", "skid"], shared=True),
+    )
+    damping, friction = np.asarray(models.dof_damping), np.asarray(models.geom_friction)
+    assert scipy.stats.kstest(damping[:, 7], scipy.stats.loguniform(0.01, 10).cdf).pvalue > 0.01
+    assert scipy.stats.kstest(damping[:, 9], scipy.stats.uniform(1, 1).cdf).pvalue > 0.01
+    assert abs(np.corrcoef(damping[:, 9], friction[:, 2, 0])[0, 1]) < 0.1
+    assert np.flatnonzero(np.ptp(damping, axis=0)).tolist() == [7, 9, 10, 11]
+    assert np.argwhere(np.ptp(friction, axis=0)).tolist() == [[2, 0], [3, 0]]
+    assert (friction[:, 2] == friction[:, 3]).all()
+
+
+def test_draws_depend_only_on_the_key_and_the_field(m):
+    def damping(key, **others):
+        return mxu.randomize_model(m, key, 4, dof_damping=Shift(0, 1), **others)[0].dof_damping
+
+    assert_close(damping(KEY, geom_friction=Scale(1, 2)), damping(KEY), 0)
+    assert_close(jax.jit(damping)(jax.random.split(jax.random.PRNGKey(0), 4)), damping(KEY))
+    assert not np.allclose(damping(jax.random.key(1)), damping(KEY))
+
+
+def test_inertias_stay_physical(m):
+    @jax.jit
+    def inertias():
+        return mxu.randomize_model(m, KEY, 200, body_inertia=Scale([0.1] * 3, [9] * 3))[
+            0
+        ].body_inertia
+
+    moments = inertias()
+    assert (2 * moments.max(axis=-1) <= moments.sum(axis=-1) + 1e-12).all()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"actuator_gainprm": Scale(0.5, 2)}, {"actuator_biasprm": Scale(0.5, 2, columns=[1, 2])}],
+)
+def test_a_servos_gain_and_bias_move_together(m, changes):
+    models, _ = mxu.randomize_model(m, KEY, 8, **changes)
+    gain, bias = models.actuator_gainprm[..., 0], models.actuator_biasprm
+    assert np.ptp(gain[:, 1]) > 1
+    assert_close([bias[:, 1, 1], bias[:, 2, 2]], [-gain[:, 1], -gain[:, 2]], 0)
+    assert not bias[:, 4].any()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({}, "nothing to randomise"),
+        ({"body_mass": Scale(1, 2, names="leg*")}, "no body is named 'leg\\*'"),
+        ({"body_mass": Scale(2, 1)}, "high - low"),
+        ({"body_mass": Shift(-5, 5)}, "must not be negative"),
+        ({"dof_damping": Scale(1, 2, names="flex")}, "Scale would do nothing"),
+        ({"dof_damping": Resample(0, 1, log=True)}, "log=True"),
+        ({"dof_frictionloss": Resample(0, 1)}, "make_editable"),
+        ({"body_ipos": Shift([0, 0], [1, 1])}, "each of its 3 columns"),
+        ({"geom_friction": Scale(1, 2, columns=3)}, "from 0 to 2"),
+    ],
+)
+def test_refusals(m, changes, message):
+    with pytest.raises(ValueError, match=message):
+        mxu.randomize_model(m, KEY, 2, **changes)
