@@ -12,7 +12,11 @@ from common import BATCH
 
 from mjxutils.cli import bench, report
 
-SUITES = {"kinematics": kinematics.sections, "dynamics": dynamics.sections, "numerics": numerics.sections}
+SUITES = {
+    "kinematics": kinematics.sections,
+    "dynamics": dynamics.sections,
+    "numerics": numerics.sections,
+}
 
 
 def main() -> int:

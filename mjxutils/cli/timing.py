@@ -14,11 +14,12 @@ _LEAST_CALLS_A_TURN = 3
 
 
 class Contender(NamedTuple):
-    """A call that handles a whole batch, and its cost in compiling and working memory."""
+    """A call that handles a whole batch, and its cost in compiling and in memory."""
 
     call: Callable[[], Any]
     compile_s: float | None = None
     scratch_bytes: int | None = None
+    output_bytes: int | None = None
 
 
 class Timing(NamedTuple):
@@ -28,6 +29,7 @@ class Timing(NamedTuple):
     best_ns: float
     compile_s: float | None
     scratch_bytes: int | None
+    output_bytes: int | None
 
 
 def compile_batched(function: Callable[..., Any], *args: Any, in_axes: Any = 0) -> Contender:
@@ -44,8 +46,8 @@ def compile_batched(function: Callable[..., Any], *args: Any, in_axes: Any = 0) 
     compiled = jitted.lower(*args).compile()
     compile_s = time.perf_counter() - start
     memory = compiled.memory_analysis()
-    scratch_bytes = memory.temp_size_in_bytes if memory else None
-    return Contender(functools.partial(jitted, *args), compile_s, scratch_bytes)
+    sizes = (memory.temp_size_in_bytes, memory.output_size_in_bytes) if memory else (None, None)
+    return Contender(functools.partial(jitted, *args), compile_s, *sizes)
 
 
 def race(contenders: Sequence[Contender], batch: int) -> list[Timing]:
@@ -56,8 +58,8 @@ def race(contenders: Sequence[Contender], batch: int) -> list[Timing]:
             times += _take_turn(contender)
     to_ns = 1e9 / batch
     return [
-        Timing(statistics.median(times) * to_ns, min(times) * to_ns, compile_s, scratch_bytes)
-        for (_, compile_s, scratch_bytes), times in zip(contenders, samples, strict=True)
+        Timing(statistics.median(times) * to_ns, min(times) * to_ns, *contender[1:])
+        for contender, times in zip(contenders, samples, strict=True)
     ]
 
 

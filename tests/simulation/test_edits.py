@@ -147,7 +147,11 @@ def test_a_failed_copy_leaves_the_model_as_it_was():
 
 
 def test_every_array_that_mjx_can_batch_has_a_rule_that_says_so(m):
-    leaves = [jax.tree_util.keystr(path)[1:] for path, x in jax.tree.leaves_with_path(m) if x.dtype == float]
+    leaves = [
+        jax.tree_util.keystr(path)[1:]
+        for path, x in jax.tree.leaves_with_path(m)
+        if x.dtype == float
+    ]
     fields = [
         name for name in leaves if "_impl" not in name and not name.startswith(("stat.", "_"))
     ]
