@@ -48,7 +48,8 @@ def _place(
 def _gather(children: Inertia, row: tuple[_Columns, Solid]) -> tuple[Inertia, _Columns]:
     """Returns a subtree's inertia, and its momentum at unit speed along each motion axis."""
     axes, solid = row
-    total = jax.tree.map(jnp.add, children, solid.about_origin())
+    # Without the barrier, XLA sums the root's inertia again for each entry of its columns.
+    total = jax.lax.optimization_barrier(jax.tree.map(jnp.add, children, solid.about_origin()))
 
     def momentum(axis: Vec) -> Vec:
         linear, angular = total.times(axis[:3], axis[3:])
