@@ -17,6 +17,7 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils.cli.cases import CASES
 from mjxutils.cli.robots import HUMANOID
+from scripts import update_docs
 
 ROOT = pathlib.Path(__file__).parents[1]
 
@@ -48,10 +49,9 @@ FUNCTIONS = public_functions(mxu) + [
     for namespace in ("rotations", "motors", "norms", "geometry", "linalg")
     for name in public_functions(getattr(mxu, namespace))
 ]
-# Two are random, and NumPy has no modes of differentiation for the third to check.
-WITH_A_TWIN = sorted(
-    set(FUNCTIONS) - {"random_configuration", "motors.randomize_delay", "check_gradient"}
-)
+RANDOM = {"random_configuration", "motors.randomize_delay", "randomize_model"}
+ABOUT_JAX = {"check_gradient", "audit_model", "get_edit_rule", "get_model_into", "make_editable"}
+WITH_A_TWIN = sorted(set(FUNCTIONS) - RANDOM - ABOUT_JAX)
 
 
 def test_imports_go_one_way():
@@ -106,10 +106,18 @@ def test_docstring_examples():
     assert sum(result.attempted for result in results) > 0
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/conventions.md", "docs/numerics.md", "docs/motors.md"]
-)
+def test_tables_from_the_source_are_current():
+    for page, text in update_docs.current_pages():
+        assert page.read_text() == text, "run scripts/update_docs.py"
+
+
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if "```python" in page.read_text()
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_manual_examples(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), {})
