@@ -15,7 +15,7 @@ DOCS = pathlib.Path(__file__).parents[1] / "docs"
 
 def edit_rows():
     groups = {}
-    for rule in map(get_edit_rule, dict.fromkeys([*EDITABLE, *DERIVED, *IGNORED])):
+    for rule in map(get_edit_rule, dict.fromkeys([*EDITABLE, *DERIVED, *IGNORED.split()])):
         groups.setdefault((rule.kind, rule.updates), []).append(rule.field)
     meanings = {"safe": "nothing", "derived": "refused", "ignored": "refused: MJX never reads it"}
     yield "Kind", "Fields", "What follows"

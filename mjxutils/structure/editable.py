@@ -41,23 +41,9 @@ _EDITABLE: dict[str, tuple[str, ...]] = {
 }
 EDITABLE = {field: updates for fields, updates in _EDITABLE.items() for field in fields.split()}
 
-IGNORED = [
-    "jnt_stiffnesspoly",
-    "dof_dampingpoly",
-    "tendon_stiffnesspoly",
-    "tendon_dampingpoly",
-    "geom_gap",
-    "pair_gap",
-    "geom_fluid",
-    "actuator_cranklength",
-    "mat_emission",
-    "mat_specular",
-    "mat_shininess",
-    "opt.o_margin",
-    "opt.o_solref",
-    "opt.o_solimp",
-    "opt.o_friction",
-]
+IGNORED = """jnt_stiffnesspoly dof_dampingpoly tendon_stiffnesspoly tendon_dampingpoly geom_gap
+pair_gap geom_fluid actuator_cranklength mat_emission mat_specular mat_shininess opt.o_margin
+opt.o_solref opt.o_solimp opt.o_friction"""
 
 _ADVICE = {
     "safe": "Nothing is derived from it.",
@@ -98,7 +84,7 @@ def get_edit_rule(field: str) -> EditRule:
         kind = "set_const" if EDITABLE[field] else "safe"
     elif field in DERIVED:
         kind = "derived"
-    elif field in IGNORED or field.startswith("light_"):
+    elif field in IGNORED.split() or field.startswith("light_"):
         kind = "ignored"
     return EditRule(field, kind, EDITABLE.get(field, ()), _ADVICE[kind])
 
