@@ -75,8 +75,14 @@ from mjxutils.numerics.interpolation import (
 )
 from mjxutils.numerics.knots import find_interval, linear_range
 from mjxutils.simulation.constants import set_const
+from mjxutils.simulation.constraints import get_constraint_jacobian, mul_jac_t_vec, mul_jac_vec
 from mjxutils.simulation.edits import edit_model, make_differentiable
+from mjxutils.simulation.integrators import step
+from mjxutils.simulation.linearization import linearize, transition_fd
+from mjxutils.simulation.pipeline import forward
 from mjxutils.simulation.randomization import randomize_model
+from mjxutils.simulation.rollouts import rollout
+from mjxutils.simulation.solver import solver_residual
 from mjxutils.simulation.state import get_state, set_state, state_add, state_difference
 from mjxutils.simulation.variations import Resample, Scale, Shift
 from mjxutils.structure.addresses import (
@@ -99,14 +105,18 @@ from mjxutils.types import (
     SUPPORTED_REFS,
     Acceleration,
     AxisAngle,
+    ConstraintJacobian,
     EditRule,
     Finding,
     Interval,
     Jacobian,
     JointIndices,
     LinearJointProperties,
+    ObservedTransition,
     PDGains,
     Pose,
+    Rollout,
+    Transition,
     Velocity,
 )
 
@@ -115,6 +125,7 @@ __all__ = [
     "SUPPORTED_REFS",
     "Acceleration",
     "AxisAngle",
+    "ConstraintJacobian",
     "EditRule",
     "Finding",
     "GradientReport",
@@ -122,11 +133,14 @@ __all__ = [
     "Jacobian",
     "JointIndices",
     "LinearJointProperties",
+    "ObservedTransition",
     "PDGains",
     "Pose",
     "Resample",
+    "Rollout",
     "Scale",
     "Shift",
+    "Transition",
     "Velocity",
     "audit_model",
     "check_gradient",
@@ -151,9 +165,11 @@ __all__ = [
     "finite_difference_gradient",
     "finite_difference_hessian",
     "finite_difference_jacobian",
+    "forward",
     "geometry",
     "get_body_children",
     "get_body_geom_ids",
+    "get_constraint_jacobian",
     "get_edit_rule",
     "get_frame_acceleration",
     "get_frame_jacobian",
@@ -178,10 +194,13 @@ __all__ = [
     "linalg",
     "linear_interpolation",
     "linear_range",
+    "linearize",
     "make_differentiable",
     "make_editable",
     "motors",
     "move_mocap_to_frame",
+    "mul_jac_t_vec",
+    "mul_jac_vec",
     "norms",
     "pd_gains",
     "qdot_to_qvel_matrix",
@@ -194,6 +213,7 @@ __all__ = [
     "reflected_inertia",
     "reflected_inertia_two_stage",
     "refresh_kinematics",
+    "rollout",
     "rotations",
     "rpm_to_rad",
     "set_actuator_ctrl",
@@ -201,7 +221,10 @@ __all__ = [
     "set_joint_qpos",
     "set_joint_qvel",
     "set_state",
+    "solver_residual",
     "state_add",
     "state_difference",
+    "step",
+    "transition_fd",
     "zero_order_hold",
 ]

@@ -209,3 +209,18 @@ def check_norm(norm_type: Any, p: Any, q: Any) -> NormType:
     for name, value in given.items():
         rules[name](**{name: value})
     return norm_type
+
+
+def check_controls(controls: Any, width: int | None) -> int:
+    """The number of rows: of `width` controls, or else of any pytree."""
+    shapes = [np.shape(leaf) for leaf in jax.tree.leaves(controls)]
+    if width is not None and shapes[0][1:] != (width,):
+        mend = "; for a batch, use jax.vmap" if len(shapes[0]) > 2 else ""
+        raise ValueError(f"controls has shape {shapes[0]}, expected (steps, {width}){mend}")
+    lengths = {shape[0] if shape else 0 for shape in shapes}
+    if len(lengths) != 1 or 0 in lengths:
+        raise ValueError(
+            f"controls must be arrays with one row for each step, and at least one, not of shapes "
+            f"{shapes}. For a policy that needs no input, pass jnp.arange(steps)"
+        )
+    return lengths.pop()

@@ -1,13 +1,17 @@
 """Accessors for what MJX keeps private. An MJX upgrade is this file's work."""
 
-from typing import Any
+import functools
+import inspect
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
 from mujoco import mjx
-from mujoco.mjx._src import collision_driver
+from mujoco.mjx._src import collision_driver, collision_sdf, constraint, smooth, solver, support
 
 from mjxutils.types import Model
 
@@ -89,12 +93,67 @@ def blank_data(
     )
 
 
-def tendon_jacobian(d: mjx.Data) -> jax.Array:
-    return d._impl.ten_J
+def field(d: mjx.Data, name: str) -> Any:
+    """A field of `MjData` that only MJX's JAX back end has."""
+    return getattr(d._impl, name)
 
 
-def actuator_moments(d: mjx.Data) -> jax.Array:
-    return d._impl.actuator_moment
+def with_fields(d: mjx.Data, **fields: jax.Array) -> mjx.Data:
+    return d.replace(_impl=d._impl.replace(**fields))
+
+
+def mass_matrix(m: mjx.Model, momenta: jax.Array, axes: jax.Array) -> jax.Array:
+    """In MJX's storage, dense or sparse."""
+    return support.make_m(m, momenta, axes, m.dof_armature)
+
+
+def solve_mass(m: mjx.Model, d: mjx.Data, force: jax.Array) -> jax.Array:
+    return smooth.solve_m(m, d, force)
+
+
+class ConstraintRows(NamedTuple):
+    """MJX's constraint rows, before it works out their softness."""
+
+    jacobian: jax.Array
+    pos: jax.Array
+    squared_gap: jax.Array  # what the impedance depends on
+    invweight: jax.Array
+    solref: jax.Array
+    solimp: jax.Array
+    margin: jax.Array
+    frictionloss: jax.Array
+
+
+def constraint_rows(m: mjx.Model, d: mjx.Data) -> ConstraintRows | None:
+    if not d._impl.nefc:
+        return None
+    kinds = """equality_connect equality_weld equality_joint equality_tendon friction
+    friction_capstan limit_ball limit_slide_hinge limit_tendon contact_frictionless"""
+    built = [getattr(constraint, f"_efc_{kind}")(m, d) for kind in kinds.split()]
+    cone = getattr(constraint, f"_efc_contact_{m.opt.cone.name.lower()}")
+    built += [cone(m, d, condim) for condim in (3, 4, 6)]
+
+    def convert(efc: Any, together: int) -> ConstraintRows:
+        squares = jnp.square(efc.pos_aref if together > 1 else efc.pos_imp)
+        gap = jnp.repeat(squares.reshape(-1, together).sum(axis=1), together)
+        rest = efc.invweight, efc.solref, efc.solimp, efc.margin, efc.frictionloss
+        return ConstraintRows(efc.J, efc.pos_aref, gap, *rest)
+
+    # The three rows of a connect share one gap, and so do the six of a weld.
+    rows = [convert(x, {0: 3, 1: 6}.get(i, 1)) for i, x in enumerate(built) if x is not None]
+    return jax.tree.map(lambda *x: jnp.concatenate(x), *rows)
+
+
+def constraint_forces(m: mjx.Model, d: mjx.Data, slack: jax.Array) -> jax.Array:
+    """The force in each row, as MJX's solver finds it from `J qacc - aref`."""
+    d = with_fields(d, efc_J=jax.lax.stop_gradient(d._impl.efc_J), efc_aref=-slack)
+    return solver.Context.create(
+        m, d.replace(qacc=np.zeros(m.nv, slack.dtype)), grad=False
+    ).efc_force
+
+
+def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    return constraint.capstan_refresh_tref(m, d)
 
 
 def geom_pairs(m: Model) -> np.ndarray:
@@ -105,3 +164,24 @@ def geom_pairs(m: Model) -> np.ndarray:
 def has_collider(types: np.ndarray) -> np.ndarray:
     """For each row of two geom types, whether MJX can collide them."""
     return np.array([collision_driver.has_collision_fn(*row) for row in types.tolist()], bool)
+
+
+def cylinder_distance(pos: jax.Array, size: jax.Array) -> jax.Array:
+    return collision_sdf._cylinder(pos, size)
+
+
+@functools.cache
+def collision_with_cylinder(distance: Callable[..., jax.Array]) -> Callable[..., mjx.Data]:
+    """A copy of `mjx.collision` that calls this in place of `cylinder_distance`."""
+
+    def copy_with(function: Any, **names: Any) -> Any:
+        return types.FunctionType(function.__code__, function.__globals__ | names)
+
+    colliders = dict(collision_driver._COLLISION_FUNC)
+    for shapes, collider in colliders.items():
+        if collider.__module__ == collision_sdf.__name__:
+            one_pair = copy_with(
+                inspect.getclosurevars(collider).nonlocals["func"], _cylinder=distance
+            )
+            colliders[shapes] = collision_sdf.collider(collider.ncon)(one_pair)
+    return copy_with(collision_driver.collision, _COLLISION_FUNC=colliders)

@@ -189,3 +189,35 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.severity}: {self.element}: {self.problem}. {self.mend}. [{self.code}]"
+
+
+class Rollout(NamedTuple):
+    """What was recorded after each control, the last `Data`, and the first bad control or -1."""
+
+    outputs: Any
+    data: Any
+    diverged: Any
+    diverged_at: Any
+
+
+class Transition(NamedTuple, Generic[ArrayT]):
+    """The next state's Jacobians by the state and by the control."""
+
+    A: ArrayT
+    B: ArrayT
+
+
+class ObservedTransition(NamedTuple, Generic[ArrayT]):
+    """A `Transition`, and the sensors' Jacobians by the state and by the control."""
+
+    A: ArrayT
+    B: ArrayT
+    C: ArrayT
+    D: ArrayT
+
+
+class ConstraintJacobian(NamedTuple, Generic[ArrayT]):
+    """The `(nefc, nv)` Jacobian, and which of its rows are active."""
+
+    jacobian: ArrayT
+    active: ArrayT

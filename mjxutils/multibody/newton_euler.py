@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import mujoco
 import numpy as np
 
 from mjxutils.multibody.inertias import Inertia, Wrench, link_solids
@@ -26,6 +25,7 @@ from mjxutils.numerics import parts
 from mjxutils.numerics.blocks import join
 from mjxutils.numerics.parts import ZERO, Part, Vec
 from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
+from mjxutils.structure.kinds import is_disabled
 from mjxutils.structure.schedule import make_schedule
 from mjxutils.structure.tree import moving_bodies
 from mjxutils.types import Model
@@ -150,7 +150,7 @@ def joint_forces(
 
 
 def _gravity(m: Model, dtype: np.dtype) -> Vec:
-    enabled = not m.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
+    enabled = not is_disabled(m, "gravity")
     return parts.split(parameter(m, "opt.gravity", dtype) * dtype.type(enabled))
 
 

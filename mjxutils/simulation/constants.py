@@ -75,7 +75,7 @@ def _rigid_mass_matrix(m: mjx.Model, d: mjx.Data, jacp: jax.Array, jacr: jax.Arr
 def _inverse_weights(m: mjx.Model, d: mjx.Data) -> dict[str, jax.Array]:
     """How much each body, joint, tendon and actuator gives way under a unit force."""
     dtype, eye = d.qpos.dtype, jnp.eye(m.nv, dtype=d.qpos.dtype)
-    tendons, moments = _mjx.tendon_jacobian(d), _mjx.actuator_moments(d)
+    tendons, moments = _mjx.field(d, "ten_J"), _mjx.field(d, "actuator_moment")
     jacobians = get_frame_jacobian(m, d, np.arange(m.nbody), "inertial")
     matrix = _rigid_mass_matrix(m, d, *jacobians) + armature.dof_armature(m, dtype) * eye
     diagonal = jnp.diag(matrix)

@@ -41,3 +41,7 @@ def body_equalities(m: Model) -> tuple[np.ndarray, np.ndarray]:
         among(m.eq_type, t) for t in (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
     )
     return connects & of_bodies, welds & of_bodies
+
+
+def is_disabled(m: Model, flag: str) -> bool:
+    return bool(m.opt.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")))

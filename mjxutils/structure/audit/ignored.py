@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils.structure.audit.rules import Pairs, Rule, has_fluid, is_disabled, is_enabled
-from mjxutils.structure.kinds import among
+from mjxutils.structure.audit.rules import Pairs, Rule, has_fluid, is_enabled
+from mjxutils.structure.kinds import among, is_disabled
 
 
 def options(m: mujoco.MjModel) -> Iterator[Rule]:

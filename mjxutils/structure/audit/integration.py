@@ -7,12 +7,13 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils.structure.addresses import FREE
-from mjxutils.structure.audit.rules import Rule, is_disabled
+from mjxutils.structure.audit.rules import Rule
 from mjxutils.structure.kinds import (
     JOINT_TRANSMISSIONS,
     SITE_TRANSMISSION,
     TENDON_TRANSMISSION,
     among,
+    is_disabled,
 )
 from mjxutils.structure.tree import dof_mask, subtree_mask
 

@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from mjxutils import _mjx
+from mjxutils.structure.kinds import is_disabled
 
 
 class Rule(NamedTuple):
@@ -54,10 +55,6 @@ class Pairs(NamedTuple):
 def is_shape(types: np.ndarray, names: str) -> np.ndarray:
     members = mujoco.mjtGeom.__members__
     return np.isin(types, [int(members[f"mjGEOM_{name.upper()}"]) for name in names.split()])
-
-
-def is_disabled(m: mujoco.MjModel, flag: str) -> bool:
-    return bool(m.opt.disableflags & getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}"))
 
 
 def is_enabled(m: mujoco.MjModel, flag: str) -> bool:
