@@ -14,6 +14,7 @@ from mjxutils.multibody.links import read_configuration
 from mjxutils.multibody.newton_euler import joint_forces
 from mjxutils.numerics.arrays import matmul
 from mjxutils.structure.frames import task_rows
+from mjxutils.structure.kinds import is_disabled
 from mjxutils.types import Elements, FrameType, Model, Ref, TaskPart, Values
 
 
@@ -67,7 +68,8 @@ def compute_gravity_torques(
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
     masses = parameter(m, "body_mass", state.qpos.dtype)
-    if gravcomp:
+    # With both flags disabled, MuJoCo applies no passive force of any kind.
+    if gravcomp and not (is_disabled(m, "spring") and is_disabled(m, "damper")):
         masses = masses * (1 - parameter(m, "body_gravcomp", masses.dtype))
     return joint_forces(m, state, masses)
 

@@ -20,9 +20,11 @@ from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import direction_and_length
 from mjxutils.numerics.parts import Placement
 from mjxutils.structure.addresses import FREE, coordinates
+from mjxutils.structure.changes import check_unbatched
 from mjxutils.structure.kinds import among, body_equalities
-from mjxutils.structure.locks import simple_bodies
+from mjxutils.structure.locks import FRICTION_LOSSES, simple_bodies
 from mjxutils.structure.tree import subtree_mask
+from mjxutils.structure.values import PLACEHOLDER, check_unlocked
 
 
 def set_const(m: mjx.Model) -> mjx.Model:
@@ -37,9 +39,19 @@ def set_const(m: mjx.Model) -> mjx.Model:
     2.0
     """
     _mjx.check_jax_model(m)
+    check_unbatched(m)
     if is_known(m.body_gravcomp) and np.any(np.asarray(m.body_gravcomp)):
         m = m.replace(flg_gravcomp=True)
-    return m.replace(**derive(m))
+    losses = {field: getattr(m, field) for field in FRICTION_LOSSES}
+    for field, values in losses.items():
+        if is_known(values):
+            check_unlocked(m, field, np.asarray(values) != 0)
+    return m.replace(**derive(m), **{f: nonzero_friction_loss(m, f, x) for f, x in losses.items()})
+
+
+def nonzero_friction_loss(m: mjx.Model, field: str, values: jax.Array) -> jax.Array:
+    """MJX takes a row of friction loss whose limit is zero to have no limit, and locks up."""
+    return jnp.where(_mjx.has_friction_loss(m, field) & (values == 0), values + PLACEHOLDER, values)
 
 
 # One program, also outside jit, where MJX's stages would compile hundreds of small ones.

@@ -12,12 +12,13 @@ from mjxutils import _mjx
 from mjxutils._checks import is_known
 from mjxutils.numerics import parts
 from mjxutils.numerics.quaternions import normalize_quat
-from mjxutils.simulation.constants import derive
+from mjxutils.simulation.constants import derive, nonzero_friction_loss
 from mjxutils.structure.addresses import coordinates
-from mjxutils.structure.changes import full_names, places, read_field
+from mjxutils.structure.changes import check_unbatched, full_names, places, read_field
 from mjxutils.structure.editable import followers
+from mjxutils.structure.locks import FRICTION_LOSSES
 from mjxutils.structure.rows import table_shape
-from mjxutils.structure.values import check_edit, check_unlocked, is_direction
+from mjxutils.structure.values import check_edit, check_entries, check_unlocked, is_direction
 
 
 def edit_model(m: mjx.Model, **changes: Any) -> mjx.Model:
@@ -36,6 +37,7 @@ def edit_model(m: mjx.Model, **changes: Any) -> mjx.Model:
     (8.0, 0.5)
     """
     _mjx.check_jax_model(m)
+    check_unbatched(m)
     fields = {field: _edit(m, field, change) for field, change in full_names(changes).items()}
     return replace_fields(m, with_followers(m, fields))
 
@@ -44,11 +46,14 @@ def _edit(m: mjx.Model, field: str, change: Any) -> jax.Array:
     old = read_field(m, field)
     with jax.ensure_compile_time_eval():  # so that known values stay known, and can be checked
         new, touched = jnp.asarray(old), np.zeros(np.shape(old), bool)
+        known = np.ones(np.shape(old))
         for index, value in places(m, field, change):
+            known[index] = value if is_known(value) else 1
             new, touched[index] = new.at[index].set(jnp.asarray(value, new.dtype)), True
     if is_known(old, new):
         check_edit(m, field, np.asarray(old), np.asarray(new))
     else:
+        check_entries(m, field, known)
         rows = touched.reshape(table_shape(field, touched.shape)).any(axis=1)
         check_unlocked(m, field, rows, is_whole=not isinstance(change, Mapping))
     with jax.ensure_compile_time_eval():
@@ -56,7 +61,9 @@ def _edit(m: mjx.Model, field: str, change: Any) -> jax.Array:
 
 
 def normalized(m: mjx.Model, field: str, values: jax.Array) -> jax.Array:
-    """A field whose quaternions and axes have unit length."""
+    """A field whose quaternions and axes have unit length, and whose friction loss is not zero."""
+    if field in FRICTION_LOSSES:
+        return nonzero_friction_loss(m, field, values)
     if field.startswith("qpos"):
         at = coordinates(m).quat_qpos
         return values.at[at].set(normalize_quat(values[at]))

@@ -14,7 +14,7 @@ from mjxutils import _mjx
 from mjxutils._checks import check_count, check_shape
 from mjxutils.simulation.edits import normalized, replace_fields, with_followers
 from mjxutils.simulation.variations import Variation, check_extremes, plan
-from mjxutils.structure.changes import full_names, read_field
+from mjxutils.structure.changes import check_unbatched, full_names, read_field
 from mjxutils.structure.kinds import among
 
 
@@ -41,6 +41,7 @@ def randomize_model(
     ((8, 17), 0, None)
     """
     _mjx.check_jax_model(m)
+    check_unbatched(m)
     check_count("n", n, least=1)
     plans = {
         field: [plan(m, field, x) for x in (given if isinstance(given, Sequence) else [given])]

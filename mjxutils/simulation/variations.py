@@ -89,7 +89,10 @@ def plan(m: mjx.Model, field: str, variation: Variation) -> Draw:
     rows = _rows(m, field, variation.names, count)
     if not rows.any():
         raise ValueError(f"the model has no {field} to randomise")
-    check_unlocked(m, field, rows)
+    old, changed = read_field(m, field), rows
+    if isinstance(variation, Scale) and is_known(old):
+        changed = rows & np.asarray(old).reshape(count, width).any(axis=1)
+    check_unlocked(m, field, changed)
     columns = _columns(field, variation, width)
     if is_known(variation.low, variation.high):
         span = np.subtract(np.asarray(variation.high), np.asarray(variation.low))
@@ -102,9 +105,7 @@ def plan(m: mjx.Model, field: str, variation: Variation) -> Draw:
 def _rows(m: mjx.Model, field: str, names: Elements | None, count: int) -> np.ndarray:
     kind, rows = element_kind(field), np.ones(count, bool)
     if names is None:
-        if kind == "body":
-            rows[0] = False
-        elif kind == "joint":
+        if kind == "joint":
             rows = m.jnt_type[row_owners(m, field)] != FREE
         for lock in locks(m, field):
             rows &= ~np.logical_and(lock.is_unused, lock.rows)
@@ -156,7 +157,10 @@ def check_extremes(m: mjx.Model, field: str, draws: list[Draw]) -> None:
     for variation, rows, columns, _ in draws:
         at = np.ix_(rows, columns)
         if isinstance(variation, Scale) and np.abs([least[at], most[at]]).max() <= 2 * PLACEHOLDER:
-            raise ValueError(f"{field} is zero, so Scale would do nothing: use Resample or Shift")
+            raise ValueError(
+                f"{field} is zero in columns {columns.tolist()}, so Scale would do nothing: "
+                "use Resample or Shift, or give other `columns`"
+            )
         bounds = np.asarray(variation.low, float), np.asarray(variation.high, float)
         ends = [variation.combine(x[at], bound) for x in (least, most) for bound in bounds]
         least[at], most[at] = np.min(ends, axis=0), np.max(ends, axis=0)

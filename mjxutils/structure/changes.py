@@ -1,5 +1,6 @@
 """Reads the arguments of `edit_model`: which entries of a field each value is for."""
 
+import functools
 import math
 import operator
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,7 @@ import numpy as np
 
 from mjxutils import _mjx
 from mjxutils._checks import check_shape
-from mjxutils.structure.editable import editable_field
+from mjxutils.structure.editable import EDITABLE, editable_field
 from mjxutils.structure.rows import describe_row, is_parameter_list, rows_of
 from mjxutils.types import Model
 
@@ -22,6 +23,18 @@ def read_field(m: Model, field: str) -> Any:
 def write_field(m: mujoco.MjModel, field: str, values: np.ndarray) -> None:
     owner, _, name = field.rpartition(".")
     setattr(m.opt if owner else m, name, values)
+
+
+def check_unbatched(m: Model) -> None:
+    single = _empty_model()
+    for field in EDITABLE:
+        shape, rank = np.shape(read_field(m, field)), np.ndim(read_field(single, field))
+        check_shape(f"m.{field}", shape, shape[len(shape) - rank :])
+
+
+@functools.cache
+def _empty_model() -> mujoco.MjModel:
+    return mujoco.MjSpec().compile()
 
 
 def full_names(changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,14 +9,14 @@ from mujoco import mjx
 
 from mjxutils import _mjx
 from mjxutils._checks import is_known
+from mjxutils.structure.addresses import FREE
 from mjxutils.structure.changes import read_field, write_field
 from mjxutils.structure.editable import EDITABLE, editable_field
-from mjxutils.structure.locks import FLUID, FRAMES_OF_SIMPLE_BODIES, simple_bodies
+from mjxutils.structure.locks import FLUID, FRAMES_OF_SIMPLE_BODIES, FRICTION_LOSSES, simple_bodies
 from mjxutils.structure.values import PLACEHOLDER
 
-_FRICTION_LOSSES = ("dof_frictionloss", "tendon_frictionloss")
-_HELD_BY_PLACEHOLDERS = (*_FRICTION_LOSSES, "opt.viscosity")
-_UNLOCKED_BY_DEFAULT = (*_FRICTION_LOSSES, "body_gravcomp", *FRAMES_OF_SIMPLE_BODIES)
+_HELD_BY_PLACEHOLDERS = (*FRICTION_LOSSES, "opt.viscosity")
+_UNLOCKED_BY_DEFAULT = (*FRICTION_LOSSES, "body_gravcomp", *FRAMES_OF_SIMPLE_BODIES)
 
 
 def make_editable(
@@ -43,7 +43,10 @@ def make_editable(
             raise ValueError("MJX has no fluid under the implicitfast integrator: use Euler or RK4")
         wanted.add("opt.viscosity")
     for field in wanted.intersection(_HELD_BY_PLACEHOLDERS):
-        write_field(mj_model, field, np.maximum(read_field(mj_model, field), PLACEHOLDER))
+        # Free joints are left out: more rows would change the path of a solver that is cut short.
+        is_free = field == "dof_frictionloss" and mj_model.jnt_type[mj_model.dof_jntid] == FREE
+        least = np.where(is_free, 0, PLACEHOLDER)
+        write_field(mj_model, field, np.maximum(read_field(mj_model, field), least))
     if "body_gravcomp" in wanted:
         mj_model.flg_gravcomp = True
     return mj_model
@@ -82,7 +85,7 @@ def get_model_into(mj_model: mujoco.MjModel, m: mjx.Model) -> None:
             raise ValueError(f"m.{field} has shape {new.shape}, expected {old.shape}{mend}")
         is_unedited = new == old.astype(new.dtype)
         if field in _HELD_BY_PLACEHOLDERS:
-            is_unedited |= (new == new.dtype.type(PLACEHOLDER)) & (old == 0)
+            new = np.where(new == new.dtype.type(PLACEHOLDER), 0, new)
         if not is_unedited.all():
             edits[field] = np.where(is_unedited, old, new)
 
@@ -94,6 +97,6 @@ def get_model_into(mj_model: mujoco.MjModel, m: mjx.Model) -> None:
         try:
             mujoco.mj_setConst(target, mujoco.MjData(target))
         except mujoco.FatalError as error:
-            mend = "If m came from make_editable, pass the MjModel that it returned"
+            mend = "Set `simple` to False on that body in the MjSpec, and pass the model compiled from it"
             raise ValueError(f"MuJoCo refuses the edits: {error}. {mend}") from error
     mj_model.flg_gravcomp |= is_unlocked

@@ -16,6 +16,7 @@ from mjxutils.types import Model
 
 _Geom, _Wrap = mujoco.mjtGeom, mujoco.mjtWrap
 
+FRICTION_LOSSES = ("dof_frictionloss", "tendon_frictionloss")
 FLUID = ("opt.density", "opt.viscosity", "opt.wind")
 FRAMES_OF_SIMPLE_BODIES = ("body_ipos", "body_iquat", "jnt_pos", "jnt_axis")
 
@@ -43,8 +44,14 @@ class Lock(NamedTuple):
 def locks(m: Model, field: str) -> Iterator[Lock]:
     unlock = f"Call mjx.put_model on mxu.make_editable(spec, [{field!r}])"
     compiled_without = f"MJX ignores it in a model that was compiled with none. {unlock}"
-    if field in ("dof_frictionloss", "tendon_frictionloss"):
-        yield Lock(~_mjx.has_friction_loss(m, field), compiled_without)
+    if field.startswith("body_"):
+        yield Lock(np.arange(m.nbody) == 0, "the world is fixed, and has no mass", True)
+    if field in FRICTION_LOSSES:
+        is_missing = ~_mjx.has_friction_loss(m, field)
+        if field == "dof_frictionloss":
+            reason = f"this free joint was compiled with none. Give it some {_RECOMPILE}"
+            yield Lock(is_missing & (m.jnt_type[m.dof_jntid] == FREE), reason)
+        yield Lock(is_missing, compiled_without)
     elif field == "body_gravcomp":
         yield Lock(not m.flg_gravcomp, compiled_without)
     elif field in FLUID:
@@ -61,13 +68,19 @@ def locks(m: Model, field: str) -> Iterator[Lock]:
     elif field in _LIMIT_FLAGS:
         unlimited = ~getattr(m, _LIMIT_FLAGS[field]).astype(bool)
         yield Lock(unlimited, f"it has no such limit. Give it one {_RECOMPILE}", True)
-    elif field in ("geom_size", "geom_margin"):
-        shaped = among(m.geom_type, _Geom.mjGEOM_MESH, _Geom.mjGEOM_HFIELD)
-        if field == "geom_size":
-            yield Lock(shaped, f"its asset sets its size. Scale that {_RECOMPILE}", True)
-        else:
-            collides = (m.geom_contype | m.geom_conaffinity) != 0
-            yield Lock(shaped & collides, "MJX has no margins for meshes and height fields")
+    elif field == "geom_size":
+        yield Lock(
+            _is_asset(m.geom_type), f"its asset sets its size. Scale that {_RECOMPILE}", True
+        )
+    elif field in ("geom_margin", "pair_margin"):
+        pairs = _mjx.geom_pairs(m)
+        pairs = pairs[_is_asset(m.geom_type[pairs[:, :2]]).any(axis=1)]
+        owners = pairs[:, 2] if field == "pair_margin" else pairs[pairs[:, 2] < 0, :2]
+        rows = np.isin(np.arange(len(getattr(m, field))), owners)
+        yield Lock(rows, "MJX has no margins in contacts with meshes and height fields")
+    elif field in ("actuator_biasprm", "actuator_dynprm"):
+        kind = field.replace("prm", "type")
+        yield Lock(getattr(m, kind) == 0, f"its {kind} is none. Change that {_RECOMPILE}", True)
     elif field == "tendon_armature":
         yield Lock(tendons_with(m, *WRAPPED_GEOMS), "a tendon that wraps a geom can have none")
     elif field == "wrap_prm":
@@ -81,3 +94,7 @@ def locks(m: Model, field: str) -> Iterator[Lock]:
 def simple_bodies(m: Model, kind: int) -> np.ndarray:
     """Moving bodies whose `body_simple` is `kind`: 1 if they turn, 2 if they only slide."""
     return (m.body_simple == kind) & (m.body_dofnum > 0)
+
+
+def _is_asset(geom_types: np.ndarray) -> np.ndarray:
+    return among(geom_types, _Geom.mjGEOM_MESH, _Geom.mjGEOM_HFIELD)

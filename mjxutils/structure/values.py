@@ -1,6 +1,7 @@
 """Refuses values for a model's fields that are not physical, or that would not take effect."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import mujoco
 import numpy as np
@@ -13,6 +14,9 @@ from mjxutils.types import Model
 
 PLACEHOLDER = mujoco.mjMINVAL
 """Stands for zero where MJX leaves out what is zero."""
+
+_Rules: TypeAlias = Iterable[tuple[np.ndarray, str]]
+"""The rows that break each rule."""
 
 _NOT_NEGATIVE = (
     "_mass _inertia _armature _damping _friction _frictionloss _capstan _size _cutoff "
@@ -51,33 +55,44 @@ def check_edit(m: Model, field: str, old: np.ndarray, new: np.ndarray) -> None:
     differs = old.astype(np.float32) != new.astype(np.float32)
     changed = differs.any(axis=1)
     check_unlocked(m, field, changed)
-    for broken, rule in _rules(m, field, new, differs):
+    _refuse(m, field, new, changed, (*_entry_rules(field, new), *_rules(m, field, new, differs)))
+
+
+def check_entries(m: Model, field: str, new: np.ndarray) -> None:
+    """The checks that need no other entry of the field, which may be traced."""
+    new = new.reshape(table_shape(field, new.shape))
+    _refuse(m, field, new, True, _entry_rules(field, new))
+
+
+def _refuse(m: Model, field: str, new: np.ndarray, changed: Any, rules: _Rules) -> None:
+    for broken, rule in rules:
         if (found := broken & changed).any():
             row = found.argmax()
             values = " ".join(f"{x:g}" for x in new[row])
             raise ValueError(f"{describe_row(m, field, row)} cannot be {values}: {rule}")
 
 
-def _rules(
-    m: Model, field: str, new: np.ndarray, differs: np.ndarray
-) -> Iterator[tuple[np.ndarray, str]]:
-    """The rows that break each rule."""
-    yield (
-        (np.isnan(new) if is_range(field) else ~np.isfinite(new)).any(axis=1),
-        "it must be a number",
-    )
+def _entry_rules(field: str, new: np.ndarray) -> _Rules:
+    is_undefined = np.isnan(new) if is_range(field) else ~np.isfinite(new)
+    yield is_undefined.any(axis=1), "it must be a number"
     if field.endswith(tuple(_NOT_NEGATIVE.split())):
         yield (new < 0).any(axis=1), "it must not be negative"
     if field in _POSITIVE:
         yield new[:, 0] <= 0, "it must be positive"
+
+
+def _rules(m: Model, field: str, new: np.ndarray, differs: np.ndarray) -> _Rules:
+    is_moving_leaf = ~np.isin(np.arange(m.nbody), m.body_parentid) & (m.body_dofnum > 0)
+    if "_solref" in field:
+        yield (new[:, 0] > 0) != (new[:, 1] > 0), "both numbers are positive, or neither"
     if is_range(field):
         yield new[:, 0] > new[:, 1], "the lower end comes first"
     if is_direction(field):
         yield ~new.any(axis=1), "it has no direction"
     if field == "body_mass":
-        is_leaf = ~np.isin(np.arange(m.nbody), m.body_parentid)
-        yield is_leaf & (m.body_dofnum > 0) & (new[:, 0] == 0), "a moving body needs mass"
+        yield is_moving_leaf & (new[:, 0] == 0), "a moving body needs mass"
     elif field == "body_inertia":
+        yield is_moving_leaf & ~new.any(axis=1), "a moving body needs inertia"
         too_long = 2 * new.max(axis=1) > (1 + _TRIANGLE_SLACK) * new.sum(axis=1)
         yield too_long, "no moment of a real body exceeds the sum of the other two"
     elif field == "hfield_data":
@@ -92,6 +107,7 @@ def _rules(
         follows = welds & (new[:, 11] != 0) & differs[:, 3:10].any(axis=1)
         yield follows, "its relative pose follows from qpos0, unless its last entry is 0"
     elif field == "geom_size":
+        yield (new[:, 0] == 0) & ~among(m.geom_type, mujoco.mjtGeom.mjGEOM_PLANE), "it has no size"
         rule = "MJX would miss contacts with a height field. Compile it at its largest size"
         yield _outgrows_height_field(m, new), rule
 

@@ -42,8 +42,17 @@ def state_of(mj_model, seed=0):
         tendon('armature=".4"', ACROSS, more=OTHER),
         tendon("", rest=GEARED),
         arm(flag='gravity="disable"'),
+        arm(flag='spring="disable" damper="disable"').replace('"upper"', '"upper" gravcomp=".7"'),
     ],
-    ids=["joint", "actuator", "tendon", "across branches", "actuator on a tendon", "no gravity"],
+    ids=[
+        "joint",
+        "actuator",
+        "tendon",
+        "across branches",
+        "actuator on a tendon",
+        "no gravity",
+        "no passive",
+    ],
 )
 def test_all_that_c_adds(xml):
     mj_model = models.from_xml(xml)

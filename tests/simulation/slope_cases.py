@@ -32,7 +32,7 @@ BALL_SERVO = ball_joint(rest='<actuator><position joint="j" gear="1 0 0" kp="20"
 # A ball in contact that carries an arm: on a limit, with dry friction, and tied by a tendon.
 # Its far wheel never touches, and its curve of impedance has a power that is no integer.
 _CART = f"""{FLOOR}
-<body name="cart" pos="0 0 .0995"><freejoint/>
+<body name="cart" pos="0 0 .0997"><freejoint/>
   <geom name="wheel" size=".1" mass="3" condim="{{condim}}" friction=".8 .02 .01" priority="1"/>
   <geom size=".05" pos="0 0 .5" mass=".1" solimp=".9 .95 .001 .5 2.5"/>
   <site name="skin" size=".12"/>

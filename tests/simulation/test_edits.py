@@ -12,7 +12,7 @@ from mjxutils.structure.editable import DERIVED, EDITABLE
 from tests.models import from_xml
 from tests.oracles import assert_close
 from tests.simulation.rig import random_edits, rig
-from tests.structure.audit_cases import resting, tendon, world
+from tests.structure.audit_cases import MESH, resting, tendon, world
 
 HINGE = """<body name="link"><joint name="j" axis="0 1 0"/>
   <geom size=".05" pos=".2 0 0" mass="1"/></body>"""
@@ -71,6 +71,12 @@ def test_by_name(m):
         ({"jnt_range": {"shoulder": [1, 0]}}, "lower end comes first"),
         ({"jnt_axis": {"flex": [0, 0, 0]}}, "no direction"),
         ({"dof_frictionloss": {"flex": 1}}, "joint 'flex'.*make_editable"),
+        ({"dof_frictionloss": {"root": 1}}, "free joint was compiled with none"),
+        ({"body_inertia": {"bob": [0, 0, 0]}}, "needs inertia"),
+        ({"geom_solref": {"floor": -1000}}, "positive, or neither"),
+        ({"body_pos": {"world": [0, 0, 1]}}, "the world is fixed"),
+        ({"geom_size": {"wheel": 0}}, "no size"),
+        ({"actuator_biasprm": {"jet": 1}}, "actuator_biastype is none"),
         ({"timestep": 0}, "must be positive"),
     ],
 )
@@ -82,6 +88,46 @@ def test_refusals(m, changes, message):
 def test_a_traced_value_is_still_refused_where_it_would_be_ignored(m):
     with pytest.raises(ValueError, match="make_editable"):
         jax.jit(lambda x: mxu.edit_model(m, dof_frictionloss={"flex": x}))(1.0)
+
+
+def test_a_known_value_is_checked_beside_traced_ones(m):
+    with pytest.raises(ValueError, match="body 'cart' cannot be -1"):
+        jax.jit(lambda x: mxu.edit_model(m, body_mass={"bob": x, "cart": -1}))(1.0)
+
+
+def test_a_batch_of_models_is_refused(m):
+    with pytest.raises(ValueError, match="vmap"):
+        mxu.edit_model(m.replace(geom_friction=m.geom_friction[None]), geom_friction={0: 0.3})
+
+
+def test_a_margin_against_a_mesh_is_refused():
+    with pytest.raises(ValueError, match="no margins in contacts with meshes"):
+        mxu.edit_model(mjx.put_model(from_xml(resting(floor=MESH))), geom_margin={"top": 0.1})
+
+
+def test_friction_loss_to_zero_frees_the_joint_and_keeps_its_slope():
+    mj_model = from_xml(PLAIN_HINGE.replace('name="j"', 'name="j" frictionloss=".3"'))
+    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model).replace(qvel=np.ones(1))
+
+    def qacc(loss):
+        return mxu.forward(mxu.edit_model(m, dof_frictionloss={"j": loss}), d).qacc[0]
+
+    assert_close(jax.jit(jax.value_and_grad(qacc))(0.0), (0, -1 / 0.041))
+    assert mxu.set_const(m.replace(dof_frictionloss=0 * m.dof_frictionloss)).dof_frictionloss > 0
+    with pytest.raises(ValueError, match="make_editable"):
+        mxu.set_const(mjx.put_model(from_xml(PLAIN_HINGE)).replace(dof_frictionloss=np.ones(1)))
+
+
+def test_make_editable_keeps_a_solve_of_one_iteration(robots_folder):
+    spec = mujoco.MjSpec.from_file(str(robots_folder / "go1/go1.xml"))
+
+    def state(mj_model):
+        mj_data = mujoco.MjData(mj_model)
+        mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
+        mujoco.mj_step(mj_model, mj_data, 10)
+        return mj_data.qvel
+
+    assert_close(state(mxu.make_editable(spec)), state(spec.compile()))
 
 
 def test_friction_loss_from_zero():
@@ -139,7 +185,7 @@ def test_a_fitted_model_is_saved_without_rounding_or_placeholders():
 def test_a_failed_copy_leaves_the_model_as_it_was():
     spec = mujoco.MjSpec.from_string(BALL)
     mj_model, m = spec.compile(), mjx.put_model(mxu.make_editable(spec))
-    with pytest.raises(ValueError, match="pass the MjModel that it returned"):
+    with pytest.raises(ValueError, match="Set `simple` to False"):
         mxu.get_model_into(mj_model, mxu.edit_model(m, body_ipos={"ball": [0.1, 0, 0]}))
     assert not mj_model.body_ipos.any()
     with pytest.raises(ValueError, match="not the model that m was made from"):

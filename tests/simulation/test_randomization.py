@@ -77,6 +77,11 @@ def test_draws_depend_only_on_the_key_and_the_field(m):
     assert not np.allclose(damping(jax.random.key(1)), damping(KEY))
 
 
+def test_scaling_passes_over_locked_zeros(m):
+    models, _ = mxu.randomize_model(m, KEY, 4, dof_frictionloss=Scale(0.5, 2))
+    assert np.flatnonzero(models.dof_frictionloss.any(axis=0)).tolist() == [6]
+
+
 def test_inertias_stay_physical(m):
     @jax.jit
     def inertias():

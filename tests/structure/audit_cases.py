@@ -138,6 +138,26 @@ DIFFERENT = [
     ("joint-solref", arm(joint='range="1 2" solreflimit=".1 -1"')),
     ("equality-solref", arm('<equality><joint joint1="a" solref=".1 -1"/></equality>')),
     ("geom-solref", resting('size=".1" solref=".1 -1" priority="1"')),
+    ("joint-solref", arm(joint='frictionloss="99" solreffriction="-100 1"')),
+    ("tendon-solref", tendon('range="1 2" solreflimit="-100 1"')),
+    (
+        "pair-solref",
+        resting(rest='<contact><pair geom1="top" geom2="floor" solref="-100 1"/></contact>'),
+    ),
+    (
+        "implicit-saturation",
+        tendon(
+            'actuatorfrclimited="true" actuatorfrcrange="-.1 .1"',
+            rest='<actuator><velocity tendon="cord" kv="50"/></actuator>',
+            option=IMPLICIT,
+        ),
+    ),
+    (
+        "contact-sensor-sign",
+        contact_sensor(
+            'geom1="floor" geom2="top" data="normal" reduce="mindist"', floor=BOX, height=0.19
+        ),
+    ),
     ("disabled-damper", arm(joint='damping="9"', flag='damper="disable"')),
     ("tendon-armature", tendon('armature="1"', ACROSS, more=OTHER)),
     ("implicit-free-body", resting(f'type="box" size=".1 .2 .4" {GHOST}', option=IMPLICIT)),
@@ -213,7 +233,6 @@ SAME = [
     resting('size=".1" condim="6" margin=".02" gap=".01"', option=f'{IMPLICIT} cone="elliptic"'),
     resting(f'{LYING} solmix="5" solref=".1 1"'),
     resting('size=".1"', BOX, height=0.19),
-    resting('type="cylinder" size=".1 .1" euler="1 2 0"'),
     resting('type="ellipsoid" size=".1 .2 .1" euler="5 0 0"'),
     contact_sensor('geom1="top" data="found force pos" reduce="mindist"', OTHER),
     sensing('<rangefinder site="post"/>', overhead(BOX), ASSETS),

@@ -1,7 +1,10 @@
 """Each finding beside a run of both engines that shows it."""
 
+import jax
 import mujoco
+import numpy as np
 import pytest
+from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils.cli.robots import load_model
@@ -50,10 +53,18 @@ def test_engines_agree_where_nothing_is_found(index):
     assert cases.difference(mj_model) < 1e-9
 
 
+def test_a_flat_cylinder_has_the_right_values_and_no_usable_slope():
+    mj_model = from_xml(cases.resting('type="cylinder" size=".1 .1"'))
+    assert codes(mj_model, "warning") == {"flat-cylinder"}
+    assert cases.difference(mj_model) < 1e-9
+    slopes = jax.jit(lambda d: mxu.linearize(mjx.put_model(mj_model), d).A)(mjx.make_data(mj_model))
+    assert np.abs(slopes - mxu.reference.linearize(mj_model, mujoco.MjData(mj_model)).A).max() > 1
+
+
 def test_every_rule_has_a_case():
     mj_model = mujoco.MjSpec().compile()
     stated = {rule.code for _, rule in all_rules(mj_model, Pairs.of(mj_model))}
-    assert stated == {code for code, _ in cases.REFUSED + cases.DIFFERENT}
+    assert stated == {code for code, _ in cases.REFUSED + cases.DIFFERENT} | {"flat-cylinder"}
 
 
 def test_all_reasons_come_at_once_with_names_and_errors_first():

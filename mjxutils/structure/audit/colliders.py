@@ -11,6 +11,7 @@ _ANY_SOLID = "sphere capsule ellipsoid cylinder box mesh"
 
 _DIFFERENCES = {
     "plane-convex": ("plane", "box mesh", "MJX picks other corners than C, and fewer when tilted"),
+    "flat-cylinder": ("plane", "cylinder", "flat on its end or its side, it has no usable slope"),
     "parallel-capsules": ("capsule", "capsule", "parallel capsules get one contact, and two in C"),
     "curved": (
         "ellipsoid cylinder",

@@ -115,15 +115,26 @@ def constraints(m: mujoco.MjModel, pairs: Pairs) -> Iterator[Rule]:
         "Remove it, and pull through xfrc_applied",
     )
     references = {
-        "joint": m.jnt_solref * m.jnt_limited[:, None],
-        "equality": m.eq_solref,
-        "geom": m.geom_solref * touching[:, None],
+        "joint": _is_mixed(m.jnt_solref) & m.jnt_limited
+        | np.isin(
+            np.arange(m.njnt), m.dof_jntid[_is_mixed(m.dof_solref) & (m.dof_frictionloss > 0)]
+        ),
+        "tendon": _is_mixed(m.tendon_solref_lim) & m.tendon_limited
+        | _is_mixed(m.tendon_solref_fri) & (m.tendon_frictionloss > 0),
+        "equality": _is_mixed(m.eq_solref),
+        "geom": _is_mixed(m.geom_solref)
+        & np.isin(np.arange(m.ngeom), pairs.geoms[pairs.explicit < 0]),
+        "pair": _is_mixed(m.pair_solref) | _is_mixed(m.pair_solreffriction),
     }
-    for kind, solref in references.items():
+    for kind, applies in references.items():
         yield Rule(
             f"{kind}-solref",
             kind,
-            (solref[:, 0] > 0) != (solref[:, 1] > 0),
+            applies,
             "its solref mixes the two formats, which C replaces with the default and MJX uses",
             "Make both numbers positive, or neither",
         )
+
+
+def _is_mixed(solref: np.ndarray) -> np.ndarray:
+    return (solref[:, 0] > 0) != (solref[:, 1] > 0)

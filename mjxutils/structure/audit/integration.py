@@ -108,10 +108,14 @@ def integration(m: mujoco.MjModel) -> Iterator[Rule]:
         _USE_EULER,
     )
     target = m.actuator_trnid[:, 0]
-    on_limited_joint = np.isin(target, np.flatnonzero(m.jnt_actfrclimited))
-    is_clamped = m.actuator_forcelimited | on_limited_joint & among(
-        m.actuator_trntype, *JOINT_TRANSMISSIONS
-    )
+    is_clamped = m.actuator_forcelimited.copy()
+    for transmissions, limited in (
+        (JOINT_TRANSMISSIONS, m.jnt_actfrclimited),
+        (TENDON_TRANSMISSION, m.tendon_actfrclimited),
+    ):
+        is_clamped |= np.isin(m.actuator_trntype, transmissions) & np.isin(
+            target, np.flatnonzero(limited)
+        )
     has_clamped_ctrl = np.isin(m.actuator_ctrladr, np.flatnonzero(m.actuator_ctrllimited))
     yield Rule(
         "implicit-saturation",

@@ -10,7 +10,11 @@ from mjxutils.structure.audit.rules import Pairs, Rule, is_shape
 from mjxutils.structure.kinds import among, is_spatial
 from mjxutils.structure.tree import dof_mask
 
-_Sensor, _Obj = mujoco.mjtSensor, mujoco.mjtObj
+_Sensor, _Obj, _Data = mujoco.mjtSensor, mujoco.mjtObj, mujoco.mjtConDataField
+
+_UNSIGNED = sum(
+    1 << int(x) for x in (_Data.mjCONDATA_FOUND, _Data.mjCONDATA_DIST, _Data.mjCONDATA_POS)
+)
 
 
 def sensing(m: mujoco.MjModel, pairs: Pairs) -> Iterator[Rule]:
@@ -61,7 +65,7 @@ def _rangefinders(m: mujoco.MjModel) -> Iterator[Rule]:
 def _contact_sensors(m: mujoco.MjModel, pairs: Pairs) -> Iterator[Rule]:
     is_contact = among(m.sensor_type, _Sensor.mjSENS_CONTACT) & pairs.active
     data, reduction = m.sensor_intprm[:, 0], m.sensor_intprm[:, 1]
-    only_counts = data == 1 << mujoco.mjtConDataField.mjCONDATA_FOUND.value
+    only_counts = data == 1 << int(_Data.mjCONDATA_FOUND)
     yield Rule(
         "contact-sensor-order",
         "sensor",
@@ -78,6 +82,14 @@ def _contact_sensors(m: mujoco.MjModel, pairs: Pairs) -> Iterator[Rule]:
             seen &= is_open[:, None] | (ids[:, None, None] == pairs.geoms[marked]).any(axis=2)
         return is_contact & seen.any(axis=1)
 
+    names_both = among(m.sensor_objtype, _Obj.mjOBJ_GEOM) & among(m.sensor_reftype, _Obj.mjOBJ_GEOM)
+    yield Rule(
+        "contact-sensor-sign",
+        "sensor",
+        watches(pairs.geoms[:, 0] > pairs.geoms[:, 1]) & names_both & (data & ~_UNSIGNED != 0),
+        "MJX reverses its normal, as its geoms' order is not that of their types",
+        "Name only geom1, or declare the geoms in the other order",
+    )
     gaps = pairs.setting(m.pair_gap, m.geom_gap[pairs.geoms].sum(axis=1))
     yield Rule(
         "contact-sensor-gap",
