@@ -1,0 +1,77 @@
+"""Models in both engines, each with one compiled program that many tests share."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+from mujoco import mjx
+
+import mjxutils as mxu
+from tests.oracles import flat
+
+_STATE = ("qpos", "qvel", "act", "ctrl", "mocap_pos", "mocap_quat", "qacc_warmstart")
+
+
+def put_state(mj_model, mj_data):
+    return mjx.make_data(mj_model).replace(**{f: jnp.array(getattr(mj_data, f)) for f in _STATE})
+
+
+def data_at(mj_model, *, warm=False, **state):
+    """`warm` starts the solver at its solution, as along any rollout."""
+    mj_data = mujoco.MjData(mj_model)
+    for field, value in state.items():
+        setattr(mj_data, field, value)
+    if warm:
+        mj_data.qacc_warmstart = mxu.reference.forward(mj_model, mj_data).qacc
+    return mj_data
+
+
+class Compiled(NamedTuple):
+    mj_model: mujoco.MjModel
+    m: mjx.Model
+    program: Any
+
+    def slopes(self, mj_data):
+        """`[[A, B], [C, D]]` by forward mode and by reverse mode."""
+        return self.program(put_state(self.mj_model, mj_data))
+
+
+@functools.cache
+def compiled(xml):
+    mj_model = mujoco.MjModel.from_xml_string(xml)
+    m = mjx.put_model(mj_model)
+
+    def slopes(d):
+        def outputs(nudge):
+            state, readings = nudged_step(mxu, m, d, nudge)
+            return flat(
+                [mxu.state_difference(m, jax.lax.stop_gradient(state), state), readings], jnp
+            )
+
+        a, b, c, d_ = mxu.linearize(m, d, sensors=True)
+        return jnp.block([[a, b], [c, d_]]), jax.jacrev(outputs)(jnp.zeros(a.shape[0] + m.nu))
+
+    return Compiled(mj_model, m, jax.jit(slopes))
+
+
+def nudged_step(lib, m, d, nudge):
+    nx = 2 * m.nv + m.na
+    moved = lib.set_state(m, d, lib.state_add(m, lib.get_state(m, d), nudge[:nx]))
+    after = lib.step(m, lib.set_actuator_ctrl(m, moved, range(m.nu), d.ctrl + nudge[nx:]))
+    return lib.get_state(m, after), after.sensordata
+
+
+def slopes_in_c(mj_model, mj_data):
+    """`[[A, B], [C, D]]` from `mjd_transitionFD`, or where that refuses, the same by hand."""
+    if mj_model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4:
+        a, b, c, d = mxu.reference.transition_fd(mj_model, mj_data, sensors=True, epsilon=1e-7)
+        return np.block([[a, b], [c, d]])
+    columns = []
+    for nudge in 1e-7 * np.eye(2 * mj_model.nv + mj_model.na + mj_model.nu):
+        down, up = (nudged_step(mxu.reference, mj_model, mj_data, x) for x in (-nudge, nudge))
+        moved = mxu.reference.state_difference(mj_model, down[0], up[0])
+        columns.append(flat([moved, up[1] - down[1]]) / 2e-7)
+    return np.transpose(columns)

@@ -1,0 +1,97 @@
+"""Rollouts: their options, their gradients, and environments that diverge."""
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from tests.models import from_xml
+from tests.oracles import assert_close, differences
+from tests.structure.audit_cases import driven
+
+CONTROLS = np.cos(np.arange(7.0))[:, None]
+
+
+@pytest.fixture(scope="module")
+def arm():
+    mj_model = from_xml(driven('joint="a" gear="9"', joint='range="-1 .05" damping=".1"'))
+    return mj_model, mujoco.MjData(mj_model), mjx.put_model(mj_model), mjx.make_data(mj_model)
+
+
+def test_states_and_the_last_data(arm):
+    mj_model, mj_data, m, d = arm
+    ours = jax.jit(lambda u: mxu.rollout(m, d, u, substeps=3))(CONTROLS)
+    expected = mxu.reference.rollout(mj_model, mj_data, CONTROLS, substeps=3)
+    assert expected.data.nefc == 1
+    assert_close((ours.outputs, ours.data.time), (expected.outputs, 21 * 0.002))
+    assert (ours.diverged, ours.diverged_at) == (False, -1)
+
+
+@pytest.mark.parametrize("checkpoint", [None, 3])
+def test_the_gradient_of_a_policy(arm, checkpoint):
+    def loss(lib, m, d, gains):
+        def policy(d, row):
+            return gains[0] * (row["target"] - d.qpos[:1]) - gains[1] * d.qvel[:1]
+
+        options = {"policy": policy, "observe": lambda d: {"speed": d.qvel}, "substeps": 3}
+        result = lib.rollout(m, d, {"target": CONTROLS}, checkpoint=checkpoint, **options)
+        return (result.outputs["speed"] ** 2).sum() + result.data.qpos[0]
+
+    gains = np.array([2.0, 0.5])
+    value, slopes = jax.jit(jax.value_and_grad(lambda x: loss(mxu, *arm[2:], x)))(gains)
+    assert_close(value, loss(mxu.reference, *arm[:2], gains))
+    assert_close(slopes, differences(lambda x: loss(mxu.reference, *arm[:2], x), gains, 1e-5), 1e-7)
+
+
+def test_diverged_environments_spoil_nothing(arm, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # where C logs its warnings
+    mj_model, mj_data, m, d = arm
+    batch = np.stack([CONTROLS] * 3)
+    batch[1, 4], batch[2, 2] = np.nan, 1e200
+
+    def loss(gain):
+        results = jax.vmap(
+            lambda u: mxu.rollout(m, d, u, policy=lambda d, u: gain * u - d.qvel[:1])
+        )(batch)
+        return jnp.sum(results.outputs**2), results._replace(data=None)
+
+    def in_c(gain, u):
+        return mxu.reference.rollout(
+            mj_model, mj_data, u, policy=lambda d, u: gain * u - d.qvel[:1]
+        )
+
+    slope, results = jax.jit(jax.grad(loss, has_aux=True))(1.0)
+    assert results.diverged_at.tolist() == [in_c(1, u).diverged_at for u in batch] == [-1, 4, 2]
+    assert results.diverged.tolist() == [False, True, True]
+    assert_close(results.outputs, np.array([in_c(1, u).outputs for u in batch]))
+    assert_close(slope, differences(lambda x: np.sum(in_c(x, CONTROLS).outputs ** 2), [1])[0], 1e-8)
+
+
+def test_second_order(arm):
+    def loss(lib, m, d):
+        return lambda u: lib.rollout(m, d, u[:, None], substeps=9).outputs[-1, 2] ** 2
+
+    start = np.array([1.0, 2.0])
+    slopes = jax.jit(jax.hessian(loss(mxu, *arm[2:])))(start)
+    in_c = loss(mxu.reference, *arm[:2])
+    assert_close(slopes, differences(lambda x: differences(in_c, x), start), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("controls", "options", "message"),
+    [
+        (np.zeros((5, 2)), {}, r"\(5, 2\), expected \(steps, 1\)"),
+        (np.zeros((3, 5, 1)), {}, "vmap"),
+        (np.zeros((0, 1)), {}, "at least one"),
+        (None, {"policy": lambda d, _: d.ctrl}, "jnp.arange"),
+        (np.arange(3), {"policy": lambda d, _: d.qvel}, "the policy's control has shape"),
+        (CONTROLS, {"substeps": 0}, "substeps"),
+        (CONTROLS, {"checkpoint": True}, "checkpoint"),
+    ],
+)
+def test_refusals(arm, controls, options, message):
+    with pytest.raises(ValueError, match=message):
+        mxu.rollout(*arm[2:], controls, **options)

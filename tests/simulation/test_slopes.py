@@ -1,0 +1,179 @@
+"""The derivatives of one step on small models, in both modes, beside C's differences."""
+
+import copy
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils.structure.changes import read_field, write_field
+from mjxutils.structure.editable import EDITABLE
+from tests.models import from_xml
+from tests.oracles import assert_close, differences, flat, second_differences
+from tests.simulation import slope_cases as cases
+from tests.simulation.harness import compiled, data_at, nudged_step, put_state, slopes_in_c
+
+KNOWN = {
+    "reverse mode": (cases.LIMITED_HINGE, {"qvel": 1}, (0, 1), 0.005),
+    "warm contact": (cases.BOX_ON_FLOOR, {"warm": True}, (9, 3), -13.078),
+    "warm friction": (cases.DRY_FRICTION, {"qpos": 1.5, "warm": True}, (1, 1), 0.52632),
+    "free body at rest": (cases.FREE_BOX, {}, (3, 9), 0.005),
+    "ball spring": (cases.BALL_SPRING, {}, (3, 0), -25),
+    "ball servo": (cases.BALL_SERVO, {}, (3, 0), -25),
+}
+
+
+@pytest.mark.parametrize(("xml", "state", "entry", "right"), KNOWN.values(), ids=KNOWN)
+def test_where_mjx_is_wrong(xml, state, entry, right):
+    model = compiled(xml)
+    for slopes in model.slopes(data_at(model.mj_model, **state)):
+        assert slopes[entry] == pytest.approx(right, rel=1e-4)
+
+
+def test_a_pushed_ball_after_100_steps():
+    mj_model = from_xml(cases.BALL_ON_FLOOR)
+    m, mj_data = mjx.put_model(mj_model), mujoco.MjData(mj_model)
+    mujoco.mj_step(mj_model, mj_data, 400)
+    d = put_state(mj_model, mj_data)
+
+    def travel(push):
+        pushed = d.replace(qfrc_applied=push * np.eye(6)[0])
+        return mxu.rollout(m, pushed, np.zeros((100, 0))).outputs[-1, 0]
+
+    for mode in (jax.jacfwd, jax.jacrev):
+        assert jax.jit(mode(travel))(0.0) == pytest.approx(0.090157, rel=1e-5)
+
+
+SMALL = {
+    "Euler, pyramidal": cases.cart(),
+    "implicitfast, elliptic": cases.cart(
+        'integrator="implicitfast" cone="elliptic" impratio="3"', 6
+    ),
+    "RK4, sparse": cases.cart('integrator="RK4" jacobian="sparse"', 4),
+    "CG, frictionless": cases.cart('solver="CG" iterations="1000"', 1),
+    "zero rotation": cases.UNTURNED,
+    "muscle and capstan": cases.CORDS,
+}
+
+
+def states_of(mj_model):
+    """At rest and moving, each cold and warm. A muscle has a corner where nothing drives it."""
+    drive = 0.3 * (mj_model.actuator_dyntype == mujoco.mjtDyn.mjDYN_MUSCLE.value).any()
+    moving = {"qvel": -0.1 * np.cos(np.arange(mj_model.nv)), "ctrl": 0.3, "act": 0.2}
+    for state in ({"ctrl": drive, "act": drive / 2}, moving):
+        for warm in (False, True):
+            yield data_at(mj_model, warm=warm, **state)
+
+
+def converged_in_c(mj_model):
+    """C's conjugate gradients stop too soon to take differences of."""
+    mj_model = copy.copy(mj_model)
+    mj_model.opt.solver, mj_model.opt.tolerance = mujoco.mjtSolver.mjSOL_NEWTON, 1e-15
+    return mj_model
+
+
+@pytest.mark.parametrize("xml", SMALL.values(), ids=SMALL)
+def test_states_controls_and_sensors(xml):
+    model = compiled(xml)
+    nx = 2 * model.m.nv + model.m.na
+    for mj_data in states_of(model.mj_model):
+        expected = np.vsplit(slopes_in_c(converged_in_c(model.mj_model), mj_data), [nx])
+        for slopes in model.slopes(mj_data):
+            assert_close(np.vsplit(slopes, [nx]), expected, 1e-5)
+
+
+@pytest.mark.parametrize("xml", [cases.WELDED, cases.CYLINDERS], ids=["welds", "cylinders"])
+def test_against_its_own_values_where_mjx_is_not_c(xml):
+    model = compiled(xml)
+    by_differences = jax.jit(lambda d: mxu.transition_fd(model.m, d, epsilon=1e-7).A)
+    for mj_data in states_of(model.mj_model):
+        for slopes in model.slopes(mj_data):
+            assert_close(slopes, by_differences(put_state(model.mj_model, mj_data)), 1e-5)
+
+
+def test_differences_match_cs_with_a_control_at_its_limit():
+    mj_model = from_xml(cases.UNTURNED)
+    m, mj_data = mjx.put_model(mj_model), data_at(mj_model)
+    ours = jax.jit(lambda d: mxu.transition_fd(m, d, sensors=True, batch_size=16))
+    for mj_data.ctrl[2] in (0, 1, 2):
+        expected = mxu.reference.transition_fd(mj_model, mj_data, sensors=True)
+        assert expected.B[:, 2].any() == (mj_data.ctrl[2] < 2)
+        assert_close(ours(put_state(mj_model, mj_data)), expected, 1e-7)
+
+
+@pytest.mark.parametrize("xml", [cases.cart(), cases.WELDED], ids=["contact", "welds"])
+def test_parameters_forces_and_mocap_poses(xml):
+    mj_model = from_xml(xml)
+    m, mj_data = (
+        mjx.put_model(mj_model),
+        data_at(mj_model, ctrl=0.3, qvel=0 if mj_model.nmocap else -0.05),
+    )
+    d, rng = put_state(mj_model, mj_data), np.random.default_rng(0)
+    weights = rng.normal(size=m.nv + m.nsensordata) / np.repeat([1, 100], [m.nv, m.nsensordata])
+    inputs = {f: getattr(d, f) for f in ("qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")}
+
+    def loss(m, inputs):
+        after = mxu.step(m, d.replace(**inputs))
+        return weights @ flat([after.qvel, after.sensordata], jnp)
+
+    by_model, by_inputs = jax.jit(jax.grad(loss, (0, 1), allow_int=True))(m, inputs)
+    assert [f for f in EDITABLE if not np.isfinite(read_field(by_model, f)).all()] == []
+
+    def in_c(owner, field, direction):
+        def value(t):
+            model, data = copy.copy(mj_model), copy.copy(mj_data)
+            if owner is mj_model:
+                write_field(model, field, read_field(model, field) + t[0] * direction)
+            else:
+                setattr(data, field, getattr(data, field) + t[0] * direction)
+            mujoco.mj_step(model, data)
+            return weights @ flat([data.qvel, data.sensordata])
+
+        return differences(value, [0.0], 1e-6)[0]
+
+    fields = """body_inertia geom_friction geom_solref geom_solimp dof_damping dof_armature
+    dof_frictionloss jnt_solref jnt_stiffness eq_solref actuator_gainprm actuator_biasprm
+    opt.gravity opt.timestep"""
+    for field in fields.split():
+        direction = read_field(mj_model, field) * rng.uniform(
+            0.5, 1, np.shape(read_field(m, field))
+        )
+        ours = np.sum(read_field(by_model, field) * direction)
+        assert ours == pytest.approx(in_c(mj_model, field, direction), rel=1e-5, abs=1e-8), field
+    for field, slopes in by_inputs.items():
+        direction = rng.normal(size=slopes.shape)
+        expected = in_c(mj_data, field, direction)
+        assert np.sum(slopes * direction) == pytest.approx(expected, rel=1e-5, abs=1e-8), field
+
+
+def test_mass_through_set_const():
+    mj_model = from_xml(cases.BALL_ON_FLOOR)
+    m, mj_data = mjx.put_model(mj_model), data_at(mj_model, qvel=-0.05, qfrc_applied=1)
+    d = put_state(mj_model, mj_data).replace(qfrc_applied=np.ones(6))
+
+    def velocity(lib, m, d):
+        return lambda mass: lib.step(lib.edit_model(m, body_mass={1: mass[0]}), d).qvel
+
+    expected = differences(velocity(mxu.reference, mj_model, mj_data), [1.0])
+    assert_close(jax.jit(jax.jacrev(velocity(mxu, m, d)))(np.ones(1)), expected, 1e-8)
+
+
+def test_a_hessian_through_sliding_contact():
+    mj_model = from_xml(cases.on_floor('size=".1"', 0.0997, option='cone="elliptic"'))
+    m, mj_data = (
+        mjx.put_model(mj_model),
+        data_at(mj_model, qvel=[0.5, 0.2, -0.1, 0, 0, 0], warm=True),
+    )
+    scales, weights = np.repeat([1e-3, 1, 1, 1], 3), np.cos(np.arange(13))
+
+    def loss(lib, m, d):
+        return lambda x: weights @ nudged_step(lib, m, d, scales * x)[0]
+
+    expected = second_differences(loss(mxu.reference, mj_model, mj_data), np.zeros(12))
+    assert np.abs(expected).max() > 0.1
+    ours = loss(mxu, m, put_state(mj_model, mj_data))
+    assert_close(jax.jit(jax.jacrev(jax.grad(ours)))(np.zeros(12)), expected, 1e-6)

@@ -1,0 +1,93 @@
+"""The values of a step beside MJX's, and its derivatives on real robots."""
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from tests.models import MOCAP_CHILD, from_xml
+from tests.oracles import assert_close
+from tests.simulation import slope_cases as cases
+from tests.simulation.harness import data_at, put_state
+from tests.simulation.rig import RIG
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        RIG.format(linked="true"),
+        cases.cart('integrator="RK4" cone="elliptic" jacobian="sparse"'),
+        cases.UNTURNED,
+    ],
+    ids=["rig", "RK4", "rangefinder"],
+)
+def test_every_field_is_mjxs(xml):
+    mj_model = from_xml(xml)
+    m = mjx.put_model(mj_model)
+    d = put_state(mj_model, data_at(mj_model, qvel=-np.cos(np.arange(m.nv)), ctrl=1.5, act=0.2))
+    d = d.replace(qpos=1.001 * d.qpos, xfrc_applied=d.xfrc_applied + np.arange(6) / 10)
+    ours, theirs = (jax.jit(lambda d, step=step: step(m, d))(d) for step in (mxu.step, mjx.step))
+    assert jax.tree.structure(ours) == jax.tree.structure(theirs)
+    assert jax.tree.map(jnp.result_type, ours) == jax.tree.map(jnp.result_type, theirs)
+    assert_close(ours, theirs)
+
+
+def test_children_of_mocap_bodies_follow_c():
+    mj_model = from_xml(MOCAP_CHILD)
+    d = mjx.make_data(mj_model).replace(mocap_pos=np.full((1, 3), 5.0))
+    assert_close(jax.jit(mxu.forward)(mjx.put_model(mj_model), d).xpos[2], [5, 5, 6])
+
+
+def test_the_residual_falls_with_iterations():
+    residuals = []
+    for iterations in (1, 50):
+        mj_model = from_xml(cases.cart(f'iterations="{iterations}"'))
+        m, mj_data = mjx.put_model(mj_model), data_at(mj_model, qvel=-np.cos(np.arange(9)))
+        d = jax.jit(lambda d, m=m: mxu.forward(m, d))(put_state(mj_model, mj_data))
+        residuals.append(mxu.solver_residual(m, d))
+        assert_close(
+            residuals[-1], mxu.reference.solver_residual(mj_model, mjx.get_data(mj_model, d))
+        )
+    assert residuals[0] > 1e-3
+    assert residuals[1] < 1e-12
+
+
+def test_the_active_rows_are_cs():
+    # The slider's contact cannot move sideways, so two of its rows are zero.
+    slider = '<body pos="1 0 .09"><joint type="slide"/><geom size=".1" condim="6"/></body>'
+    mj_model = from_xml(
+        cases.cart('cone="elliptic"').replace("</worldbody>", f"{slider}</worldbody>")
+    )
+    m, mj_data = mjx.put_model(mj_model), mxu.reference.forward(mj_model, data_at(mj_model))
+    d = jax.jit(lambda d: mxu.forward(m, d))(mjx.make_data(mj_model))
+    jacobian, active = mxu.get_constraint_jacobian(m, d)
+    assert not active.all()
+    assert_close(
+        jacobian[active], mxu.reference.get_constraint_jacobian(mj_model, mj_data).jacobian
+    )
+
+    by_joint, by_row = np.cos(np.arange(m.nv)), np.sin(np.arange(len(active)))
+    expected = mxu.reference.mul_jac_vec(mj_model, mj_data, by_joint)
+    assert_close(mxu.mul_jac_vec(m, d, by_joint)[active], expected)
+    expected = mxu.reference.mul_jac_t_vec(mj_model, mj_data, by_row[active])
+    assert_close(mxu.mul_jac_t_vec(m, d, by_row), expected)
+
+
+ROBOTS = [
+    "go1/go1.xml",
+    "panda/panda_cube.xml",
+    "cassie/cassie.xml",
+    "dm_hopper/hopper.xml",
+    "skydio_x2/scene.xml",
+]
+
+
+def settled(mj_model, steps):
+    mj_data = mujoco.MjData(mj_model)
+    if mj_model.nkey:
+        mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
+    mujoco.mj_step(mj_model, mj_data, steps)
+    return mj_data
