@@ -12,6 +12,7 @@ MODELS = pathlib.Path(
     os.environ.get("MJXUTILS_MODELS", pathlib.Path(__file__).parents[2] / "shared" / "models")
 )
 ROBOTS = {"iiwa": ("iiwa14/iiwa14.xml", "attachment_site"), "G1": ("g1/g1.xml", "right_palm")}
+GO1 = MODELS / "go1/go1.xml"
 BATCH = 4096
 
 
@@ -22,6 +23,7 @@ class Section(NamedTuple):
     results: list[bench.Result]
     peer: str = "peer"
     precision: str = "float32"
+    tolerance: float | None = None  # where the peer is less exact than the precision
 
 
 def robots_at_hand() -> Iterator[str]:

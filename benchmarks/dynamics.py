@@ -6,15 +6,13 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 import pinocchio as pin
-from common import BATCH, MODELS, ROBOTS, Section, load, race_alone, robots_at_hand
+from common import BATCH, GO1, MODELS, ROBOTS, Section, load, race_alone, robots_at_hand
 from mujoco import mjx
 from scipy.spatial.transform import Rotation
 
 import mjxutils as mxu
 from mjxutils.cli import bench, timing
 from mjxutils.cli.robots import draw_states, load_model
-
-GO1 = MODELS / "go1/go1.xml"
 
 
 def against_pinocchio(name: str) -> list[bench.Result]:

@@ -6,6 +6,7 @@ import pathlib
 import sys
 
 import dynamics
+import gradients
 import kinematics
 import numerics
 from common import BATCH
@@ -15,6 +16,7 @@ from mjxutils.cli import bench, report
 SUITES = {
     "kinematics": kinematics.sections,
     "dynamics": dynamics.sections,
+    "gradients": gradients.sections,
     "numerics": numerics.sections,
 }
 
@@ -29,10 +31,11 @@ def main() -> int:
     print(", ".join(f"{key} {value}" for key, value in record.items()))
     disagree = False
     for suite in [args.only] if args.only else SUITES:
-        for title, results, peer, precision in SUITES[suite]():
+        for title, results, peer, precision, tolerance in SUITES[suite]():
             print(f"\n{title}, {precision}\n{bench.results_table(results, peer)}", flush=True)
             record[f"{title}, against {peer}, {precision}"] = [r.as_json() for r in results]
-            disagree |= any((r.error or 0) > report.TOLERANCES[precision] for r in results)
+            tolerance = tolerance or report.TOLERANCES[precision]
+            disagree |= any((r.error or 0) > tolerance for r in results)
     if args.json:
         args.json.write_text(json.dumps(record, indent=2) + "\n")
     return int(disagree)

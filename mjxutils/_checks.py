@@ -67,7 +67,7 @@ def check_count(name: str, count: Any, least: int = 0) -> None:
     """Checks an integer that decides a shape or a program, and so cannot be traced."""
     if not is_known(count):
         raise TypeError(f"{name} cannot be traced: close over it, or make it a static argument")
-    if not isinstance(count, int | np.integer) or count < least:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < least:
         raise ValueError(f"{name} must be an integer from {least} up, not {count!r}")
 
 

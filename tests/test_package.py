@@ -51,6 +51,11 @@ FUNCTIONS = public_functions(mxu) + [
 ]
 RANDOM = {"random_configuration", "motors.randomize_delay", "randomize_model"}
 ABOUT_JAX = {"check_gradient", "audit_model", "get_edit_rule", "get_model_into", "make_editable"}
+# These follow MJX's contacts, which are not C's.
+SIMULATED = {
+    *("step", "forward", "solver_residual", "rollout", "linearize", "transition_fd"),
+    *("get_constraint_jacobian", "mul_jac_vec", "mul_jac_t_vec"),
+}
 WITH_A_TWIN = sorted(set(FUNCTIONS) - RANDOM - ABOUT_JAX)
 
 
@@ -88,7 +93,7 @@ def test_twin_takes_the_same_arguments(name):
 
 def test_check_covers_every_jax_function_that_has_a_twin():
     in_jax = {name for name in WITH_A_TWIN if ".structure." not in find(mxu, name).__module__}
-    assert set(CASES) == in_jax - {"linalg.band_nonzeros"}
+    assert set(CASES) == in_jax - SIMULATED - {"linalg.band_nonzeros"}
 
 
 def test_every_function_is_in_the_manual():

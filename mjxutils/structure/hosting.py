@@ -97,6 +97,6 @@ def get_model_into(mj_model: mujoco.MjModel, m: mjx.Model) -> None:
         try:
             mujoco.mj_setConst(target, mujoco.MjData(target))
         except mujoco.FatalError as error:
-            mend = "Set `simple` to False on that body in the MjSpec, and pass the model compiled from it"
+            mend = "Compile the model again with `simple` set to False on that body"
             raise ValueError(f"MuJoCo refuses the edits: {error}. {mend}") from error
     mj_model.flg_gravcomp |= is_unlocked

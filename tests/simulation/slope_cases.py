@@ -40,7 +40,8 @@ _CART = f"""{FLOOR}
     <geom size=".05" pos=".1 0 0" {GHOST}/><site name="wrist"/>
     <body pos=".2 0 0"><joint name="b" axis="1 0 0" frictionloss=".3" stiffness=".5"/>
       <geom size=".04" pos="0 .05 0" {GHOST}/>
-      <body pos=".1 0 0"><joint name="c" type="slide" axis="1 0 0"/><geom size=".04" {GHOST}/></body>
+      <body pos=".1 0 0"><joint name="c" type="slide" axis="1 0 0"/><geom size=".04" {GHOST}/>
+      </body>
     </body>
   </body>
 </body>"""

@@ -1,8 +1,7 @@
-"""The values of a step beside MJX's, and its derivatives on real robots."""
+"""The values of a step beside MJX's, its residual and its constraint rows."""
 
 import jax
 import jax.numpy as jnp
-import mujoco
 import numpy as np
 import pytest
 from mujoco import mjx
@@ -74,20 +73,3 @@ def test_the_active_rows_are_cs():
     assert_close(mxu.mul_jac_vec(m, d, by_joint)[active], expected)
     expected = mxu.reference.mul_jac_t_vec(mj_model, mj_data, by_row[active])
     assert_close(mxu.mul_jac_t_vec(m, d, by_row), expected)
-
-
-ROBOTS = [
-    "go1/go1.xml",
-    "panda/panda_cube.xml",
-    "cassie/cassie.xml",
-    "dm_hopper/hopper.xml",
-    "skydio_x2/scene.xml",
-]
-
-
-def settled(mj_model, steps):
-    mj_data = mujoco.MjData(mj_model)
-    if mj_model.nkey:
-        mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
-    mujoco.mj_step(mj_model, mj_data, steps)
-    return mj_data

@@ -1,0 +1,132 @@
+"""Rollouts, their gradients and linearisation, on a Go1 that stands and sways."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+from common import GO1, Section
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils.cli import bench, report, timing
+from mjxutils.cli.robots import load_model
+
+STEPS, LONG, CHUNK = 50, 2000, 45
+DIFFERENCES = 1e-5  # how near a derivative must be to C's central differences
+
+
+class Standing:
+    """The robot after it has settled, with a solver of at most `iterations` iterations."""
+
+    def __init__(self, iterations: int = 100, ls_iterations: int = 50) -> None:
+        self.mj_model = load_model(GO1)
+        self.mj_model.opt.iterations, self.mj_model.opt.ls_iterations = 100, 50
+        self.mj_model.opt.tolerance = 1e-12
+        self.mj_data = mujoco.MjData(self.mj_model)
+        mujoco.mj_resetDataKeyframe(self.mj_model, self.mj_data, self.mj_model.key("home").id)
+        mujoco.mj_step(self.mj_model, self.mj_data, 250)
+        self.m = mjx.put_model(self.mj_model).tree_replace(
+            {"opt.iterations": iterations, "opt.ls_iterations": ls_iterations}
+        )
+        fields = ("qpos", "qvel", "ctrl", "qacc_warmstart")
+        self.start = {field: jnp.array(getattr(self.mj_data, field)) for field in fields}
+        self.blank = mjx.make_data(self.mj_model)
+
+    def controls(self, *shape: int) -> np.ndarray:
+        phases = np.random.default_rng(0).uniform(0, 7, (*shape[:-1], 1, self.m.nu))
+        return self.mj_data.ctrl + 0.05 * np.sin(np.arange(shape[-1])[:, None] / 10 + phases)
+
+    def ours(self, start: Any, controls: jax.Array, **options: Any) -> jax.Array:
+        return mxu.rollout(self.m, self.blank.replace(**start), controls, **options).outputs
+
+    def theirs(self, start: Any, controls: jax.Array) -> jax.Array:
+        def advance(d: mjx.Data, ctrl: jax.Array) -> tuple[mjx.Data, jax.Array]:
+            d = mjx.step(self.m, d.replace(ctrl=ctrl))
+            return d, jnp.concatenate([d.qpos, d.qvel])
+
+        return jax.lax.scan(advance, self.blank.replace(**start), controls)[1]
+
+    def true_gradient(self, controls: np.ndarray) -> np.ndarray:
+        def in_c(flat: np.ndarray) -> float:
+            run = mxu.reference.rollout(self.mj_model, self.mj_data, flat.reshape(controls.shape))
+            return cost(run.outputs)
+
+        return mxu.reference.finite_difference_gradient(in_c, controls.ravel()).reshape(
+            controls.shape
+        )
+
+
+def cost(states: Any) -> Any:
+    return (states**2).sum()
+
+
+def gradient(simulate: Callable[..., jax.Array], **options: Any) -> Callable[..., jax.Array]:
+    return jax.grad(lambda start, controls: cost(simulate(start, controls, **options)), 1)
+
+
+def against_mjx(batch: int) -> Iterator[Section]:
+    """Times are for one rollout. MJX has a gradient only with one iteration, and it is wrong."""
+    go1, hasty = Standing(), Standing(iterations=1)
+    controls, first = (go1.controls(batch, STEPS), 0) if batch > 1 else (go1.controls(STEPS), ...)
+    contenders = [
+        timing.compile_batched(job, go1.start, controls, in_axes=(None, 0) if batch > 1 else None)
+        for job in (go1.ours, go1.theirs, gradient(go1.ours), gradient(hasty.theirs))
+    ]
+    ours, theirs, our_gradient, their_gradient = timing.race(contenders, batch)
+    error = report.relative_error(contenders[0].call(), contenders[1].call())
+    title = f"{STEPS} steps of Go1, batch {batch}"
+    yield Section(title, [bench.Result("values", ours, theirs, error)], "MJX", "float64")
+    error = report.relative_error(contenders[2].call()[first], go1.true_gradient(controls[first]))
+    results = [
+        bench.Result("beside its values", our_gradient, theirs, error),
+        bench.Result("beside its one-iteration gradient", our_gradient, their_gradient, error),
+    ]
+    yield Section(f"Gradient of {title}", results, "MJX", "float64", DIFFERENCES)
+
+
+def against_transition_fd() -> list[bench.Result]:
+    """C takes centred differences on one core, into arrays that it already has."""
+    go1 = Standing()
+    expected = mxu.reference.linearize(go1.mj_model, go1.mj_data)
+
+    def in_c() -> Any:
+        mujoco.mjd_transitionFD(go1.mj_model, go1.mj_data, 1e-6, True, *expected, None, None)
+        return expected
+
+    def compile_job(job: Callable[..., Any]) -> timing.Contender:
+        return timing.compile_batched(
+            lambda start: job(go1.m, go1.blank.replace(**start)), go1.start, in_axes=None
+        )
+
+    return [
+        bench.duel(job.__name__, compile_job(job), timing.Contender(in_c), 1)
+        for job in (mxu.linearize, mxu.transition_fd)
+    ]
+
+
+def long_horizon() -> list[bench.Result]:
+    go1 = Standing()
+    every_step, chunked = (
+        timing.compile_batched(
+            gradient(go1.ours, checkpoint=checkpoint), go1.start, go1.controls(LONG), in_axes=None
+        )
+        for checkpoint in (None, CHUNK)
+    )
+    return [bench.duel(f"checkpoint={CHUNK}", chunked, every_step, 1)]
+
+
+def sections() -> Iterator[Section]:
+    if not GO1.is_file():
+        report.progress(f"Skipping gradients: no {GO1}. Set MJXUTILS_MODELS.")
+        return
+    with jax.enable_x64():
+        for batch in (1, 256):
+            yield from against_mjx(batch)
+        title = "Linearising Go1"
+        yield Section(title, against_transition_fd(), "mjd_transitionFD", "float64", DIFFERENCES)
+        yield Section(
+            f"Gradient of {LONG} steps of Go1", long_horizon(), "no checkpoint", "float64"
+        )

@@ -1,0 +1,77 @@
+"""Values and derivatives of the simulation on real robots."""
+
+
+import jax
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from tests.oracles import assert_close, differences
+from tests.simulation.harness import put_state
+
+ROBOTS = {
+    "Go1": "go1/go1.xml",
+    "Panda": "panda/panda_cube.xml",
+    "Cassie": "cassie/cassie.xml",
+    "hopper": "dm_hopper/hopper.xml",
+    "drone": "skydio_x2/scene.xml",
+}
+
+
+@pytest.mark.parametrize("path", ROBOTS.values(), ids=ROBOTS)
+def test_values_and_derivatives(robots_folder, path):
+    mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / path))
+    mj_model.opt.iterations, mj_model.opt.ls_iterations, mj_model.opt.tolerance = 100, 50, 1e-15
+    mj_data = mujoco.MjData(mj_model)
+    if mj_model.nkey:
+        mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
+    mujoco.mj_step(mj_model, mj_data, 50)
+    m, d = mjx.put_model(mj_model), put_state(mj_model, mj_data)
+    rng = np.random.default_rng(0)
+    controls = mj_data.ctrl + 0.01 * rng.uniform(0.1, 1, (100, m.nu))
+    start, weights = mxu.get_state(m, d), rng.normal(size=m.nq + m.nv + m.na)
+
+    @jax.jit
+    def mjx_step(state, warm, ctrl):
+        after = mjx.step(m, mxu.set_state(m, d, state).replace(ctrl=ctrl, qacc_warmstart=warm))
+        return mxu.get_state(m, after), after.qacc_warmstart
+
+    def mjx_states(controls, state=start):
+        carry = state, d.qacc_warmstart
+        return np.array([(carry := mjx_step(*carry, ctrl))[0] for ctrl in controls])
+
+    def loss(controls):
+        states = mxu.rollout(m, d, controls).outputs
+        return weights @ states[19], states
+
+    slopes, states = jax.jit(jax.grad(loss, has_aux=True))(controls)
+    assert_close(states, mjx_states(controls))
+    ways = rng.normal(size=(20, m.nu, 3))
+    expected = differences(
+        lambda x: weights @ mjx_states(controls[:20] + ways @ x)[-1], np.zeros(3), 1e-6
+    )
+    assert np.abs(expected).max() > 0.01
+    assert_close(np.tensordot(slopes[:20], ways), expected, 1e-5)
+
+    def next_state(nudge):
+        state = mxu.reference.state_add(mj_model, start, nudge[: -m.nu])
+        return mjx_states([controls[0] + nudge[-m.nu :]], state)[0]
+
+    zero = np.zeros(2 * m.nv + m.na + m.nu)
+    expected = differences(
+        lambda x: mxu.reference.state_difference(mj_model, states[0], next_state(x)), zero, 1e-7
+    )
+    ours = jax.jit(lambda d: mxu.linearize(m, d))(d.replace(ctrl=controls[0]))
+    assert_close(tuple(ours), np.hsplit(expected, [-m.nu]), 1e-5)
+
+    mj_data.ctrl = controls[0]
+    in_c = mxu.reference.linearize(mj_model, mj_data)
+    print(
+        "C",
+        path,
+        [np.abs(a - b).max() / max(1, np.abs(b).max()) for a, b in zip(ours, in_c)],
+        mj_data.ncon,
+        file=open("/tmp/x/c.log", "a"),
+    )
