@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mjxutils.cli import bench, report, timing
-from mjxutils.cli.robots import Robot, load_model, put_robot
+from mjxutils.cli.robots import Robot, put_robot
+from mjxutils.mjcf.sources import read_model
 
 MODELS = pathlib.Path(
     os.environ.get("MJXUTILS_MODELS", pathlib.Path(__file__).parents[2] / "shared" / "models")
@@ -37,7 +38,7 @@ def robots_at_hand() -> Iterator[str]:
 def load(name: str) -> tuple[Robot, int]:
     """A robot, and the id of the site to measure."""
     path, site = ROBOTS[name]
-    mj_model = load_model(MODELS / path)
+    mj_model = read_model(MODELS / path)
     return put_robot(mj_model), mj_model.site(site).id
 
 

@@ -12,7 +12,8 @@ from scipy.spatial.transform import Rotation
 
 import mjxutils as mxu
 from mjxutils.cli import bench, timing
-from mjxutils.cli.robots import draw_states, load_model
+from mjxutils.cli.robots import draw_states
+from mjxutils.mjcf.sources import read_model
 
 
 def against_pinocchio(name: str) -> list[bench.Result]:
@@ -45,7 +46,7 @@ def against_pinocchio(name: str) -> list[bench.Result]:
 
 
 def randomization() -> list[bench.Result]:
-    m = mjx.put_model(load_model(GO1))
+    m = mjx.put_model(read_model(GO1))
     underived = {
         "geom_friction": mxu.Resample(0.4, 1.2, shared=True),
         "actuator_gainprm": mxu.Scale(0.9, 1.1),

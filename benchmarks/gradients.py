@@ -12,7 +12,7 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils.cli import bench, report, timing
-from mjxutils.cli.robots import load_model
+from mjxutils.mjcf.sources import read_model
 
 STEPS, LONG, CHUNK = 50, 2000, 45
 DIFFERENCES = 1e-5  # how near a derivative must be to C's central differences
@@ -22,7 +22,7 @@ class Standing:
     """The robot after it has settled, with a solver of at most `iterations` iterations."""
 
     def __init__(self, iterations: int = 100, ls_iterations: int = 50) -> None:
-        self.mj_model = load_model(GO1)
+        self.mj_model = read_model(GO1)
         self.mj_model.opt.iterations, self.mj_model.opt.ls_iterations = 100, 50
         self.mj_model.opt.tolerance = 1e-12
         self.mj_data = mujoco.MjData(self.mj_model)

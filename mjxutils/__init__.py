@@ -9,7 +9,7 @@ with _contextlib.redirect_stdout(_io.StringIO()) as _notices:
     from mujoco import mjx as _  # noqa: F401
 _logging.getLogger(__name__).debug("%s", _notices.getvalue())
 
-from mjxutils import geometry, linalg, motors, norms, reference, rotations
+from mjxutils import colors, geometry, linalg, mjcf, motors, norms, reference, rotations
 from mjxutils.actuators.gearing import (
     pd_gains,
     reflect_rotary_to_linear,
@@ -62,6 +62,16 @@ from mjxutils.multibody.readers import (
 )
 from mjxutils.multibody.refresh import refresh_kinematics
 from mjxutils.multibody.resampling import interpolate_qpos
+from mjxutils.multibody.split_joints import (
+    free_to_split_qacc,
+    free_to_split_qfrc,
+    free_to_split_qpos,
+    free_to_split_qvel,
+    split_to_free_qacc,
+    split_to_free_qfrc,
+    split_to_free_qpos,
+    split_to_free_qvel,
+)
 from mjxutils.numerics.differences import (
     finite_difference_gradient,
     finite_difference_hessian,
@@ -144,6 +154,7 @@ __all__ = [
     "Velocity",
     "audit_model",
     "check_gradient",
+    "colors",
     "compute_bias_forces",
     "compute_body_poses",
     "compute_com",
@@ -166,6 +177,10 @@ __all__ = [
     "finite_difference_hessian",
     "finite_difference_jacobian",
     "forward",
+    "free_to_split_qacc",
+    "free_to_split_qfrc",
+    "free_to_split_qpos",
+    "free_to_split_qvel",
     "geometry",
     "get_body_children",
     "get_body_geom_ids",
@@ -197,6 +212,7 @@ __all__ = [
     "linearize",
     "make_differentiable",
     "make_editable",
+    "mjcf",
     "motors",
     "move_mocap_to_frame",
     "mul_jac_t_vec",
@@ -222,6 +238,10 @@ __all__ = [
     "set_joint_qvel",
     "set_state",
     "solver_residual",
+    "split_to_free_qacc",
+    "split_to_free_qfrc",
+    "split_to_free_qpos",
+    "split_to_free_qvel",
     "state_add",
     "state_difference",
     "step",

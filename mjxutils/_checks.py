@@ -89,6 +89,11 @@ def check_not_negative(**named: Any) -> None:
         check_values(name, values, "zero or more", lambda x: x >= 0)
 
 
+def check_fraction(**named: Any) -> None:
+    for name, values in named.items():
+        check_values(name, values, "from 0 to 1", lambda x: (x >= 0) & (x <= 1))
+
+
 def check_knots(name: str, knots: Any, dtype: Any = float) -> None:
     """Checks knots as the caller gave them, for use in the precision `dtype`."""
     if np.ndim(knots) != 1:

@@ -221,3 +221,28 @@ class ConstraintJacobian(NamedTuple, Generic[ArrayT]):
 
     jacobian: ArrayT
     active: ArrayT
+
+
+class RGB(NamedTuple):
+    """Red, green and blue, from 0 to 1."""
+
+    r: Any
+    g: Any
+    b: Any
+
+
+class RGBA(NamedTuple):
+    """A colour and its opacity, from 0 to 1."""
+
+    r: Any
+    g: Any
+    b: Any
+    a: Any = 1.0
+
+
+class HSV(NamedTuple):
+    """Hue, in turns from red, saturation and value, from 0 to 1."""
+
+    h: Any
+    s: Any
+    v: Any

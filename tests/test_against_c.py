@@ -8,7 +8,8 @@ import pytest
 from mjxutils.cli import samples
 from mjxutils.cli.cases import CASES, MODEL_CASES
 from mjxutils.cli.check import compare
-from mjxutils.cli.robots import load_model, put_robot
+from mjxutils.cli.robots import put_robot
+from mjxutils.mjcf.sources import read_model
 from tests import models
 
 ROBOTS = [
@@ -44,7 +45,7 @@ def one_convention(request, monkeypatch):
 @pytest.mark.usefixtures("one_convention")
 @pytest.mark.parametrize("path", ROBOTS)
 def test_real_robots(robots_folder, path, tolerance):
-    errors = assert_agrees(load_model(robots_folder / path), tolerance)
+    errors = assert_agrees(read_model(robots_folder / path), tolerance)
     assert set(MODEL_CASES) - set(errors) <= {"move_mocap_to_frame", "get_sensor_data"}
 
 

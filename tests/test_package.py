@@ -26,8 +26,10 @@ MAY_IMPORT = {
     "_mjx": set(),
     "_checks": set(),
     "numerics": set(),
-    **{name: {"numerics"} for name in ("rotations", "norms", "geometry", "linalg", "actuators")},
+    **{name: {"numerics"} for name in ("rotations", "norms", "geometry", "linalg", "colors")},
+    "actuators": {"numerics"},
     "motors": {"actuators"},
+    "mjcf": {"structure"},
     "structure": {"_mjx"},
     "reference": {"structure"},
     "multibody": {"numerics", "structure"},
@@ -46,7 +48,7 @@ def public_functions(namespace):
 
 FUNCTIONS = public_functions(mxu) + [
     f"{namespace}.{name}"
-    for namespace in ("rotations", "motors", "norms", "geometry", "linalg")
+    for namespace in ("rotations", "motors", "norms", "geometry", "linalg", "colors")
     for name in public_functions(getattr(mxu, namespace))
 ]
 RANDOM = {"random_configuration", "motors.randomize_delay", "randomize_model"}
@@ -98,7 +100,9 @@ def test_check_covers_every_jax_function_that_has_a_twin():
 
 def test_every_function_is_in_the_manual():
     manual = (ROOT / "docs" / "functions.md").read_text()
-    assert [name for name in FUNCTIONS if f"`{name.split('.')[-1]}" not in manual] == []
+    manual += (ROOT / "docs" / "model-tools.md").read_text()
+    names = FUNCTIONS + public_functions(mxu.mjcf)
+    assert [name for name in names if f"`{name.split('.')[-1]}" not in manual] == []
 
 
 def test_docstring_examples():

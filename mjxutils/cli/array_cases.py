@@ -87,6 +87,18 @@ ARRAY_CASES: dict[str, Case] = {
     "rpm_to_rad": lambda f, s: f(s.vec),
     "reflect_rotary_to_linear": lambda f, s: f(*s.sizes[:3], -s.sizes[3]),
     "pd_gains": lambda f, s: f(*s.sizes[:3]),
+    "free_to_split_qpos": lambda f, s: f(s.table.ravel()[:7]),
+    "split_to_free_qpos": lambda f, s: f(s.sizes),
+    **{
+        f"{way}_{quantity}": lambda f, s, n=n: f(s.sizes / 2, *s.table.T[:n])
+        for way in ("free_to_split", "split_to_free")
+        for quantity, n in (("qvel", 1), ("qacc", 2), ("qfrc", 1))
+    },
+    "colors.rgb_to_hsv": lambda f, s: f(s.table[:, :3] % 1),
+    "colors.hsv_to_rgb": lambda f, s: f(s.table[:, :3] % 1),
+    "colors.darken_rgba": lambda f, s: f(s.table % 1),
+    "colors.lighten_rgba": lambda f, s: f(s.table % 1),
+    "colors.adjust_saturation": lambda f, s: f(s.table % 1, s.sizes),
     "rotations.normalize_quat": lambda f, s: f(s.quat),
     "rotations.quat_mul": lambda f, s: f(s.quat, s.other_quat),
     "rotations.quat_inv": lambda f, s: f(s.quat),

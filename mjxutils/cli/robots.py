@@ -9,7 +9,6 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils import reference
-from mjxutils.cli import report
 
 HUMANOID = pathlib.Path(mjx.__file__).parent / "test_data" / "humanoid" / "humanoid.xml"
 """A robot that every installation has."""
@@ -21,27 +20,6 @@ class Robot(NamedTuple):
     mj_model: mujoco.MjModel
     model: mjx.Model | None
     refusal: str = ""
-
-
-def load_model(path: pathlib.Path) -> mujoco.MjModel:
-    """Compiles an MJCF or URDF file, or reads an MJB file."""
-    if not path.is_file():
-        raise ValueError(f"cannot load {path}: {'not a file' if path.exists() else 'no such file'}")
-    is_binary = path.suffix.lower() == ".mjb"
-    load = mujoco.MjModel.from_binary_path if is_binary else mujoco.MjModel.from_xml_path
-    # MuJoCo would print its warnings on standard output, and write them to a log file.
-    warnings: list[str] = []
-    previous_handler = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(warnings.append)
-    try:
-        mj_model = load(str(path))
-    except (ValueError, mujoco.FatalError) as error:
-        raise ValueError(f"cannot load {path}: {'. '.join([*warnings, str(error)])}") from error
-    finally:
-        mujoco.set_mju_user_warning(previous_handler)
-    for warning in warnings:
-        report.progress(f"MuJoCo warns: {warning}")
-    return mj_model
 
 
 def put_robot(mj_model: mujoco.MjModel) -> Robot:

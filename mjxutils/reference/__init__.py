@@ -4,7 +4,7 @@ A twin has its function's name and arguments. It calls MuJoCo's C engine whereve
 function, and shares no arithmetic with the JAX code. One that sets something returns a copy.
 """
 
-from mjxutils.reference import geometry, linalg, motors, norms, rotations
+from mjxutils.reference import colors, geometry, linalg, motors, norms, rotations
 from mjxutils.reference.access import (
     custom_configuration_vector,
     get_joint_qacc,
@@ -85,6 +85,16 @@ from mjxutils.reference.simulation import (
     step,
     transition_fd,
 )
+from mjxutils.reference.split_joints import (
+    free_to_split_qacc,
+    free_to_split_qfrc,
+    free_to_split_qpos,
+    free_to_split_qvel,
+    split_to_free_qacc,
+    split_to_free_qfrc,
+    split_to_free_qpos,
+    split_to_free_qvel,
+)
 from mjxutils.reference.state import get_state, set_state, state_add, state_difference
 from mjxutils.reference.structure import (
     dof_width,
@@ -102,6 +112,7 @@ __all__ = [
     "FRAME_TO_JAC_FUNC",
     "FRAME_TO_POS_ATTR",
     "FRAME_TO_XMAT_ATTR",
+    "colors",
     "compute_bias_forces",
     "compute_body_poses",
     "compute_com",
@@ -124,6 +135,10 @@ __all__ = [
     "finite_difference_hessian",
     "finite_difference_jacobian",
     "forward",
+    "free_to_split_qacc",
+    "free_to_split_qfrc",
+    "free_to_split_qpos",
+    "free_to_split_qvel",
     "geometry",
     "get_body_children",
     "get_body_geom_ids",
@@ -174,6 +189,10 @@ __all__ = [
     "set_joint_qvel",
     "set_state",
     "solver_residual",
+    "split_to_free_qacc",
+    "split_to_free_qfrc",
+    "split_to_free_qpos",
+    "split_to_free_qvel",
     "state_add",
     "state_difference",
     "step",

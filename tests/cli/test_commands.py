@@ -9,7 +9,7 @@ import pytest
 import mjxutils as mxu
 from mjxutils.cli import bench, check, jobs, report, timing
 from mjxutils.cli.main import main
-from mjxutils.cli.robots import load_model
+from mjxutils.mjcf.sources import read_model
 from tests import models
 
 PENDULUM = """<mujoco><worldbody><body name="arm" pos="0 0 1"><joint axis="0 1 0"/>
@@ -163,7 +163,7 @@ def test_files_as_people_save_them(write, tmp_path):
     mujoco.mj_saveModel(clean, str(tmp_path / "saved.mjb"))
     write(b"\xef\xbb\xbf" + PENDULUM.replace("\n", "\r\n").encode(), "modèle 1.xml")
     for name in ("saved.mjb", "modèle 1.xml"):
-        np.testing.assert_equal(load_model(tmp_path / name).site_pos, clean.site_pos)
+        np.testing.assert_equal(read_model(tmp_path / name).site_pos, clean.site_pos)
 
 
 def test_relative_error():

@@ -10,7 +10,7 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from mjxutils.cli.robots import load_model
+from mjxutils.mjcf.sources import read_model
 from tests import models
 from tests.oracles import assert_close, differences, flat
 from tests.structure.audit_cases import ACROSS, OTHER, arm, driven, tendon
@@ -134,7 +134,7 @@ def test_operational_space_inertia_of_a_point_mass():
 
 
 def test_a_payload_is_recovered_from_torques(robots_folder):
-    mj_model = load_model(robots_folder / "iiwa14/iiwa14.xml")
+    mj_model = read_model(robots_folder / "iiwa14/iiwa14.xml")
     m, hand = mjx.put_model(mj_model), mj_model.body("link7")
     truth = np.array([hand.mass[0] + 2.5, *(hand.ipos + np.array([0.03, -0.02, 0.08]))])
     loaded = mxu.reference.edit_model(

@@ -185,7 +185,7 @@ def test_a_fitted_model_is_saved_without_rounding_or_placeholders():
 def test_a_failed_copy_leaves_the_model_as_it_was():
     spec = mujoco.MjSpec.from_string(BALL)
     mj_model, m = spec.compile(), mjx.put_model(mxu.make_editable(spec))
-    with pytest.raises(ValueError, match="Set `simple` to False"):
+    with pytest.raises(ValueError, match="`simple` set to False"):
         mxu.get_model_into(mj_model, mxu.edit_model(m, body_ipos={"ball": [0.1, 0, 0]}))
     assert not mj_model.body_ipos.any()
     with pytest.raises(ValueError, match="not the model that m was made from"):

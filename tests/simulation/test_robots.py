@@ -1,6 +1,5 @@
 """Values and derivatives of the simulation on real robots."""
 
-
 import jax
 import mujoco
 import numpy as np

@@ -1,7 +1,6 @@
 """The values of a step beside MJX's, its residual and its constraint rows."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from mujoco import mjx
@@ -30,7 +29,7 @@ def test_every_field_is_mjxs(xml):
     d = d.replace(qpos=1.001 * d.qpos, xfrc_applied=d.xfrc_applied + np.arange(6) / 10)
     ours, theirs = (jax.jit(lambda d, step=step: step(m, d))(d) for step in (mxu.step, mjx.step))
     assert jax.tree.structure(ours) == jax.tree.structure(theirs)
-    assert jax.tree.map(jnp.result_type, ours) == jax.tree.map(jnp.result_type, theirs)
+    assert [x.dtype for x in jax.tree.leaves(ours)] == [x.dtype for x in jax.tree.leaves(theirs)]
     assert_close(ours, theirs)
 
 

@@ -7,7 +7,7 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from mjxutils.cli.robots import load_model
+from mjxutils.mjcf.sources import read_model
 from mjxutils.structure.audit.findings import all_rules
 from mjxutils.structure.audit.rules import Pairs
 from tests.models import from_xml
@@ -84,7 +84,7 @@ def test_all_reasons_come_at_once_with_names_and_errors_first():
     "path", ["iiwa14/iiwa14.xml", "g1/g1.xml", "go1/go1.xml", "dm_hopper/hopper.xml"]
 )
 def test_robots_made_for_mjx_have_no_errors(robots_folder, path):
-    assert codes(load_model(robots_folder / path), "error") == set()
+    assert codes(read_model(robots_folder / path), "error") == set()
 
 
 def test_only_an_mj_model_has_what_it_reads(zoo):

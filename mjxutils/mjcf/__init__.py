@@ -1,0 +1,72 @@
+"""Tools for model files, `MjSpec` and `MjModel`. They run on the host, outside `jit`.
+
+Those that take a path also take a spec, and leave it as it was. The others edit their spec.
+"""
+
+from mjxutils.mjcf.actuators import (
+    TransmissionType,
+    create_motor_actuator,
+    create_position_actuator,
+    create_velocity_actuator,
+)
+from mjxutils.mjcf.doctor.diagnosis import diagnose
+from mjxutils.mjcf.export import export_glb
+from mjxutils.mjcf.free_joints import SplitJoints, couple_yaw, split_free_joint
+from mjxutils.mjcf.geoms import (
+    MJCF_NO_ID,
+    BodyGeoms,
+    GeomMaterial,
+    body_name,
+    build_body_geoms,
+    geom_name,
+    get_geom_material,
+    is_builtin_texture,
+    is_visual_geom,
+)
+from mjxutils.mjcf.meshes import get_geom_mesh, get_mesh_data
+from mjxutils.mjcf.portable.converting import PortableModel, portable_xml
+from mjxutils.mjcf.portable.document import Note
+from mjxutils.mjcf.reduction import load_without_meshes, reduced_spec, reduced_xml
+from mjxutils.mjcf.shapes import MeshData
+from mjxutils.mjcf.specs import (
+    disable_collision,
+    disable_shadows_and_reflections,
+    get_free_joint,
+    get_non_free_joints,
+    is_joint_limited,
+)
+
+__all__ = [
+    "MJCF_NO_ID",
+    "BodyGeoms",
+    "GeomMaterial",
+    "MeshData",
+    "Note",
+    "PortableModel",
+    "SplitJoints",
+    "TransmissionType",
+    "body_name",
+    "build_body_geoms",
+    "couple_yaw",
+    "create_motor_actuator",
+    "create_position_actuator",
+    "create_velocity_actuator",
+    "diagnose",
+    "disable_collision",
+    "disable_shadows_and_reflections",
+    "export_glb",
+    "geom_name",
+    "get_free_joint",
+    "get_geom_material",
+    "get_geom_mesh",
+    "get_mesh_data",
+    "get_non_free_joints",
+    "is_builtin_texture",
+    "is_joint_limited",
+    "is_visual_geom",
+    "load_without_meshes",
+    "portable_xml",
+    "reduced_spec",
+    "reduced_xml",
+    "split_free_joint",
+]

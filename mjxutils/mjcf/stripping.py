@@ -1,0 +1,55 @@
+"""Deletes a spec's geometry, and what refers to it, which MuJoCo would leave dangling."""
+
+import mujoco
+import numpy as np
+
+from mjxutils.structure.kinds import TENDON_TRANSMISSION, WRAPPED_GEOMS, among, tendons_with
+
+_Obj = mujoco.mjtObj
+_GEOMETRY = (_Obj.mjOBJ_GEOM, _Obj.mjOBJ_MESH, _Obj.mjOBJ_HFIELD, _Obj.mjOBJ_SKIN, _Obj.mjOBJ_PAIR)
+_PAINT = (_Obj.mjOBJ_MATERIAL, _Obj.mjOBJ_TEXTURE)
+
+
+def strip_geometry(spec: mujoco.MjSpec) -> None:
+    m = spec.compile()
+    spec.compiler.fusestatic = False  # or bodies that only a sensor kept would go too
+    for body in spec.bodies[1:]:
+        spec.adopt_inertial(body)
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+
+    tendons = np.flatnonzero(tendons_with(m, *WRAPPED_GEOMS))
+    drives = (m.actuator_trntype == TENDON_TRANSMISSION) & np.isin(m.actuator_trnid[:, 0], tendons)
+    ties = among(m.eq_type, mujoco.mjtEq.mjEQ_TENDON) & (
+        np.isin(m.eq_obj1id, tendons) | np.isin(m.eq_obj2id, tendons)
+    )
+
+    def is_gone(types: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        gone = among(types, *_GEOMETRY, *_PAINT)
+        gone |= among(types, _Obj.mjOBJ_TENDON) & np.isin(ids, tendons)
+        return gone | among(types, _Obj.mjOBJ_ACTUATOR) & np.isin(ids, np.flatnonzero(drives))
+
+    sensors = is_gone(m.sensor_objtype, m.sensor_objid) | is_gone(m.sensor_reftype, m.sensor_refid)
+    for key in spec.keys:
+        if len(key.ctrl):
+            key.ctrl = m.key_ctrl[key.id, np.repeat(~drives, m.actuator_ctrlnum)]
+        if len(key.act):
+            key.act = m.key_act[key.id, np.repeat(~drives, m.actuator_actnum)]
+    for site in spec.sites:
+        if site.meshname:
+            site.meshname, site.type = "", mujoco.mjtGeom.mjGEOM_SPHERE
+    for painted in (*spec.sites, *spec.tendons, *spec.flexes):
+        painted.material = ""
+    for light in spec.lights:
+        light.texture = ""
+
+    doomed = [
+        *spec.tuples,
+        *(x for x in spec.sensors if sensors[x.id]),
+        *(x for x in spec.actuators if drives[x.id]),
+        *(x for x in spec.equalities if ties[x.id]),
+        *(x for x in spec.tendons if x.id in tendons),
+    ]
+    for kind in ("pairs", "skins", "geoms", "meshes", "hfields", "materials", "textures"):
+        doomed += getattr(spec, kind)
+    for element in doomed:
+        spec.delete(element)
