@@ -1,0 +1,136 @@
+import os
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+import pytest
+
+from mjxutils import mjcf
+from mjxutils.cli.robots import draw_states
+from mjxutils.mjcf.portable import resolving
+from tests.mjcf.files import ROBOTS, URDF, WEDGE, forward, spec_of, write_project
+from tests.oracles import assert_close
+
+PARAMETERS = """body_mass body_inertia body_pos body_ipos jnt_axis jnt_range jnt_limited dof_damping
+dof_armature dof_frictionloss geom_size geom_pos geom_friction geom_solref geom_contype geom_rgba
+actuator_gainprm actuator_biasprm actuator_gear actuator_ctrllimited actuator_forcerange eq_data
+tendon_range mesh_vert key_qpos"""
+
+
+def convert(path, folder, **options):
+    """Checks the physics of the written file, and gives its tree."""
+    result = mjcf.portable_xml(path, directory=folder, **options)
+    (folder / "out.xml").write_bytes(result.xml.encode())
+    ours, theirs = (mujoco.MjModel.from_xml_path(str(x)) for x in (folder / "out.xml", path))
+    for field in PARAMETERS.split():
+        assert_close(getattr(ours, field), getattr(theirs, field), 1e-7)
+    (qpos,), (qvel,) = draw_states(theirs, 1)
+    new, old = (forward(m, qpos=qpos, qvel=qvel, ctrl=3) for m in (ours, theirs))
+    for field in ("qacc_smooth", "geom_xmat", "site_xpos", "cam_xmat", "light_xdir"):
+        assert_close(getattr(new, field), getattr(old, field), 1e-7)
+    return result, ElementTree.fromstring(result.xml)
+
+
+def check_rules(root, target):
+    assert not any(x.tag in ("include", "default", "frame") for x in root.iter())
+    assert not any({"class", "childclass"} & x.attrib.keys() for x in root.iter())
+    assert not any(os.path.isabs(x.get("file", "")) for x in root.iter())
+    joints, geoms = root.findall(".//body/joint"), root.findall("worldbody//geom")
+    if target != "mujoco":
+        assert root.find(".//freejoint") is None
+    if target == "isaac":
+        for elements in (geoms, root.findall("asset/mesh")):
+            assert len({x.attrib["name"] for x in elements} - {""}) == len(elements)
+        assert all(len(mesh.attrib["scale"].split()) == 3 for mesh in root.findall("asset/mesh"))
+        assert all(joint.attrib["limited"] in ("true", "false") for joint in joints)
+    if target == "zeno":
+        assert root.find("compiler").attrib["angle"] == "radian"
+        assert all("axis" in x.attrib for x in joints if x.attrib["type"] in ("hinge", "slide"))
+        assert all({"mass", "friction", "type"} <= geom.attrib.keys() for geom in geoms)
+        for actuator in root.findall("actuator/*"):
+            if actuator.tag in ("motor", "position", "velocity"):
+                is_unlimited = actuator.attrib["ctrlrange"] == "-inf inf"
+                assert is_unlimited == (actuator.get("ctrllimited") == "false")
+
+
+@pytest.mark.parametrize("target", ["mujoco", "isaac", "zeno"])
+@pytest.mark.parametrize("robot", ROBOTS)
+def test_real_robots(robots_folder, tmp_path, robot, target):
+    check_rules(convert(robots_folder / robot, tmp_path, target=target)[1], target)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return write_project(tmp_path / "my project")
+
+
+@pytest.mark.parametrize("target", ["mujoco", "isaac", "zeno"])
+def test_a_project_and_a_urdf(project, tmp_path, target):
+    result, root = convert(project, tmp_path, target=target)
+    check_rules(root, target)
+    assert "Licence: ours" in result.xml
+    assert root.find("custom/text").get("data") == "one <two>\nthree"
+    assert root.find("worldbody/body").get("name") == 'bras "é" <1>'
+    tags = [x.tag for x in root.find("actuator")]
+    assert tags == ["position", "motor", "velocity", "general"]
+
+    (tmp_path / "arm.urdf").write_text(URDF)
+    check_rules(convert(tmp_path / "arm.urdf", tmp_path, target=target)[1], target)
+
+
+def test_isaac(project, tmp_path):
+    result, root = convert(project, tmp_path, target="isaac")
+    assert [x.get("scale") for x in root.findall("asset/mesh")] == ["2 2 2", "1 1 1"]
+    limits = [x.get("limited") for x in root.findall(".//body/joint")]
+    assert limits == ["true", "true", "false", "true", "false"]
+    assert dict(result.changes)["wrote out name"][:2] == ["geom 'world_geom'", "geom 'world_geom_2'"]
+    assert result.unsupported == []
+
+
+def test_zeno(project, tmp_path):
+    result, root = convert(project, tmp_path, target="zeno")
+    assert root.find(".//joint[@name='b']").get("axis") == "0 0 1"
+    assert root.find("option").attrib == {"timestep": "0.002", "gravity": "0 0 -9.81"}
+    assert root.find(".//geom[@type='capsule']").get("fromto")
+    ball = root.findall("worldbody/body")[1].find("geom")
+    assert float(ball.get("mass")) == pytest.approx(4.18879)
+    hand = root.findall(".//body[@name='hand']/geom")
+    assert sum(float(geom.get("mass")) for geom in hand) == pytest.approx(2)
+
+    outside = dict(result.unsupported)
+    assert outside["ref of <joint>"] == ["joint 'b'"]
+    assert outside["limited of <joint>"] == ["joint 'c'"]
+    assert outside["<inertial> in <body>"] == ["inertial in body 'hand'"]
+    assert {"<geom> of type ellipsoid", "<touch> in <sensor>", "<general> in <actuator>"} < {*outside}
+    assert not [what for what in outside if "jointpos" in what or "fixed" in what]
+
+
+def test_renaming(project, tmp_path):
+    names = {"a": "b", "b": '<"a">', "belt": "strap"}
+    convert(project, tmp_path, target="isaac", rename=names)
+    m, old = (mujoco.MjModel.from_xml_path(str(x)) for x in (tmp_path / "out.xml", project))
+    assert (m.joint(0).name, m.joint(1).name, m.tendon(0).name) == tuple(names.values())
+    np.testing.assert_equal(m.tuple_objid, old.tuple_objid)
+    for names, message in (({"z": "y"}, "no joint or tendon"), ({"a": "b"}, "2 joints named 'b'")):
+        with pytest.raises(ValueError, match=message):
+            mjcf.portable_xml(project, rename=names)
+
+
+def test_without_a_directory_paths_work_anywhere(project):
+    assert mujoco.MjModel.from_xml_string(mjcf.portable_xml(project).xml).nmesh == 2
+
+
+def test_a_spec_with_files_in_memory_and_a_scaled_frame():
+    body = '<frame scale="2"><body><joint/><geom type="mesh" mesh="w"/></body></frame>'
+    spec = spec_of(body, '<asset><mesh file="w.obj"/></asset>')
+    spec.assets = {"w.obj": WEDGE.encode()}
+    result = mjcf.portable_xml(spec, target="zeno")
+    assert "<frame> in <worldbody>" in dict(result.unsupported)
+    assert_close(mujoco.MjModel.from_xml_string(result.xml, spec.assets).body_mass, [0, 8], 1e-6)
+    assert spec.meshes[0].file == "w.obj"
+
+
+def test_changed_physics_is_refused(project, monkeypatch):
+    monkeypatch.setattr(resolving, "_move", lambda *args: None)
+    with pytest.raises(ValueError, match=r"body_pos.*would change"):
+        mjcf.portable_xml(project)

@@ -1,0 +1,115 @@
+import mujoco
+import numpy as np
+import pytest
+
+from mjxutils import mjcf
+from mjxutils.cli.robots import draw_states
+from tests.mjcf.files import ROBOTS, URDF, WEDGE, forward, spec_of, write_project
+from tests.oracles import assert_close
+
+
+def assert_same_dynamics(source, original):
+    from_xml = mujoco.MjModel.from_xml_string(mjcf.reduced_xml(source))
+    for reduced in (mjcf.load_without_meshes(source), mjcf.reduced_spec(source).compile(), from_xml):
+        assert (reduced.ngeom, reduced.nmesh, reduced.ntex) == (0, 0, 0)
+        for field in ("body_mass", "qpos0", "qpos_spring", "jnt_limited", "dof_damping"):
+            assert_close(getattr(reduced, field), getattr(original, field))
+        for qpos, qvel in zip(*draw_states(original, 3), strict=True):
+            ours, theirs = (forward(m, qpos=qpos, qvel=qvel) for m in (reduced, original))
+            for field in ("qfrc_bias", "qfrc_gravcomp", "xpos"):
+                assert_close(getattr(ours, field), getattr(theirs, field))
+        assert_close(reduced.dof_M0, original.dof_M0)
+
+
+@pytest.mark.parametrize("robot", ROBOTS)
+def test_real_robots(robots_folder, robot):
+    path = robots_folder / robot
+    assert_same_dynamics(path, mujoco.MjModel.from_xml_path(str(path)))
+
+
+ARM = """<frame pos="0 0 1" euler="10 20 30" {frame}><body name="arm" gravcomp=".3">
+  <joint name="a" axis="0 1 0" ref="20" springref="5" range="-30 30" damping="1 .1"/>
+  <geom name="bone" type="capsule" fromto="0 0 0 .4 .1 0" size=".05"/><site name="s" pos="0 1 0"/>
+  <body name="static" pos=".4 0 0" euler="0 30 0" gravcomp=".3">
+    <geom name="knob" size=".1" pos=".1 0 0"/><site name="side" pos="0 0 .5"/></body>
+  <body name="hand" pos=".5 0 0"><joint type="ball"/><site name="tip" pos="1 0 0"/>
+    <inertial mass="2" pos=".1 0 0" fullinertia=".02 .03 .04 .001 0 0"/><geom size=".1"/></body>
+</body></frame>
+<body pos="3 0 0"><freejoint/><geom type="box" size=".1 .2 .3" pos=".3 0 0" euler="5 6 7"/></body>
+<body mocap="true" pos="5 0 0"><geom size=".1"/></body>"""
+REFERENCES = """<contact><pair geom1="bone" geom2="knob"/></contact>
+<tendon><spatial name="cord"><site site="s"/><geom geom="knob"/><site site="tip"/></spatial></tendon>
+<equality><tendon tendon1="cord"/></equality>
+<actuator><general name="pull" tendon="cord" dyntype="filter"/>
+  <motor name="turn" joint="a" gear="3" armature=".1"/></actuator>
+<sensor><framepos objtype="geom" objname="bone"/><actuatorfrc actuator="pull"/>
+  <tendonpos tendon="cord"/><jointpos name="angle" joint="a"/></sensor>
+<keyframe><key ctrl="1 2" act="3"/></keyframe>"""
+
+
+@pytest.mark.filterwarnings("ignore:.*settotalmass")
+@pytest.mark.parametrize(
+    ("compiler", "frame"),
+    [
+        *((x, "") for x in ("", 'fusestatic="true"', 'boundmass="5" boundinertia=".1"')),
+        *((x, "") for x in ('settotalmass="7"', 'inertiafromgeom="true"', 'alignfree="true"')),
+        *((x, "") for x in ('balanceinertia="true"', 'discardvisual="true"')),
+        ("", 'scale="2" massscale="3"'),
+    ],
+)
+def test_compiler_settings(compiler, frame):
+    spec = spec_of(ARM.format(frame=frame), f"<compiler {compiler}/>{REFERENCES}")
+    spec.compiler.savecompiled = False
+    before = spec.to_xml()
+    assert_same_dynamics(spec, spec.copy().compile())
+    assert spec.to_xml() == before
+
+
+def test_what_stays():
+    spec = spec_of(ARM.format(frame=""), REFERENCES)
+    m = mjcf.load_without_meshes(spec)
+    assert (m.actuator(0).name, m.sensor(0).name) == ("turn", "angle")
+    assert (m.nsensor, m.nsite, m.ntendon, m.key_ctrl.tolist()) == (1, 3, 0, [[2]])
+
+    m = mjcf.reduced_spec(spec, keep_sites=["tip", "side"]).compile()
+    assert (m.nsite, m.nu, m.nsensor, m.nkey) == (2, 0, 0, 0)
+    assert_close(forward(m).site("tip").xpos, forward(spec.compile()).site("tip").xpos)
+    with pytest.raises(ValueError, match="nearest are 'tip'"):
+        mjcf.reduced_xml(spec, keep_sites="tap")
+
+
+def test_files_of_every_format(tmp_path):
+    project = write_project(tmp_path)
+    (tmp_path / "arm.urdf").write_text(URDF)
+    for path in (project, tmp_path / "arm.urdf"):
+        m = mujoco.MjModel.from_xml_path(str(path))
+        mujoco.mj_saveModel(m, str(tmp_path / "saved.mjb"))
+        assert_same_dynamics(path, m)
+        assert_same_dynamics(tmp_path / "saved.mjb", m)
+    assert mjcf.reduced_spec(project).body('bras "é" <1>')
+
+
+def test_missing_files(tmp_path):
+    project = write_project(tmp_path)
+    m = mujoco.MjModel.from_xml_path(str(project))
+    (tmp_path / "parts/tiles.png").unlink()
+    assert_same_dynamics(project, m)
+
+    for name in ("parts/wedge.obj", "more/bit.obj"):
+        (tmp_path / name).unlink()
+    for reduce in (mjcf.reduced_xml, mjcf.load_without_meshes):
+        with pytest.raises(ValueError, match=r"(?=.*wedge\.obj)(?=.*bit\.obj).*missing"):
+            reduce(project)
+
+
+@pytest.mark.parametrize(
+    ("inertial", "geom"),
+    [('<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>', ""), ("", 'density="0"')],
+)
+def test_a_mesh_that_gives_no_mass_is_not_read(tmp_path, inertial, geom):
+    body = f'<body><joint/>{inertial}<geom size=".1"/><geom type="mesh" mesh="w" {geom}/></body>'
+    spec = spec_of(body, f'<asset><mesh name="w" file="{tmp_path}/w.obj"/></asset>')
+    (tmp_path / "w.obj").write_text(WEDGE)
+    mass = spec.copy().compile().body_mass
+    (tmp_path / "w.obj").write_text("a pointer that was never pulled")
+    np.testing.assert_equal(mjcf.load_without_meshes(spec).body_mass, mass)
