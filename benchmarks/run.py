@@ -9,6 +9,7 @@ import dynamics
 import gradients
 import kinematics
 import numerics
+import tasks
 from common import BATCH
 
 from mjxutils.cli import bench, report
@@ -17,6 +18,7 @@ SUITES = {
     "kinematics": kinematics.sections,
     "dynamics": dynamics.sections,
     "gradients": gradients.sections,
+    "tasks": tasks.sections,
     "numerics": numerics.sections,
 }
 

@@ -34,6 +34,7 @@ from mjxutils.multibody.dynamics import (
     compute_mass_matrix,
     compute_operational_space_inertia,
 )
+from mjxutils.multibody.inverse_kinematics import solve_ik
 from mjxutils.multibody.kinematics import (
     compute_body_poses,
     compute_com,
@@ -48,6 +49,13 @@ from mjxutils.multibody.manifold import (
     integrate_pos,
     qdot_to_qvel_matrix,
     qvel_to_qdot_matrix,
+)
+from mjxutils.multibody.observations import (
+    compute_angular_momentum,
+    compute_base_velocity,
+    compute_com_velocity,
+    compute_limit_distances,
+    compute_projected_gravity,
 )
 from mjxutils.multibody.readers import (
     get_frame_acceleration,
@@ -72,6 +80,7 @@ from mjxutils.multibody.split_joints import (
     split_to_free_qpos,
     split_to_free_qvel,
 )
+from mjxutils.multibody.terrain import ground_height, height_scan
 from mjxutils.numerics.differences import (
     finite_difference_gradient,
     finite_difference_hessian,
@@ -86,6 +95,13 @@ from mjxutils.numerics.interpolation import (
 from mjxutils.numerics.knots import find_interval, linear_range
 from mjxutils.simulation.constants import set_const
 from mjxutils.simulation.constraints import get_constraint_jacobian, mul_jac_t_vec, mul_jac_vec
+from mjxutils.simulation.contacts import (
+    get_actuator_power,
+    get_center_of_pressure,
+    get_contact_wrench,
+    is_touching,
+    update_air_time,
+)
 from mjxutils.simulation.edits import edit_model, make_differentiable
 from mjxutils.simulation.integrators import step
 from mjxutils.simulation.linearization import linearize, transition_fd
@@ -114,10 +130,14 @@ from mjxutils.types import (
     SUPPORTED_FRAMES,
     SUPPORTED_REFS,
     Acceleration,
+    AirTime,
     AxisAngle,
+    CenterOfPressure,
     ConstraintJacobian,
     EditRule,
     Finding,
+    Ground,
+    IKResult,
     Interval,
     Jacobian,
     JointIndices,
@@ -125,20 +145,26 @@ from mjxutils.types import (
     ObservedTransition,
     PDGains,
     Pose,
+    PoseError,
     Rollout,
     Transition,
     Velocity,
+    Wrench,
 )
 
 __all__ = [
     "SUPPORTED_FRAMES",
     "SUPPORTED_REFS",
     "Acceleration",
+    "AirTime",
     "AxisAngle",
+    "CenterOfPressure",
     "ConstraintJacobian",
     "EditRule",
     "Finding",
     "GradientReport",
+    "Ground",
+    "IKResult",
     "Interval",
     "Jacobian",
     "JointIndices",
@@ -146,27 +172,34 @@ __all__ = [
     "ObservedTransition",
     "PDGains",
     "Pose",
+    "PoseError",
     "Resample",
     "Rollout",
     "Scale",
     "Shift",
     "Transition",
     "Velocity",
+    "Wrench",
     "audit_model",
     "check_gradient",
     "colors",
+    "compute_angular_momentum",
+    "compute_base_velocity",
     "compute_bias_forces",
     "compute_body_poses",
     "compute_com",
     "compute_com_jacobian",
+    "compute_com_velocity",
     "compute_frame_jacobian",
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
     "compute_gravity_torques",
     "compute_inverse_dynamics",
+    "compute_limit_distances",
     "compute_mass_matrix",
     "compute_operational_space_inertia",
+    "compute_projected_gravity",
     "cubic_interpolation",
     "custom_configuration_vector",
     "differentiate_pos",
@@ -182,9 +215,12 @@ __all__ = [
     "free_to_split_qpos",
     "free_to_split_qvel",
     "geometry",
+    "get_actuator_power",
     "get_body_children",
     "get_body_geom_ids",
+    "get_center_of_pressure",
     "get_constraint_jacobian",
+    "get_contact_wrench",
     "get_edit_rule",
     "get_frame_acceleration",
     "get_frame_jacobian",
@@ -204,8 +240,11 @@ __all__ = [
     "get_subtree_body_ids",
     "get_subtree_com_jacobian",
     "get_subtree_geom_ids",
+    "ground_height",
+    "height_scan",
     "integrate_pos",
     "interpolate_qpos",
+    "is_touching",
     "linalg",
     "linear_interpolation",
     "linear_range",
@@ -237,6 +276,7 @@ __all__ = [
     "set_joint_qpos",
     "set_joint_qvel",
     "set_state",
+    "solve_ik",
     "solver_residual",
     "split_to_free_qacc",
     "split_to_free_qfrc",
@@ -246,5 +286,6 @@ __all__ = [
     "state_difference",
     "step",
     "transition_fd",
+    "update_air_time",
     "zero_order_hold",
 ]

@@ -229,3 +229,28 @@ def check_controls(controls: Any, width: int | None) -> int:
             f"{shapes}. For a policy that needs no input, pass jnp.arange(steps)"
         )
     return lengths.pop()
+
+
+def check_one_axis(**named: Any) -> None:
+    for name, values in named.items():
+        if np.ndim(values) != 1:
+            raise ValueError(f"{name} has shape {np.shape(values)}, expected (n,)")
+
+
+def check_ik_shapes(
+    nq: int, frames: tuple[int, ...], given: list[Any], weights: Any
+) -> tuple[tuple[int, ...], list[tuple[int, ...]]]:
+    """The batch's shape, and that of `qpos`, `pos`, `quat` and `posture` in one problem."""
+    if given[1] is None and given[2] is None:
+        raise ValueError("there is no target: give pos, quat or both")
+    for name, weight in zip(weights._fields, weights, strict=True):
+        check_shape(f"{name}_weight", weight.shape or frames, frames)
+    shapes, batches = [(nq,), (*frames, 3), (*frames, 4), (nq,)], {}
+    for name, values, shape in zip(("qpos", "pos", "quat", "posture"), given, shapes, strict=True):
+        if values is not None and values.shape[1:] == shape:
+            batches[name] = len(values)
+        elif values is not None:
+            check_shape(name, values.shape, shape)
+    if len(set(batches.values())) > 1 or 0 in batches.values():
+        raise ValueError(f"the batches must have one size, from 1 up, and have {batches}")
+    return tuple(set(batches.values())), shapes

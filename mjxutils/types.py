@@ -28,6 +28,7 @@ SUPPORTED_FRAMES: tuple[FrameType, ...] = get_args(FrameType)
 Ref: TypeAlias = Literal["local_world_aligned", "local", "world"]
 SUPPORTED_REFS: tuple[Ref, ...] = get_args(Ref)
 
+SetType: TypeAlias = Literal["geom", "body", "subtree"]
 TaskPart: TypeAlias = Literal["both", "linear", "angular"]
 
 Difference: TypeAlias = Literal["central", "forward"]
@@ -246,3 +247,46 @@ class HSV(NamedTuple):
     h: Any
     s: Any
     v: Any
+
+
+class Ground(NamedTuple, Generic[ArrayT]):
+    """The world z of the ground, and whether there is any."""
+
+    height: ArrayT
+    hit: ArrayT
+
+
+class Wrench(NamedTuple, Generic[ArrayT]):
+    """A force (N) and a torque (N m), each `(..., 3)`."""
+
+    force: ArrayT
+    torque: ArrayT
+
+
+class CenterOfPressure(NamedTuple, Generic[ArrayT]):
+    """A world position `(..., 3)`, and the normal force that acts there."""
+
+    pos: ArrayT
+    load: ArrayT
+
+
+class AirTime(NamedTuple, Generic[ArrayT]):
+    """The seconds in the air so far, and those of a flight that has just ended."""
+
+    current: ArrayT
+    landed: ArrayT
+
+
+class PoseError(NamedTuple):
+    """A distance (m) and an angle (rad), for each frame."""
+
+    position: Any
+    orientation: Any
+
+
+class IKResult(NamedTuple):
+    """A configuration, how far it leaves the frames from their targets, and if that is enough."""
+
+    qpos: Any
+    error: PoseError
+    success: Any

@@ -57,6 +57,7 @@ ABOUT_JAX = {"check_gradient", "audit_model", "get_edit_rule", "get_model_into",
 SIMULATED = {
     *("step", "forward", "solver_residual", "rollout", "linearize", "transition_fd"),
     *("get_constraint_jacobian", "mul_jac_vec", "mul_jac_t_vec"),
+    *("is_touching", "get_contact_wrench", "get_center_of_pressure", "get_actuator_power"),
 }
 WITH_A_TWIN = sorted(set(FUNCTIONS) - RANDOM - ABOUT_JAX)
 

@@ -87,6 +87,7 @@ ARRAY_CASES: dict[str, Case] = {
     "rpm_to_rad": lambda f, s: f(s.vec),
     "reflect_rotary_to_linear": lambda f, s: f(*s.sizes[:3], -s.sizes[3]),
     "pd_gains": lambda f, s: f(*s.sizes[:3]),
+    "update_air_time": lambda f, s: f(s.sizes, s.knots > 0, 0.02),
     "free_to_split_qpos": lambda f, s: f(s.table.ravel()[:7]),
     "split_to_free_qpos": lambda f, s: f(s.sizes),
     **{

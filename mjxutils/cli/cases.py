@@ -6,7 +6,7 @@ An entry is given the function, first ours and then its twin, and a sample to ca
 from typing import Any
 
 from mjxutils.cli.array_cases import ARRAY_CASES
-from mjxutils.cli.samples import Case
+from mjxutils.cli.samples import Case, Sample
 from mjxutils.structure.editable import DERIVED
 
 _REFRESHED = (
@@ -30,6 +30,14 @@ def _state_fields(d: Any) -> tuple[Any, ...]:
 
 def _derived_fields(m: Any) -> list[Any]:
     return [getattr(m, field).ravel() for field in DERIVED]
+
+
+def _reaches(f: Any, s: Sample) -> Any:
+    """Solutions are many, so it compares whether a pose nearby is reached."""
+    if not s.m.njnt:
+        return []
+    body = s.m.jnt_bodyid[-1]
+    return f(s.m, s.qpos + 0.05, body, "body", s.d.xpos[body], limits=False, **s.mocap).success
 
 
 MODEL_CASES: dict[str, Case] = {
@@ -76,6 +84,14 @@ MODEL_CASES: dict[str, Case] = {
     "set_const": lambda f, s: _derived_fields(f(s.with_masses(s.sizes[0]))),
     "edit_model": lambda f, s: _derived_fields(f(s.whole, dof_armature=s.sizes[0])),
     "make_differentiable": lambda f, s: f(s.whole).geom_solimp,
+    "ground_height": lambda f, s: f(s.m, s.d, s.table[:, :3]),
+    "height_scan": lambda f, s: f(s.m, s.d, s.m.nbody - 1, "body", s.vec, s.knots, above=9.0),
+    "solve_ik": _reaches,
+    "compute_projected_gravity": lambda f, s: f(s.m, s.qpos, s.ids("body")),
+    "compute_base_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.m.nbody - 1),
+    "compute_com_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.massive()),
+    "compute_angular_momentum": lambda f, s: f(s.m, s.qpos, s.qvel, s.massive()),
+    "compute_limit_distances": lambda f, s: f(s.m, s.qpos),
     "interpolate_qpos": lambda f, s: [
         f(s.m, s.vec, s.knots, s.qposes),
         f(s.m, s.vec, s.knots, s.qposes, method="cubic", derivative=1),

@@ -9,8 +9,8 @@ import numpy as np
 
 from mjxutils.cli.report import one_line
 from mjxutils.mjcf.geoms import body_name, geom_name
-from mjxutils.mjcf.meshes import shape_name
 from mjxutils.structure.audit.rules import Pairs
+from mjxutils.structure.kinds import shape_name
 
 Record = dict[str, Any]
 _TARGETS = {"joint": "joint", "jointinparent": "joint", "tendon": "tendon", "body": "body"}

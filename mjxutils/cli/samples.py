@@ -78,6 +78,10 @@ class Sample:
         """All frames of a type, tracking cameras apart."""
         return np.flatnonzero(is_rigid(self.m, frame_type))
 
+    def massive(self) -> np.ndarray:
+        """The bodies whose subtrees have mass. C gives the others no velocity."""
+        return np.flatnonzero(np.asarray(self.m.body_subtreemass) > 0)
+
     def mocaps(self) -> np.ndarray:
         """All mocap bodies."""
         return np.flatnonzero(self.m.body_mocapid >= 0)

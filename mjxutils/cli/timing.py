@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import jax
 
-_ROUNDS = 10
+_ROUNDS, _LEAST_ROUNDS, _SECONDS_A_RACE = 10, 3, 30
 _SECONDS_A_TURN = 0.1
-_LEAST_CALLS_A_TURN = 3
 
 
 class Contender(NamedTuple):
@@ -50,25 +49,36 @@ def compile_batched(function: Callable[..., Any], *args: Any, in_axes: Any = 0) 
     return Contender(functools.partial(jitted, *args), compile_s, *sizes)
 
 
-def race(contenders: Sequence[Contender], batch: int) -> list[Timing]:
-    """Lets the contenders take turns, so that a change in the machine's load hits them all."""
+def race(contenders: Sequence[Contender], batch: int | Sequence[float]) -> list[Timing]:
+    """Lets the contenders take turns, so that a change in the machine's load hits them all.
+
+    `batch` is the number of states that a call handles, or that for each contender.
+    """
     samples: list[list[float]] = [[] for _ in contenders]
-    for _ in range(_ROUNDS):
+    end = time.perf_counter() + _SECONDS_A_RACE
+    for done in range(_ROUNDS):
+        if done >= _LEAST_ROUNDS and time.perf_counter() > end:
+            break
         for contender, times in zip(contenders, samples, strict=True):
-            times += _take_turn(contender)
-    to_ns = 1e9 / batch
+            times += _take_turn(contender, is_first=not done)
+    counts = [batch] * len(contenders) if isinstance(batch, int) else batch
     return [
-        Timing(statistics.median(times) * to_ns, min(times) * to_ns, *contender[1:])
-        for contender, times in zip(contenders, samples, strict=True)
+        Timing(statistics.median(times) * 1e9 / count, min(times) * 1e9 / count, *contender[1:])
+        for contender, times, count in zip(contenders, samples, counts, strict=True)
     ]
 
 
-def _take_turn(contender: Contender) -> list[float]:
-    jax.block_until_ready(contender.call())
-    times: list[float] = []
-    end = time.perf_counter() + _SECONDS_A_TURN
-    while len(times) < _LEAST_CALLS_A_TURN or time.perf_counter() < end:
+def _take_turn(contender: Contender, is_first: bool) -> list[float]:
+    """The first call of a turn warms the caches, unless it is so long that they do not matter."""
+
+    def timed_call() -> float:
         start = time.perf_counter()
         jax.block_until_ready(contender.call())
-        times.append(time.perf_counter() - start)
+        return time.perf_counter() - start
+
+    if (first := timed_call()) > 1 and not is_first:
+        return [first]
+    times = [timed_call()]
+    while sum(times) < _SECONDS_A_TURN:
+        times.append(timed_call())
     return times

@@ -8,15 +8,12 @@ import numpy as np
 from mjxutils.mjcf import shapes
 from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_id, get_geom_material
 from mjxutils.mjcf.shapes import MeshData
+from mjxutils.structure.kinds import shape_name
 
 # OpenGL's cube faces, +x -x +y -y +z -z: the directions in which u and v grow on each.
 _CUBE_U = np.array([[0, 0, -1], [0, 0, 1], [1, 0, 0], [1, 0, 0], [1, 0, 0], [-1, 0, 0]])
 _CUBE_V = np.array([[0, -1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1], [0, -1, 0], [0, -1, 0]])
 _ROUND = {"sphere": [0, 0, 0], "capsule": [0, 0, 1], "cylinder": [0, 0, 1]}
-
-
-def shape_name(geom_type: int) -> str:
-    return mujoco.mjtGeom(geom_type).name.removeprefix("mjGEOM_").lower()
 
 
 def get_mesh_data(model: mujoco.MjModel, mesh_id: int) -> MeshData:

@@ -14,7 +14,7 @@ from mjxutils.multibody.manifold import qpos_and_rate
 from mjxutils.multibody.sweep import Sweep, body_placements, body_poses, motion_axes, sweep
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import matmul
-from mjxutils.numerics.parts import Placement, Vec, to_pose
+from mjxutils.numerics.parts import Placement, to_pose
 from mjxutils.structure.names import resolve
 from mjxutils.structure.tree import dof_mask, subtree_mask
 from mjxutils.types import Elements, FrameType, Jacobian, Model, Pose, Ref, Values, Velocity
@@ -22,7 +22,7 @@ from mjxutils.types import Elements, FrameType, Jacobian, Model, Pose, Ref, Valu
 T = TypeVar("T")
 
 
-def _sweep_to(m: Model, state: Configuration, frames: Frames) -> tuple[Sweep, Placement]:
+def sweep_to(m: Model, state: Configuration, frames: Frames) -> tuple[Sweep, Placement]:
     swept = sweep(m, state, frames.bodies)
     return swept, place_on_bodies(m, frames, body_placements(swept, frames.bodies))
 
@@ -52,7 +52,7 @@ def compute_frame_pose(
     (2, 3)
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    return to_pose(_sweep_to(m, state, known_frames(m, frame_name, frame_type))[1])
+    return to_pose(sweep_to(m, state, known_frames(m, frame_name, frame_type))[1])
 
 
 def compute_body_poses(
@@ -68,7 +68,7 @@ def compute_body_poses(
 
 
 def _jacobian(m: Model, state: Configuration, frames: Frames, ref: Ref) -> Jacobian[jax.Array]:
-    swept, frame = _sweep_to(m, state, frames)
+    swept, frame = sweep_to(m, state, frames)
     return motion.frame_jacobian(motion_axes(m, swept), frame, frames.lookup(dof_mask(m)), ref)
 
 
@@ -114,7 +114,7 @@ def compute_frame_velocity(
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
     frames = known_frames(m, frame_name, frame_type)
-    frame, rate = _along_motion(m, state, qvel, lambda moved: _sweep_to(m, moved, frames)[1])
+    frame, rate = along_motion(m, state, qvel, lambda moved: sweep_to(m, moved, frames)[1])
     angular = parts.scale(2, parts.multiply(rate.quat, parts.conjugate(frame.quat))[1:])
     return motion.frame_velocity(motion.Twist(frame.pos, angular, rate.pos), frame, ref)
 
@@ -137,10 +137,10 @@ def compute_frame_jacobian_dot(
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
     frames = known_frames(m, frame_name, frame_type)
-    return _along_motion(m, state, qvel, lambda moved: _jacobian(m, moved, frames, ref))[1]
+    return along_motion(m, state, qvel, lambda moved: _jacobian(m, moved, frames, ref))[1]
 
 
-def _along_motion(
+def along_motion(
     m: Model, state: Configuration, qvel: Values, function: Callable[[Configuration], T]
 ) -> tuple[T, T]:
     """The value of a function of the configuration, and its time derivative."""
@@ -149,14 +149,14 @@ def _along_motion(
     return jax.jvp(lambda moved: function(state._replace(qpos=moved)), (qpos,), (rate,))
 
 
-def _sweep_subtrees(
+def sweep_subtrees(
     m: Model, state: Configuration, body: Elements
-) -> tuple[Sweep, np.ndarray, Vec, jax.Array]:
-    """The sweep, the subtrees' bodies, their centres of mass and their shares of the mass."""
+) -> tuple[Sweep, np.ndarray, Placement, jax.Array]:
+    """The sweep, the subtrees' bodies, their inertial frames and their shares of the mass."""
     roots = resolve(m, "body", body)
     bodies = np.flatnonzero(subtree_mask(m)[roots.ravel()].any(axis=0))
-    swept, inertial = _sweep_to(m, state, known_frames(m, bodies, "inertial"))
-    return swept, bodies, inertial.pos, motion.mass_shares(m, roots, bodies, state.qpos.dtype)
+    swept, inertial = sweep_to(m, state, known_frames(m, bodies, "inertial"))
+    return swept, bodies, inertial, motion.mass_shares(m, roots, bodies, state.qpos.dtype)
 
 
 def compute_com(
@@ -173,8 +173,8 @@ def compute_com(
     loose objects too. For a robot's own centre of mass, name its root body.
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    _, _, centres, shares = _sweep_subtrees(m, state, body)
-    return parts.stack(tuple(matmul(shares, x) for x in centres))
+    _, _, inertial, shares = sweep_subtrees(m, state, body)
+    return parts.stack(tuple(matmul(shares, x) for x in inertial.pos))
 
 
 def compute_com_jacobian(
@@ -187,5 +187,5 @@ def compute_com_jacobian(
 ) -> jax.Array:
     """The `(3, nv)` Jacobian of `compute_com`. Matches `mj_jacSubtreeCom`."""
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    swept, bodies, centres, shares = _sweep_subtrees(m, state, body)
-    return motion.com_jacobian(m, motion_axes(m, swept), bodies, centres, shares)
+    swept, bodies, inertial, shares = sweep_subtrees(m, state, body)
+    return motion.com_jacobian(m, motion_axes(m, swept), bodies, inertial.pos, shares)

@@ -57,3 +57,8 @@ def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
     for coefficient in reversed(coefficients):
         total = total * x + coefficient
     return total
+
+
+def held(tree: Any) -> Any:
+    """`stop_gradient`, which leaves known values known."""
+    return jax.tree.map(lambda x: x if is_known(x) else jax.lax.stop_gradient(x), tree)

@@ -15,6 +15,13 @@ from mjxutils.reference.access import (
     set_joint_qpos,
     set_joint_qvel,
 )
+from mjxutils.reference.contacts import (
+    get_actuator_power,
+    get_center_of_pressure,
+    get_contact_wrench,
+    is_touching,
+    update_air_time,
+)
 from mjxutils.reference.differences import (
     finite_difference_gradient,
     finite_difference_hessian,
@@ -43,6 +50,7 @@ from mjxutils.reference.interpolation import (
     linear_range,
     zero_order_hold,
 )
+from mjxutils.reference.inverse_kinematics import solve_ik
 from mjxutils.reference.kinematics import (
     compute_body_poses,
     compute_com,
@@ -58,6 +66,13 @@ from mjxutils.reference.manifold import (
     integrate_pos,
     qdot_to_qvel_matrix,
     qvel_to_qdot_matrix,
+)
+from mjxutils.reference.observations import (
+    compute_angular_momentum,
+    compute_base_velocity,
+    compute_com_velocity,
+    compute_limit_distances,
+    compute_projected_gravity,
 )
 from mjxutils.reference.readers import (
     FRAME_TO_ENUM,
@@ -106,6 +121,7 @@ from mjxutils.reference.structure import (
     get_subtree_geom_ids,
     qpos_width,
 )
+from mjxutils.reference.terrain import ground_height, height_scan
 
 __all__ = [
     "FRAME_TO_ENUM",
@@ -113,18 +129,23 @@ __all__ = [
     "FRAME_TO_POS_ATTR",
     "FRAME_TO_XMAT_ATTR",
     "colors",
+    "compute_angular_momentum",
+    "compute_base_velocity",
     "compute_bias_forces",
     "compute_body_poses",
     "compute_com",
     "compute_com_jacobian",
+    "compute_com_velocity",
     "compute_frame_jacobian",
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
     "compute_gravity_torques",
     "compute_inverse_dynamics",
+    "compute_limit_distances",
     "compute_mass_matrix",
     "compute_operational_space_inertia",
+    "compute_projected_gravity",
     "cubic_interpolation",
     "custom_configuration_vector",
     "differentiate_pos",
@@ -140,9 +161,12 @@ __all__ = [
     "free_to_split_qpos",
     "free_to_split_qvel",
     "geometry",
+    "get_actuator_power",
     "get_body_children",
     "get_body_geom_ids",
+    "get_center_of_pressure",
     "get_constraint_jacobian",
+    "get_contact_wrench",
     "get_frame_acceleration",
     "get_frame_jacobian",
     "get_frame_jacobian_dot",
@@ -160,8 +184,11 @@ __all__ = [
     "get_subtree_body_ids",
     "get_subtree_com_jacobian",
     "get_subtree_geom_ids",
+    "ground_height",
+    "height_scan",
     "integrate_pos",
     "interpolate_qpos",
+    "is_touching",
     "linalg",
     "linear_interpolation",
     "linear_range",
@@ -188,6 +215,7 @@ __all__ = [
     "set_joint_qpos",
     "set_joint_qvel",
     "set_state",
+    "solve_ik",
     "solver_residual",
     "split_to_free_qacc",
     "split_to_free_qfrc",
@@ -197,5 +225,6 @@ __all__ = [
     "state_difference",
     "step",
     "transition_fd",
+    "update_air_time",
     "zero_order_hold",
 ]

@@ -13,7 +13,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils.simulation.slopes import held
+from mjxutils.numerics.arrays import held
 from mjxutils.structure.kinds import among, is_disabled
 
 

@@ -26,11 +26,6 @@ def _with_slope_of_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Arra
     return with_slope_of(*primals), tangents[1]
 
 
-def held(tree: Any) -> Any:
-    """`stop_gradient`, which leaves known values known."""
-    return jax.tree.map(lambda x: x if is_known(x) else jax.lax.stop_gradient(x), tree)
-
-
 def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
     return m.tree_replace({"opt.disableflags": m.opt.disableflags | flag})
 

@@ -45,3 +45,8 @@ def body_equalities(m: Model) -> tuple[np.ndarray, np.ndarray]:
 
 def is_disabled(m: Model, flag: str) -> bool:
     return bool(m.opt.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")))
+
+
+def shape_name(geom_type: SupportsInt) -> str:
+    """As MJCF calls it."""
+    return mujoco.mjtGeom(int(geom_type)).name.removeprefix("mjGEOM_").lower()

@@ -65,7 +65,9 @@ def test_reduce_and_portable(run, project):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_files_as_people_save_them(run, tmp_path, project, command):
-    windows = write_project(tmp_path / "modèles 1", lambda x: x.replace("\n", "\r\n").encode("utf-8-sig"))
+    windows = write_project(
+        tmp_path / "modèles 1", lambda x: x.replace("\n", "\r\n").encode("utf-8-sig")
+    )
     results = []
     for path in (project, pathlib.Path(os.path.relpath(windows))):
         output = path.with_name("out")

@@ -46,8 +46,16 @@ CASES = [
     case("engine", ("<compiler/>", '<size memory="9K"/>')),
     case("missing-asset", ("<asset>", '<asset><mesh file="gone.stl"/>')),
     case("actuator-damping", ('kv="1"', 'kv="1" damping="1"')),
-    case("radians-as-degrees", ("-90 90", "-1.57 1.57"), ("-90 90", "-1.57 1.57", "<compiler/>", RADIANS)),
-    case("degrees-as-radians", ("<compiler/>", RADIANS), ("-90 90", "-1.57 1.57", "<compiler/>", RADIANS)),
+    case(
+        "radians-as-degrees",
+        ("-90 90", "-1.57 1.57"),
+        ("-90 90", "-1.57 1.57", "<compiler/>", RADIANS),
+    ),
+    case(
+        "degrees-as-radians",
+        ("<compiler/>", RADIANS),
+        ("-90 90", "-1.57 1.57", "<compiler/>", RADIANS),
+    ),
     case("limit-off", ("-90 90", "90 -90")),
     case("limit-off", ('kv="1"', 'kv="1" forcelimited="false"')),
     case("limit-off", ("<flag/>", '<flag limit="disable"/>')),
@@ -56,13 +64,33 @@ CASES = [
     case("actuator-powerless", ('kv="1"', 'kv="1" gear="0 1"')),
     case("actuator-powerless", ('kp="30" kv="1"', 'kp="0"')),
     case("actuator-powerless", ('<position joint="j"', '<position site="s"')),
-    case("cannot-move", ('damping=".1"', 'frictionloss="10"'), ('damping=".1"', 'frictionloss="10"', "-9 9", "-20 20")),
-    case("cannot-hold", (SERVO, '<motor joint="j" ctrlrange="-1 1"/>'), (SERVO, '<motor joint="j" ctrlrange="-1 1" gear="2"/>')),
+    case(
+        "cannot-move",
+        ('damping=".1"', 'frictionloss="10"'),
+        ('damping=".1"', 'frictionloss="10"', "-9 9", "-20 20"),
+    ),
+    case(
+        "cannot-hold",
+        (SERVO, '<motor joint="j" ctrlrange="-1 1"/>'),
+        (SERVO, '<motor joint="j" ctrlrange="-1 1" gear="2"/>'),
+    ),
     case("servo-sags", ('kp="30"', 'kp="2"'), ('kp="30"', 'kp="2"', '"arm"', '"arm" gravcomp="1"')),
     case("unstable", STIFF, (*STIFF, "<option", '<option integrator="implicitfast"')),
-    case("unstable", ('damping="9"', 'stiffness="1e6"'), ('damping="9"', 'stiffness="1e6" armature="9"')),
+    case(
+        "unstable",
+        ('damping="9"', 'stiffness="1e6"'),
+        ('damping="9"', 'stiffness="1e6" armature="9"'),
+    ),
     case("chatter", ('kv="1"', 'kv="99"'), ('kv="1"', 'kv="99"', '".002"', '".0005"')),
-    case("no-floor", ("<geom name=\"floor\" type=\"plane\" size=\"5 5 .1\" friction=\".01\"/>", "", '<body pos="4 0 1">', '<body pos="4 0 1"><joint/>')),
+    case(
+        "no-floor",
+        (
+            '<geom name="floor" type="plane" size="5 5 .1" friction=".01"/>',
+            "",
+            '<body pos="4 0 1">',
+            '<body pos="4 0 1"><joint/>',
+        ),
+    ),
     case("falls-through-floor", ('type="plane"', 'type="plane" contype="2" conaffinity="2"')),
     case("falls-through-floor", ("<flag/>", '<flag contact="disable"/>')),
     case("misses-floor", ('"top"', '"top" contype="0" conaffinity="0"')),
@@ -124,16 +152,22 @@ def test_all_missing_files_are_named(tmp_path):
 
 def test_the_start_pose():
     keys = '<keyframe><key name="deep" qpos="0"/><key name="home" qpos="1"/></keyframe>'
-    spec = spec_of('<geom size="1"/><body pos="0 0 1.5"><joint type="slide"/><geom size="1"/></body>', keys)
+    spec = spec_of(
+        '<geom size="1"/><body pos="0 0 1.5"><joint type="slide"/><geom size="1"/></body>', keys
+    )
     assert mjcf.diagnose(spec) == []
     assert [x.problem for x in mjcf.diagnose(spec, keyframe="deep")] == [
         "at keyframe 'deep' they overlap by 500 mm"
     ]
 
 
-@pytest.mark.parametrize("robot", ["iiwa14/iiwa14.xml", "g1/g1.xml", "go1/go1.xml", "dm_hopper/hopper.xml"])
+@pytest.mark.parametrize(
+    "robot", ["iiwa14/iiwa14.xml", "g1/g1.xml", "go1/go1.xml", "dm_hopper/hopper.xml"]
+)
 def test_real_robots_have_no_error(robots_folder, tmp_path, robot):
     found = mjcf.diagnose(robots_folder / robot)
     assert [finding for finding in found if finding.severity == "error"] == []
-    mujoco.mj_saveModel(mujoco.MjModel.from_xml_path(str(robots_folder / robot)), str(tmp_path / "r.mjb"))
+    mujoco.mj_saveModel(
+        mujoco.MjModel.from_xml_path(str(robots_folder / robot)), str(tmp_path / "r.mjb")
+    )
     assert mjcf.diagnose(tmp_path / "r.mjb") == [x for x in found if x.code != "compiler"]

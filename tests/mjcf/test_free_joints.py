@@ -63,7 +63,10 @@ def test_conversions(lib):
         fields = ("qpos", "qvel", "qfrc_applied")
         return forward(m, **{f: np.r_[0, x] for f, x in zip(fields, state, strict=True)}).qacc[1:]
 
-    free, split = acceleration(free_model, qpos, qvel, wrench), acceleration(split_model, pose, rate, force)
+    free, split = (
+        acceleration(free_model, qpos, qvel, wrench),
+        acceleration(split_model, pose, rate, force),
+    )
     assert_close(lib.free_to_split_qacc(pose, rate, free), split)
     assert_close(lib.split_to_free_qacc(pose, rate, split), free)
     assert_close(lib.free_to_split_qpos(qpos), pose)

@@ -43,7 +43,7 @@ def test_names_roles_and_colours():
 @pytest.mark.parametrize(
     "geom",
     [
-        *(f'type="{x}" size=".1 .2 .3"' for x in "sphere capsule ellipsoid cylinder box".split()),
+        *(f'type="{x}" size=".1 .2 .3"' for x in ["sphere", "capsule", "ellipsoid", "cylinder", "box"]),
         'type="hfield" hfield="hill"',
         'type="mesh" mesh="gem"',
     ],

@@ -83,7 +83,10 @@ def test_isaac(project, tmp_path):
     assert [x.get("scale") for x in root.findall("asset/mesh")] == ["2 2 2", "1 1 1"]
     limits = [x.get("limited") for x in root.findall(".//body/joint")]
     assert limits == ["true", "true", "false", "true", "false"]
-    assert dict(result.changes)["wrote out name"][:2] == ["geom 'world_geom'", "geom 'world_geom_2'"]
+    assert dict(result.changes)["wrote out name"][:2] == [
+        "geom 'world_geom'",
+        "geom 'world_geom_2'",
+    ]
     assert result.unsupported == []
 
 
@@ -101,7 +104,9 @@ def test_zeno(project, tmp_path):
     assert outside["ref of <joint>"] == ["joint 'b'"]
     assert outside["limited of <joint>"] == ["joint 'c'"]
     assert outside["<inertial> in <body>"] == ["inertial in body 'hand'"]
-    assert {"<geom> of type ellipsoid", "<touch> in <sensor>", "<general> in <actuator>"} < {*outside}
+    assert {"<geom> of type ellipsoid", "<touch> in <sensor>", "<general> in <actuator>"} < {
+        *outside
+    }
     assert not [what for what in outside if "jointpos" in what or "fixed" in what]
 
 

@@ -10,7 +10,11 @@ from tests.oracles import assert_close
 
 def assert_same_dynamics(source, original):
     from_xml = mujoco.MjModel.from_xml_string(mjcf.reduced_xml(source))
-    for reduced in (mjcf.load_without_meshes(source), mjcf.reduced_spec(source).compile(), from_xml):
+    for reduced in (
+        mjcf.load_without_meshes(source),
+        mjcf.reduced_spec(source).compile(),
+        from_xml,
+    ):
         assert (reduced.ngeom, reduced.nmesh, reduced.ntex) == (0, 0, 0)
         for field in ("body_mass", "qpos0", "qpos_spring", "jnt_limited", "dof_damping"):
             assert_close(getattr(reduced, field), getattr(original, field))

@@ -21,7 +21,9 @@ def test_known_values(lib):
 
 
 def test_tuples_give_floats_and_may_be_traced():
-    assert {type(x) for x in (*mxu.colors.rgb_to_hsv((1, 0, 0)), *mxu.colors.hsv_to_rgb([0, 1, 1]))} == {float}
+    assert {
+        type(x) for x in (*mxu.colors.rgb_to_hsv((1, 0, 0)), *mxu.colors.hsv_to_rgb([0, 1, 1]))
+    } == {float}
     for function in (mxu.colors.darken_rgba, mxu.colors.adjust_saturation):
         assert_close(jax.jit(function)(mxu.colors.RGBA(*BLUE), 0.3), function(BLUE, 0.3))
         assert_close(jax.jit(lambda x, f=function: f(BLUE, x))(0.3), function(BLUE, 0.3))

@@ -10,6 +10,7 @@ from mjxutils.structure.audit.colliders import colliders
 from mjxutils.structure.audit.integration import integration
 from mjxutils.structure.audit.rules import Pairs, Rule
 from mjxutils.structure.audit.sensing import sensing
+from mjxutils.structure.kinds import shape_name
 from mjxutils.structure.names import describe
 from mjxutils.types import Finding, Severity
 
@@ -68,6 +69,6 @@ def _elements(m: mujoco.MjModel, pairs: Pairs, rule: Rule) -> Iterator[str]:
     _, firsts, counts = np.unique(pairs.types[ids], axis=0, return_index=True, return_counts=True)
     for pair, count in zip(ids[firsts], counts, strict=True):
         geoms = " and ".join(describe(m, "geom", geom) for geom in pairs.geoms[pair])
-        shapes = (mujoco.mjtGeom(x).name.removeprefix("mjGEOM_").lower() for x in pairs.types[pair])
+        shapes = map(shape_name, pairs.types[pair])
         among = f", one of {count} such pairs" if count > 1 else ""
         yield f"{geoms} ({' and '.join(shapes)}{among})"

@@ -1,0 +1,171 @@
+"""`solve_ik`: reads the problem, runs the search, and gives the solution its derivatives."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mjxutils._checks import (
+    check_count,
+    check_ik_shapes,
+    check_model,
+    check_not_negative,
+    check_positive,
+)
+from mjxutils.multibody.configurations import random_configuration
+from mjxutils.multibody.frames import known_frames
+from mjxutils.multibody.links import read_configuration
+from mjxutils.multibody.reaching import Goal, Reach, multipliers, times
+from mjxutils.multibody.searching import Effort, is_solved, least_damping, prefer_posture, search
+from mjxutils.numerics.arrays import as_floats, held
+from mjxutils.numerics.quaternions import normalize_quat
+from mjxutils.structure.addresses import FREE, get_joint_indices
+from mjxutils.structure.selections import ik_joints
+from mjxutils.types import Elements, FrameType, IKResult, Model, PoseError, Values
+
+
+def solve_ik(
+    m: Model,
+    qpos: Values,
+    frame_name: Elements,
+    frame_type: FrameType,
+    pos: Values | None = None,
+    quat: Values | None = None,
+    *,
+    position_weight: Values = 1.0,
+    orientation_weight: Values = 1.0,
+    joints: Elements | None = None,
+    limits: bool = True,
+    posture: Values | None = None,
+    restarts: int = 16,
+    key: jax.Array | None = None,
+    iterations: int = 40,
+    position_tolerance: float = 1e-4,
+    orientation_tolerance: float = 1e-3,
+    mocap_pos: Values | None = None,
+    mocap_quat: Values | None = None,
+) -> IKResult:
+    """`(qpos, error, success)`: a configuration that puts frames at their targets.
+
+    If there is none, it is the best that was found, and `success` is False. `error` has each
+    frame's distance and angle from its target. Contacts and equalities are not considered.
+
+    Args:
+        qpos: where the search starts. It sets the precision.
+        pos, quat: the targets, `(3,)` and `(4,)`, or a row for each frame. Give one or both.
+        position_weight, orientation_weight: one number, or one for each frame. Zero leaves a
+            target out, and the others matter when not all can be met.
+        joints: those that may move; by default all.
+        limits: whether to keep them within their ranges.
+        posture: a `qpos`. Among the solutions around the one found, take the nearest to it.
+        restarts: how often to start again from a random configuration, drawn with `key`, when the
+            search stalls. In a control loop give 0, so that the robot does not jump.
+        iterations: the most steps in one attempt.
+
+    `qpos`, the targets and `posture` may have a leading batch axis, which is faster than `vmap`.
+    Derivatives by the targets, the posture and the model are implicit. Where the solution is not
+    unique and there is no posture, they are those of the smallest motion that keeps it a solution.
+
+    >>> result = mxu.solve_ik(m, m.qpos0, "hand_left", "body", pos=[0.3, 0.3, 1.2])
+    >>> bool(result.success)
+    True
+    """
+    check_model(m)
+    check_count("restarts", restarts)
+    check_count("iterations", iterations, least=1)
+    check_not_negative(position_weight=position_weight, orientation_weight=orientation_weight)
+    check_positive(
+        position_tolerance=position_tolerance, orientation_tolerance=orientation_tolerance
+    )
+    frames = known_frames(m, frame_name, frame_type)
+    movable = ik_joints(m, frame_name, frame_type, joints, posture is not None)
+    (qpos,) = as_floats(qpos)
+
+    def read(values: Any) -> Any:
+        return None if values is None else jnp.asarray(values, qpos.dtype)
+
+    given = [qpos, read(pos), read(quat), read(posture)]
+    weights = PoseError(read(position_weight), read(orientation_weight))
+    batch, shapes = check_ik_shapes(m.nq, frames.ids.shape, given, weights)
+    if quat is not None:
+        given[2] = normalize_quat(given[2])
+    # The batch goes last, where each number of all problems is one contiguous row.
+    starts, *targets = (
+        None if x is None else jnp.moveaxis(jnp.broadcast_to(x, (*(batch or (1,)), *shape)), 0, -1)
+        for x, shape in zip(given, shapes, strict=True)
+    )
+    mocap = read_configuration(m, starts[..., 0], mocap_pos, mocap_quat)[1:]  # type: ignore[index]
+    reach = Reach(m, frames, movable, weights, limits, mocap)
+
+    keys = jax.random.split(jax.random.key(0) if key is None else key, restarts + 1)
+    seeded = get_joint_indices(m, movable[m.jnt_type[movable] != FREE]).qpos
+    effort = Effort(
+        PoseError(
+            position_tolerance, 4 * jnp.sin(jnp.minimum(read(orientation_tolerance), np.pi) / 4)
+        ),
+        iterations,
+        read(jax.vmap(lambda key: random_configuration(held(m), key))(keys)),
+        np.isin(np.arange(m.nq), seeded),
+    )
+    result = _solve(reach, effort, starts, Goal(*targets))
+    return result if batch else jax.tree.map(lambda x: x[0], result)
+
+
+def _solve(reach: Reach, effort: Effort, starts: Any, goals: Goal) -> IKResult:
+    fixed = dataclasses.replace(
+        reach, m=held(reach.m), weights=held(reach.weights), mocap=held(reach.mocap)
+    )
+    solutions = search(
+        fixed, effort, jax.vmap(fixed.within_limits, -1, -1)(held(starts)), held(goals)
+    )
+
+    def conclude(qpos: jax.Array, goal: Goal) -> IKResult:
+        if goal.posture is not None:
+            qpos = prefer_posture(fixed, effort, qpos, held(goal))
+        residual = fixed.residual(qpos, held(goal))
+        success, (distance, chord) = is_solved(residual, effort.tolerance), residual.misses
+        error = PoseError(distance, 4 * jnp.arcsin(chord / 4))
+        return IKResult(_with_derivatives(reach, qpos, goal, success), error, success)
+
+    return jax.vmap(conclude, -1)(solutions, goals)
+
+
+def _with_derivatives(
+    reach: Reach, solution: jax.Array, goal: Goal, success: jax.Array
+) -> jax.Array:
+    """A solution is the nearest to the posture with no error, and a failure has the least error.
+
+    With multipliers `y`, both satisfy `Jᵀ y + a (posture - qpos) = 0` and `error = b y`, where
+    `(a, b)` is `(1, 0)` for the one and `(0, 1)` for the other. A small number stands for the zero.
+    """
+    small = least_damping(solution.dtype)
+    a, b = (jnp.where(success, *x).astype(solution.dtype) for x in ((1, small), (small, 1)))
+    posture = solution if goal.posture is None else jnp.where(success, goal.posture, solution)
+    is_free = reach.is_free(solution, solution[:1] * 0 + 1) & reach.is_free(
+        solution, solution[:1] * 0 - 1
+    )
+    n = len(reach.dofs)
+
+    def conditions(unknowns: jax.Array) -> jax.Array:
+        step, y = unknowns[:n], unknowns[n:]
+        qpos = reach.moved(solution, step)
+        error, jacobian, *_ = reach.residual(qpos, goal)
+        balance = times(jacobian.T, y) + a * reach.toward(qpos, posture)
+        return jnp.concatenate([jnp.where(is_free, balance, step), error - b * y])
+
+    def known_root(*_: Any) -> jax.Array:
+        error, jacobian, *_ = reach.residual(solution, goal)
+        jacobian = jnp.where(is_free, jacobian, 0)
+        y = multipliers(jacobian, -times(jacobian, reach.toward(solution, posture)), small)
+        return jnp.concatenate([jnp.zeros_like(y, shape=n), jnp.where(success, y, error)])
+
+    def solve_linear(linear: Any, right: jax.Array) -> jax.Array:
+        return jnp.linalg.solve(jax.jacfwd(linear)(jnp.zeros_like(right)), right)
+
+    rows = 3 * reach.frames.ids.size * sum(x is not None for x in goal[:2])
+    root = jax.lax.custom_root(
+        conditions, jnp.zeros_like(solution, shape=n + rows), known_root, solve_linear
+    )
+    return reach.moved(solution, root[:n])

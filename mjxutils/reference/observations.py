@@ -1,0 +1,74 @@
+"""Twins of the observations, from a fresh `MjData`."""
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mjxutils.reference import rotations
+from mjxutils.reference.arrays import check_model, for_each, read_array
+from mjxutils.reference.kinematics import compute_frame_pose, compute_frame_velocity
+from mjxutils.structure.addresses import BALL
+from mjxutils.structure.names import resolve
+from mjxutils.structure.selections import base_or, limited_or
+from mjxutils.types import Elements, FrameType, Velocity
+
+
+def compute_projected_gravity(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    frame_name: Elements | None = None,
+    frame_type: FrameType = "body",
+) -> np.ndarray:
+    quat = compute_frame_pose(m, qpos, base_or(m, frame_name, frame_type), frame_type).quat
+    down = m.opt.gravity if m.opt.gravity.any() else np.array([0, 0, -1])
+    return down / np.linalg.norm(down) @ rotations.quat_to_mat(quat)
+
+
+def compute_base_velocity(
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    qvel: ArrayLike,
+    frame_name: Elements | None = None,
+    frame_type: FrameType = "body",
+) -> Velocity[np.ndarray]:
+    return compute_frame_velocity(
+        m, qpos, qvel, base_or(m, frame_name, frame_type), frame_type, ref="local"
+    )
+
+
+def _in_motion(m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike) -> mujoco.MjData:
+    check_model(m)
+    d = mujoco.MjData(m)
+    d.qpos, d.qvel = read_array("qpos", qpos, (m.nq,)), read_array("qvel", qvel, (m.nv,))
+    for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_subtreeVel):
+        stage(m, d)
+    return d
+
+
+def compute_com_velocity(
+    m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike, body: Elements = 0
+) -> np.ndarray:
+    return _in_motion(m, qpos, qvel).subtree_linvel[resolve(m, "body", body)].copy()
+
+
+def compute_angular_momentum(
+    m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike, body: Elements = 0
+) -> np.ndarray:
+    return _in_motion(m, qpos, qvel).subtree_angmom[resolve(m, "body", body)].copy()
+
+
+def compute_limit_distances(
+    m: mujoco.MjModel, qpos: ArrayLike, joints: Elements | None = None
+) -> np.ndarray:
+    check_model(m)
+    positions = read_array("qpos", qpos, (m.nq,))
+
+    def distance(joint: int) -> float:
+        (low, high), own = m.jnt_range[joint], positions[m.jnt_qposadr[joint] :]
+        if not m.jnt_limited[joint]:
+            return np.inf
+        if m.jnt_type[joint] == BALL:
+            return high - np.linalg.norm(rotations.quat_log(rotations.normalize_quat(own[:4])))
+        return min(own[0] - low, high - own[0])
+
+    return for_each(distance, limited_or(m, joints))

@@ -1,0 +1,152 @@
+import jax
+import mujoco
+import numpy as np
+import pytest
+
+import mjxutils as mxu
+from tests.mjcf.files import spec_of
+from tests.oracles import assert_close, differences
+
+twin = mxu.reference
+LINK = '<body pos=".3 0 0"><joint name="{}" axis="0 0 1" range="{}"/><geom size=".05"/>'
+TIP = '<site name="tip" pos=".3 0 0"/>'
+
+
+def planar(*ranges):
+    links = "".join(LINK.format(f"j{i}", x) for i, x in enumerate(ranges))
+    return spec_of(links + TIP + "</body>" * len(ranges)).compile()
+
+
+ARM = planar("-170 170", "0 100", "-120 120")
+BENT = np.array([0.1, 0.3, 0.5])
+
+
+def test_almost_all_reachable_poses_of_an_arm(robots_folder):
+    m = mujoco.MjModel.from_xml_path(str(robots_folder / "iiwa14/iiwa14.xml"))
+    low, high = m.jnt_range.T
+
+    def poses(qposes):
+        rows = [twin.compute_frame_pose(m, q, "attachment_site", "site") for q in qposes]
+        return jax.tree.map(lambda *x: np.stack(x), *rows)
+
+    targets = poses(np.random.default_rng(0).uniform(low, high, (512, 7)))
+    with jax.enable_x64(False):
+        result = jax.jit(lambda x: mxu.solve_ik(m, m.key_qpos[0], "attachment_site", "site", *x))(
+            targets
+        )
+    qposes, error, success = jax.tree.map(np.asarray, result)
+    assert (qposes.dtype, success.mean() >= 0.99) == (np.float32, True)
+    assert ((low - 1e-6 <= qposes) & (qposes <= high + 1e-6)).all()
+    reached = poses(qposes)
+    turns = twin.rotations.quat_mul(reached.quat, twin.rotations.quat_inv(targets.quat))
+    true = [
+        np.linalg.norm(x, axis=1)
+        for x in (reached.pos - targets.pos, twin.rotations.quat_log(turns))
+    ]
+    assert_close(tuple(error), true, 1e-5)
+    assert (true[0][success].max() < 1.1e-4, true[1][success].max() < 1.1e-3) == (True, True)
+
+
+def test_a_humanoid_reaches_with_both_feet_held(robots_folder):
+    m = mujoco.MjModel.from_xml_path(str(robots_folder / "g1/g1.xml"))
+    sites, start = ["left_foot", "right_foot", "right_palm"], m.key_qpos[0]
+    pos, quat = twin.compute_frame_pose(m, start, sites, "site")
+    pos[2] = 0.5, -0.1, 0.45
+    options = {"orientation_weight": [1, 1, 0], "posture": start}
+    result = jax.jit(lambda pos: mxu.solve_ik(m, start, sites, "site", pos, quat, **options))(pos)
+    reached = twin.compute_frame_pose(m, result.qpos, sites, "site")
+    assert result.success
+    assert_close((reached.pos, reached.quat[:2]), (pos, quat[:2]), 1e-3)
+    assert twin.compute_limit_distances(m, result.qpos).min() >= 0
+    assert np.linalg.norm(result.qpos[:3] - start[:3]) > 0.05
+
+
+def test_batches_equal_vmap_and_a_bad_target_harms_no_other():
+    targets = np.random.default_rng(0).uniform(-1, 1, (130, 3)) * [1, 1, 0]
+    targets[7] = np.nan
+
+    def solve(pos):
+        return mxu.solve_ik(ARM, BENT, "tip", "site", pos)
+
+    batched, mapped = jax.jit(solve)(targets), jax.jit(jax.vmap(solve))(targets)
+    np.testing.assert_equal(np.array(batched.success), mapped.success)
+    assert 0.3 < batched.success.mean() < 0.8
+    assert_close(batched.qpos, mapped.qpos, 1e-6)
+    assert_close((batched.qpos[7], batched.success[7]), (BENT, False))
+
+
+def test_an_unreachable_target_gives_the_nearest_pose(lib):
+    result = lib.solve_ik(
+        ARM, BENT, "tip", "site", [[0.3, 2, 0], [0.3, 0.95, 0], [0.9, 0, 0.1]], restarts=3
+    )
+    assert not result.success.any()
+    assert_close(result.error.position, [1.1, 0.05, 0.1], 1e-4)
+
+
+def test_subsets_limits_and_weights(lib):
+    target = twin.compute_frame_pose(ARM, [0.1, -0.5, 0.5], "tip", "site")
+    problem = ARM, BENT, "tip", "site", *target
+    assert_close(lib.solve_ik(*problem, joints="j1", limits=False).qpos, [0.1, -0.5, 0.5], 1e-3)
+    blocked = lib.solve_ik(*problem, joints="j1", orientation_weight=0)
+    assert_close(
+        (blocked.qpos, blocked.success, blocked.error.orientation), ([0.1, 0, 0.5], 0, 0), 1e-6
+    )
+
+
+@pytest.mark.parametrize(("angle", "success"), [(0.5, True), (1.5, False)])
+def test_a_ball_joint_and_its_limit(lib, angle, success):
+    m = spec_of(f'<body><joint type="ball" range="0 60"/><geom size="1"/>{TIP}</body>').compile()
+    quat = twin.rotations.quat_exp([0, 0.6 * angle, 0.8 * angle])
+    result = lib.solve_ik(m, m.qpos0, "tip", "site", quat=-2 * quat, restarts=1)
+    assert result.success == success
+    assert_close(result.error.orientation, max(angle - np.pi / 3, 0), 0.01)
+
+
+@pytest.mark.parametrize(
+    ("target", "posture"),
+    [([0.9, 0.4], [0.2, 0.8, 0.1]), ([0.9, 0.4], [0.2, -0.5, 1]), ([1.2, 0.9], BENT)],
+    ids=["posture", "at a limit", "unreachable"],
+)
+def test_derivatives(slopes_of_arm, target, posture):
+    x = np.r_[target, posture]
+    qpos, forward, reverse = slopes_of_arm(x)
+    expected = twin.solve_ik(ARM, BENT, "tip", "site", [*target, 0], posture=posture, restarts=0)
+    assert_close(qpos, expected.qpos, 1e-3)
+    assert_close((forward, reverse), [differences(lambda x: slopes_of_arm(x)[0], x)] * 2, 1e-4)
+
+
+@pytest.fixture(scope="module")
+def slopes_of_arm():
+    def solve(x):
+        pos = x[:2] @ np.eye(2, 3)
+        return mxu.solve_ik(
+            ARM, BENT, "tip", "site", pos, posture=x[2:], restarts=0, iterations=200
+        ).qpos
+
+    return jax.jit(lambda x: (solve(x), jax.jacfwd(solve)(x), jax.jacrev(solve)(x)))
+
+
+def test_without_a_posture_the_derivative_is_the_pseudo_inverse():
+    def solve(pos):
+        qpos = mxu.solve_ik(ARM, BENT, "tip", "site", pos).qpos
+        return qpos, qpos
+
+    slopes, qpos = jax.jit(jax.jacrev(solve, has_aux=True))(np.array([0.9, 0.4, 0]))
+    assert_close(
+        slopes, np.linalg.pinv(twin.compute_frame_jacobian(ARM, qpos, "tip", "site").jacp), 1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "no target"),
+        ({"pos": [1, 2]}, r"pos has shape \(2,\), expected \(3,\)"),
+        ({"pos": np.zeros((2, 3)), "quat": np.ones((3, 4))}, "one size"),
+        ({"pos": np.zeros(3), "joints": []}, "no joint among"),
+        ({"pos": np.zeros(3), "position_weight": [1, 2]}, "position_weight has shape"),
+    ],
+)
+def test_refusals(lib, options, message):
+    with pytest.raises(ValueError, match=message):
+        lib.solve_ik(ARM, BENT, "tip", "site", **options)

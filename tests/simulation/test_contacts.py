@@ -1,0 +1,108 @@
+import jax
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from tests.mjcf.files import forward, spec_of
+from tests.oracles import assert_close, differences
+from tests.simulation.harness import put_state
+
+# A stool on a foot of each condim, with a leg in the air and a ball on its seat.
+STOOL = """<geom name="floor" type="plane" size="2 2 1" condim="1"/>
+<body name="stool" pos=".3 0 .099" euler="0 0 30"><freejoint/>
+  <geom name="a" size=".1" pos=".3 0 0" condim="1"/><geom name="b" size=".1" pos="0 .3 0" condim="3"/>
+  <geom name="c" size=".1" pos="-.3 0 0" condim="4" friction="1 .1"/>
+  <body name="leg" pos="0 -.3 0"><geom name="d" size=".1" condim="6" friction="1 .1 .1"/></body>
+  <body name="raised" pos="0 0 .3"><geom name="seat" size=".1"/></body>
+</body>
+<body name="ball" pos=".31 0 .597"><freejoint/><geom size=".1"/></body>"""
+SETS = [
+    (("stool", "subtree"), {}),
+    (("stool", "body", "floor", "geom"), {}),
+    ((["a", "b", "c", "d", "seat"], "geom"), {"each": True}),
+    ((["leg", "raised"], "body", ["world"]), {"each": True}),
+    ((["ball", "raised"], "body"), {}),
+]
+
+
+def readings(lib, m, d):
+    return [
+        (
+            lib.is_touching(m, d, *sets, **options),
+            lib.get_center_of_pressure(m, d, *sets, **options),
+            [lib.get_contact_wrench(m, d, *sets, **options, ref=ref) for ref in mxu.SUPPORTED_REFS],
+        )
+        for sets, options in SETS
+    ]
+
+
+@pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
+def test_against_c(cone):
+    mj_model = spec_of(STOOL, f'<option cone="{cone}" tolerance="1e-15"/>').compile()
+    mj_data = forward(mj_model, qvel=0.02 * np.cos(np.arange(12)))
+    m, d = mjx.put_model(mj_model), put_state(mj_model, mj_data)
+    ours = jax.jit(lambda d: readings(mxu, m, mxu.forward(m, d)))(d)
+    assert_close(ours, readings(mxu.reference, mj_model, mj_data), 1e-7)
+    assert [x[0].tolist() for x in ours[2:4]] == [[True] * 5, [True, False]]
+    assert not np.any(ours[4][2][0].force)  # contacts within a set do not count
+
+    # The joint's own share of the constraint forces is the wrench, by another route.
+    aligned, local, _ = ours[0][2]
+    assert_close(np.r_[aligned.force, local.torque], mj_data.qfrc_constraint[:6], 1e-7)
+
+
+def test_slopes_through_a_step():
+    mj_model = spec_of(STOOL, '<option tolerance="1e-15"/>').compile()
+    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+
+    def read(lib, m, d):
+        pressure = lib.get_center_of_pressure(
+            m, d, ["leg", "stool", "raised"], "body", "world", each=True
+        )
+        return lib.get_contact_wrench(m, d, "leg", "body").torque.sum() + pressure.pos.sum()
+
+    slopes = jax.jit(jax.grad(lambda x: read(mxu, m, mxu.step(m, d.replace(qvel=x)))))
+    qvel = 0.02 * np.cos(np.arange(12))
+    expected = differences(
+        lambda x: read(mxu.reference, mj_model, forward(mj_model, qvel=x)), qvel, 1e-6
+    )
+    assert_close(slopes(qvel), expected, 1e-5)
+
+
+def test_a_standing_go1_is_carried_by_its_feet(robots_folder):
+    mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / "go1/go1.xml"))
+    mj_model.opt.iterations, mj_model.opt.ls_iterations = 100, 50
+    mj_data = mujoco.MjData(mj_model)
+    mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
+    mujoco.mj_step(mj_model, mj_data, 5000)
+    m = mjx.put_model(mj_model)
+
+    def read(d):
+        d = mxu.forward(m, d)
+        feet = mxu.get_contact_wrench(m, d, ["FR", "FL", "RR", "RL"], "geom", each=True)
+        return feet.force.sum(axis=0), mxu.get_center_of_pressure(m, d, "trunk", "subtree").pos[:2]
+
+    weight = 9.81 * mj_model.body_mass.sum()
+    expected = [0, 0, weight], mj_data.subtree_com[1, :2]
+    assert_close(jax.jit(read)(put_state(mj_model, mj_data)), expected, 1e-4)
+
+
+def test_air_time(lib):
+    current, landings = np.zeros(2), []
+    for touching in ([0, 1], [0, 1], [1, 0], [1, 1]):
+        current, landed = lib.update_air_time(current, touching, 0.5)
+        landings.append(landed.tolist())
+    assert landings == [[0, 0], [0, 0], [1, 0], [0, 0.5]]
+
+
+def test_a_model_without_contacts_and_sets_without_geoms():
+    mj_model = spec_of(
+        '<body name="b"><joint/><geom size="1"/><body name="bare"/></body>'
+    ).compile()
+    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    assert not mxu.is_touching(m, d, "b", "body")
+    assert not np.any(mxu.get_contact_wrench(m, d, "b", "body"))
+    with pytest.raises(ValueError, match="'bare' has no geom"):
+        mxu.is_touching(m, d, "bare", "subtree")
