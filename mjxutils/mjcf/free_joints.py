@@ -102,7 +102,8 @@ def _free_joint(spec: mujoco.MjSpec, body: str | None) -> mujoco.MjsJoint:
 def _is_aligned(joint: mujoco.MjsJoint) -> bool:
     is_automatic = int(joint.align) == int(mujoco.mjtAlignFree.mjALIGNFREE_AUTO)
     return (
-        bool(joint.compiler.alignfree if is_automatic else joint.align) and not joint.parent.bodies
+        bool(joint.compiler.alignfree if is_automatic else int(joint.align))
+        and not joint.parent.bodies
     )
 
 

@@ -47,7 +47,7 @@ def get_geom_mesh(model: mujoco.MjModel, geom: Any, *, plane_size: float = 10.0)
     shape, asset = shape_name(model.geom_type[i]), model.geom_dataid[i]
     size = model.geom_size[i, _ROUND.get(shape, [0, 1, 2])]
     if shape in ("mesh", "sdf"):
-        mesh = get_mesh_data(model, asset)
+        mesh = shapes.with_sharp_edges(get_mesh_data(model, asset))
     elif shape == "hfield":
         mesh = shapes.height_field(model.hfield(asset).data, model.hfield_size[asset])
     elif shape == "plane":

@@ -47,6 +47,14 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
+def with_sharp_edges(mesh: MeshData) -> MeshData:
+    """A mesh's normals are averaged even round its edges, and those give way to the face's."""
+    flat = _cross(mesh.vertices.reshape(-1, 3, 3)).repeat(3, axis=0)
+    area = np.linalg.norm(flat, axis=1, keepdims=True)
+    is_sharp = np.sum(flat * mesh.normals, axis=1, keepdims=True) < 0.8 * area
+    return mesh._replace(normals=np.where(is_sharp, flat / np.where(area, area, 1), mesh.normals))
+
+
 def _face(size: np.ndarray, axis: int, side: int) -> np.ndarray:
     u, v = np.array([0, 1]), np.array([[0], [1]])
     point = [2 * u - 1, 1 - 2 * v]

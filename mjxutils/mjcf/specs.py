@@ -31,7 +31,7 @@ def is_joint_limited(joint: mujoco.MjsJoint) -> bool:
         return False
     if int(joint.limited) == int(mujoco.mjtLimited.mjLIMITED_AUTO):
         return bool(joint.range[0] < joint.range[1])
-    return bool(joint.limited)
+    return bool(int(joint.limited))
 
 
 def disable_shadows_and_reflections(scene: mujoco.MjvScene) -> None:

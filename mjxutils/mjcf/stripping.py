@@ -5,7 +5,7 @@ import numpy as np
 
 from mjxutils.structure.kinds import TENDON_TRANSMISSION, WRAPPED_GEOMS, among, tendons_with
 
-_Obj = mujoco.mjtObj
+_Obj, _From = mujoco.mjtObj, mujoco.mjtInertiaFromGeom
 _GEOMETRY = (_Obj.mjOBJ_GEOM, _Obj.mjOBJ_MESH, _Obj.mjOBJ_HFIELD, _Obj.mjOBJ_SKIN, _Obj.mjOBJ_PAIR)
 _PAINT = (_Obj.mjOBJ_MATERIAL, _Obj.mjOBJ_TEXTURE)
 
@@ -13,9 +13,14 @@ _PAINT = (_Obj.mjOBJ_MATERIAL, _Obj.mjOBJ_TEXTURE)
 def strip_geometry(spec: mujoco.MjSpec) -> None:
     m = spec.compile()
     spec.compiler.fusestatic = False  # or bodies that only a sensor kept would go too
+    if spec.compiler.inertiafromgeom == _From.mjINERTIAFROMGEOM_TRUE:
+        spec.compiler.inertiafromgeom = _From.mjINERTIAFROMGEOM_AUTO
+        for body in spec.bodies[1:]:
+            if body.geoms:  # their inertials were overridden
+                body.explicitinertial, body.ipos[0], body.fullinertia[0] = False, np.nan, np.nan
     for body in spec.bodies[1:]:
         spec.adopt_inertial(body)
-    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.compiler.inertiafromgeom = _From.mjINERTIAFROMGEOM_FALSE
 
     tendons = np.flatnonzero(tendons_with(m, *WRAPPED_GEOMS))
     drives = (m.actuator_trntype == TENDON_TRANSMISSION) & np.isin(m.actuator_trnid[:, 0], tendons)

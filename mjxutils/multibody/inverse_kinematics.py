@@ -141,11 +141,9 @@ def _with_derivatives(
     `(a, b)` is `(1, 0)` for the one and `(0, 1)` for the other. A small number stands for the zero.
     """
     small = least_damping(solution.dtype)
-    a, b = (jnp.where(success, *x).astype(solution.dtype) for x in ((1, small), (small, 1)))
+    a, b = jnp.where(success, 1, small), jnp.where(success, small, 1)
     posture = solution if goal.posture is None else jnp.where(success, goal.posture, solution)
-    is_free = reach.is_free(solution, solution[:1] * 0 + 1) & reach.is_free(
-        solution, solution[:1] * 0 - 1
-    )
+    is_free = reach.is_free(solution, 1) & reach.is_free(solution, -1)
     n = len(reach.dofs)
 
     def conditions(unknowns: jax.Array) -> jax.Array:
@@ -156,7 +154,7 @@ def _with_derivatives(
         return jnp.concatenate([jnp.where(is_free, balance, step), error - b * y])
 
     def known_root(*_: Any) -> jax.Array:
-        error, jacobian, *_ = reach.residual(solution, goal)
+        error, jacobian = reach.residual(solution, goal)[:2]
         jacobian = jnp.where(is_free, jacobian, 0)
         y = multipliers(jacobian, -times(jacobian, reach.toward(solution, posture)), small)
         return jnp.concatenate([jnp.zeros_like(y, shape=n), jnp.where(success, y, error)])

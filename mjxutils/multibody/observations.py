@@ -33,8 +33,8 @@ def compute_projected_gravity(
     [0.0, 0.0, -1.0]
     """
     quat = compute_frame_pose(m, qpos, base_or(m, frame_name, frame_type), frame_type).quat
-    down, strength = direction_and_length(parameter(m, "opt.gravity", quat.dtype))
-    down = parts.select(strength > 0, parts.split(down), (0, 0, -1))
+    direction, strength = direction_and_length(parameter(m, "opt.gravity", quat.dtype))
+    down = parts.select(strength > 0, parts.split(direction), (0, 0, -1))
     return parts.stack(parts.rotate(down, parts.conjugate(parts.split(quat))))
 
 
@@ -59,7 +59,7 @@ def compute_com_velocity(m: Model, qpos: Values, qvel: Values, body: Elements = 
 
 
 def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Elements = 0) -> jax.Array:
-    """That of a body's subtree about its centre of mass, in world axes. Matches `subtree_angmom`."""
+    """That of a subtree about its centre of mass, in world axes. Matches `subtree_angmom`."""
     state = read_configuration(m, qpos, None, None)
     _, bodies, _, shares = sweep_subtrees(m, state, body)
     frames, rates = along_motion(m, state, qvel, lambda x: sweep_subtrees(m, x, body)[2])

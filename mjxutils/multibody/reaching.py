@@ -111,7 +111,7 @@ class Reach:
             )
         return qpos
 
-    def is_free(self, qpos: jax.Array, push: jax.Array) -> jax.Array:
+    def is_free(self, qpos: jax.Array, push: Any) -> jax.Array:
         """For each degree of freedom, whether no limit stops it from going the way of `push`."""
         at = self.m.jnt_qposadr[self.m.dof_jntid[self.dofs]]
         low, high = self._bounds(qpos.dtype)[:, at]
@@ -140,7 +140,7 @@ def multipliers(jacobian: jax.Array, error: jax.Array, damping: Any) -> jax.Arra
     size = len(error)
     gram = jnp.sum(jacobian[:, None] * jacobian, axis=2) + damping * np.eye(size, dtype=error.dtype)
 
-    def eliminate(table: jax.Array, i: jax.Array) -> tuple[jax.Array, None]:
+    def eliminate(table: jax.Array, i: Any) -> tuple[jax.Array, None]:
         row = table[i] / table[i, i]
         return jnp.where(
             (np.arange(size) == i)[:, None], row, table - table[:, i, None] * row

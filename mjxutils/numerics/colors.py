@@ -22,7 +22,7 @@ def _channels(name: str, color: Any, count: int) -> tuple[Any, list[Any]]:
 def _like(given: Any, kind: Any, *channels: Any) -> Any:
     if not isinstance(given, tuple | list):
         return jnp.stack(jnp.broadcast_arrays(*channels), axis=-1)
-    return kind(*(float(x) if isinstance(x, float | int) else x for x in channels))
+    return kind(*(float(x) if isinstance(x, float | int | np.number) else x for x in channels))
 
 
 def rgb_to_hsv(rgb: Any) -> Any:

@@ -79,7 +79,7 @@ def _clearance(ray: tuple[Vec, Vec], heights: jax.Array, t: Part, near: Part = N
 
 
 def _walk(ray: tuple[Vec, Vec], heights: jax.Array, span: Span, is_under: jax.Array) -> Any:
-    """Whether the ray goes through the surface, and a distance at which it is over that triangle."""
+    """Whether the ray goes through the surface, and a distance that is over that triangle."""
     (x, y, _), (dx, dy, _) = ray
     edges, strides = [], []
     for position, speed in ((x, dx), (y, dy), (x - y, dx - dy)):  # columns, rows and diagonals

@@ -19,10 +19,10 @@ def drop_onto(origin: Vec, corners: Any) -> jax.Array:
     if is_known(corners):
         table, bins = _binned(np.asarray(corners), origin)
     else:
-        table, bins = np.arange(len(corners))[:, None], 0
+        table, bins = np.arange(len(corners))[:, None], jnp.array(0)
     corners = jnp.asarray(corners)
 
-    def visit(nearest: jax.Array, candidates: jax.Array) -> tuple[jax.Array, None]:
+    def visit(nearest: jax.Array, candidates: Any) -> tuple[jax.Array, None]:
         return earlier(nearest, _distance(origin, corners[candidates[bins]])), None
 
     return jax.lax.scan(visit, jnp.full_like(origin[2], MISS), table)[0]

@@ -1,4 +1,4 @@
-"""Twins of the contact readers, by `mj_contactForce` on an `MjData` that `mj_forward` has filled."""
+"""Twins of the contact readers, by `mj_contactForce` after `mj_forward`."""
 
 from collections.abc import Callable
 from typing import Any

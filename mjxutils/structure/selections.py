@@ -17,13 +17,8 @@ def ground_geoms(m: Model, groups: Collection[int] | None) -> np.ndarray:
     """The geoms in these groups that no joint moves."""
     is_ground = ~dof_mask(m).any(axis=1)[m.geom_bodyid]
     if groups is not None:
-        if (
-            (np.ndim(groups) == 0
-            and not isinstance(groups, Collection))
-            or any(
-                not isinstance(group, int | np.integer) or isinstance(group, bool)
-                for group in groups
-            )
+        if not isinstance(groups, Collection) or any(
+            np.asarray(x).dtype.kind not in "iu" for x in groups
         ):
             raise TypeError(
                 f"groups must be a list of group numbers, such as [0, 2], not {groups!r}"

@@ -34,7 +34,8 @@ _MAIN = """<mujoco model="crâne"><!-- Licence: ours -->
     <texture name="dice" fileup="tiles.png"/><hfield name="hill" file="tiles.png" size="1 1 .1 .1"/>
   </asset>
   <worldbody>
-    <geom type="plane" size="2 2 .1" material="tiles"/><geom type="hfield" hfield="hill" pos="4 0 0"/>
+    <geom type="plane" size="2 2 .1" material="tiles"/>
+    <geom type="hfield" hfield="hill" pos="4 0 0"/>
     <frame pos="0 0 1" euler="30 20 0"><light/><camera name="eye"/>
       <body name="bras &quot;é&quot; &lt;1&gt;" childclass="limb">
         <frame pos=".1 0 0" euler="10 0 40"><joint name="a"/><site name="s"/></frame>
@@ -63,7 +64,8 @@ three]]></text></custom>
 </mujoco>"""
 _CLASSES = """<mujoco><default><joint damping=".5"/><geom friction=".7"/><position kp="20"/>
   <default class="big"><mesh scale="2 2 2"/></default>
-  <default class="limb"><joint axis="0 1 0" range="-40 50"/><geom type="capsule" size=".04"/></default>
+  <default class="limb"><joint axis="0 1 0" range="-40 50"/><geom type="capsule" size=".04"/>
+  </default>
 </default></mujoco>"""
 _TOOL = """<mujoco><compiler angle="radian"/><asset><mesh name="bit" file="bit.obj"/></asset>
   <worldbody><body name="bit" pos=".3 0 0"><joint name="spin" range="-1 1"/>

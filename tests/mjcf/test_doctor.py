@@ -36,14 +36,16 @@ def case(code, broken, mended=None):
     return pytest.param(code, broken, mended or (broken[0], broken[0]), id=code)
 
 
+SMALL = '<size memory="3K"/>'
 RADIANS = '<compiler angle="radian"/>'
 STIFF = (SERVO, '<position joint="j" kp="30" kv="99"/>')
 CASES = [
     case("compile", ('mass="1"', 'mass="0"')),
     case("compile", terrain("1 1 1 0"), terrain("1 1 1 .1")),
     case("compile", ("</worldbody>", "")),
+    case("absurd-number", ("4 0 1", "4e30 0 1")),
     case("compiler", ("<compiler/>", '<compiler settotalmass="7"/>')),
-    case("engine", ("<compiler/>", '<size memory="9K"/>')),
+    case("engine", ("<compiler/>", SMALL, 'pos="0 0 .1"', 'pos="0 0 .099"')),
     case("missing-asset", ("<asset>", '<asset><mesh file="gone.stl"/>')),
     case("actuator-damping", ('kv="1"', 'kv="1" damping="1"')),
     case(
@@ -147,7 +149,13 @@ def test_all_missing_files_are_named(tmp_path):
     gone = [tmp_path / name for name in ("parts/wedge.obj", "more/bit.obj", "parts/tiles.png")]
     for path in gone:
         path.unlink()
-    assert {x.problem for x in mjcf.diagnose(project)} == {f"there is no file {x}" for x in gone}
+    found = mjcf.diagnose(project)
+    assert {x.problem.split()[-1] for x in found} == {
+        "parts/wedge.obj",
+        "bit.obj",
+        "parts/tiles.png",
+    }
+    assert len(found) == 5
 
 
 def test_the_start_pose():

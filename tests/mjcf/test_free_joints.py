@@ -16,10 +16,12 @@ BODIES = """<body name="table"><joint name="spindle"/><geom size=".3" pos="0 0 -
 </body></frame>"""
 SETTINGS = """<option integrator="RK4" timestep="2e-4" gravity="0 0 0"/>
 <default><joint damping="3" range="-1 1"/><site pos="1 1 1"/></default>"""
-DRIVES = """<actuator><motor joint="float" gear="1 2 3"/><motor joint="float" gear="0 0 0 .03 .01 .02"/>
+DRIVES = """<actuator>
+  <motor joint="float" gear="1 2 3"/><motor joint="float" gear="0 0 0 .03 .01 .02"/>
   <motor jointinparent="float" gear="1 0 0 0 .02 0"/><position joint="float" kp="2" kv=".3"/>
 </actuator>
-<keyframe><key qpos="0 1 2 3 .8 .2 .4 .4" qvel="0 .1 .2 .3 .4 .5 .6" ctrl="1 1 1 1"/><key/></keyframe>"""
+<keyframe><key qpos="0 1 2 3 .8 .2 .4 .4" qvel="0 .1 .2 .3 .4 .5 .6" ctrl="1 1 1 1"/><key/>
+</keyframe>"""
 
 
 def both_forms(rest):
@@ -43,7 +45,7 @@ def test_the_same_wrench_gives_the_same_motion(key):
         ends.append(d)
     free, split = ends
     assert np.abs(free.qvel[4:]).max() > 0.5
-    assert_close(mxu.free_to_split_qpos(free.qpos[1:]), split.qpos[1:])
+    assert_close(mxu.split_to_free_qpos(split.qpos[1:]), free.qpos[1:])
     assert_close(mxu.split_to_free_qvel(split.qpos[1:], split.qvel[1:]), free.qvel[1:])
 
 

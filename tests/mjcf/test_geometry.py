@@ -15,7 +15,7 @@ PAINT = """<asset><texture name="check" type="2d" builtin="checker" width="4" he
   <material name="tiles" texture="check" texrepeat="2 3" rgba="0 1 0 1"/>
   <material name="metres" texture="check" texrepeat="2 3" texuniform="true"/>
   <hfield name="hill" nrow="3" ncol="2" size=".4 .3 .2 .1" elevation="0 1 .2 0 .7 .3"/>
-  <mesh name="gem" vertex="0 0 0 .3 0 0 0 .2 0 0 0 .1"/></asset>"""
+  <mesh name="gem" vertex="0 0 0 .3 0 0 0 .2 0 0 0 .1" face="0 2 1 0 1 3 0 3 2 1 2 3"/></asset>"""
 
 
 def test_names_roles_and_colours():
@@ -35,7 +35,7 @@ def test_names_roles_and_colours():
     assert_close(tuple(mjcf.get_geom_material(m, "paired")), (1, 0, [1, 0, 0, 0.5]))
     assert_close(tuple(mjcf.get_geom_material(m, 3)), (-1, -1, [0.5, 0.5, 0.5, 1]))
 
-    spec.add_texture(name="raw", width=1, height=1, data=b"abc")
+    spec.add_texture(name="raw", width=1, height=1).data = b"abc"
     kinds = [mjcf.is_builtin_texture(spec, x) for x in ("check", 1, "raw", mjcf.MJCF_NO_ID)]
     assert kinds == [True, True, False, False]
 
@@ -43,7 +43,8 @@ def test_names_roles_and_colours():
 @pytest.mark.parametrize(
     "geom",
     [
-        *(f'type="{x}" size=".1 .2 .3"' for x in ["sphere", "capsule", "ellipsoid", "cylinder", "box"]),
+        *(f'type="{x}" size=".1 .2 .3"' for x in ("sphere", "capsule", "ellipsoid", "cylinder")),
+        'type="box" size=".1 .2 .3"',
         'type="hfield" hfield="hill"',
         'type="mesh" mesh="gem"',
     ],

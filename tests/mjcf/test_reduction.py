@@ -42,7 +42,8 @@ ARM = """<frame pos="0 0 1" euler="10 20 30" {frame}><body name="arm" gravcomp="
 <body pos="3 0 0"><freejoint/><geom type="box" size=".1 .2 .3" pos=".3 0 0" euler="5 6 7"/></body>
 <body mocap="true" pos="5 0 0"><geom size=".1"/></body>"""
 REFERENCES = """<contact><pair geom1="bone" geom2="knob"/></contact>
-<tendon><spatial name="cord"><site site="s"/><geom geom="knob"/><site site="tip"/></spatial></tendon>
+<tendon><spatial name="cord"><site site="s"/><geom geom="knob"/><site site="tip"/></spatial>
+</tendon>
 <equality><tendon tendon1="cord"/></equality>
 <actuator><general name="pull" tendon="cord" dyntype="filter"/>
   <motor name="turn" joint="a" gear="3" armature=".1"/></actuator>

@@ -41,20 +41,21 @@ def rig():
         '<geom size=".1"/><site name="site"/></body>',
         '<default><general dyntype="filter" gainprm="9" ctrlrange="0 .1" forcerange="0 .1" '
         'gear="7 7" armature="1"/></default>'
-        '<tendon><fixed name="tendon" range="-1 3"><joint joint="joint" coef="1"/></fixed></tendon>',
+        '<tendon><fixed name="tendon" range="-1 3"><joint joint="joint" coef="1"/></fixed>'
+        "</tendon>",
     )
 
 
 MOTOR, SERVO = mjcf.create_motor_actuator, mjcf.create_position_actuator
 WHEEL, PD = mjcf.create_velocity_actuator, {"stiffness": 10, "damping": 2}
-# At a position of 0.2, a speed of 0.5 and a control of 4.
+# At a position of 0.2, a speed of 0.5 and a control of 3.
 TORQUES = [
-    (MOTOR, {"effort_limit": 5}, 1, 4),
-    (MOTOR, {"effort_limit": 3}, 2, 6),
-    (SERVO, PD, 1, 37),
-    (SERVO, PD, -2, -92),
+    (MOTOR, {"effort_limit": 5}, 1, 3),
+    (MOTOR, {"effort_limit": 2}, 2, 4),
+    (SERVO, PD, 1, 27),
+    (SERVO, PD, -2, -72),
     (SERVO, {**PD, "effort_limit": 5}, 2, 10),
-    (WHEEL, {"damping": 2}, 2, 12),
+    (WHEEL, {"damping": 2}, 2, 8),
     (WHEEL, {"damping": 2, "effort_limit": 3}, 1, 3),
 ]
 
@@ -79,7 +80,7 @@ def test_forces_in_c_and_in_mjx():
     add(SERVO, tendon, 17, inheritrange=0.5, **PD)
 
     m = spec.compile()
-    d = forward(m, qpos=0.2, qvel=0.5, ctrl=4)
+    d = forward(m, qpos=0.2, qvel=0.5, ctrl=3)
     in_mjx = jax.jit(mjx.forward)(mjx.put_model(m), mjx.put_data(m, d))
     for result in (d, in_mjx):
         assert_close(result.actuator_force * m.actuator_gear[:, [0, 5]].sum(axis=1), expected)

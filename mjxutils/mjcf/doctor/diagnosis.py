@@ -23,6 +23,7 @@ _RULES = (
     *(contacts.floor, contacts.penetration, contacts.feet),
     *(sizes.inertias, sizes.meshes, sizes.height_fields, stability.unstable),
 )
+_FULL = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL)]
 _MENDS = {
     "mass and inertia of moving bodies": "Give the body a geom or an <inertial>",
     "size parameter is not positive in hfield": (
@@ -57,9 +58,13 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
             for text in dict.fromkeys(str(notice.message) for notice in notices)
         ]
         patient = Patient(m, spec, keyframe)
+        if absurd := list(sizes.absurd_numbers(patient)):
+            return absurd
         for rule in _RULES:
             try:
                 findings += rule(patient)
+                if patient.d.warning.number[_FULL].any():
+                    raise mujoco.FatalError("its contacts and constraints do not fit in memory")
             except mujoco.FatalError as failure:
                 mend = "If it is out of memory, raise `memory` in <size>"
                 findings.append(error("engine", "the model", _sentence(failure), mend))

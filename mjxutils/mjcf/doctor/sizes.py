@@ -5,13 +5,41 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils.mjcf.doctor.patient import Patient, warning
+from mjxutils.mjcf.doctor.patient import Patient, error, warning
 from mjxutils.structure.audit.rules import is_shape
 from mjxutils.types import Finding
 
 _AIR, _BEYOND_ANY_METAL = 1.2, 1e5  # kg/m³
 _SMALLEST_MESH, _LARGEST_MESH = 1e-3, 20  # metres
+_SIMULATED = (
+    "body_",
+    "jnt_",
+    "dof_",
+    "geom_",
+    "site_",
+    "hfield_",
+    "mesh_vert",
+    "key_",
+    "actuator_",
+)
+_LENGTHS = ("pos", "size", "vert", "margin")
 _CLIFF = np.tan(np.radians(75))
+
+
+def absurd_numbers(p: Patient) -> Iterator[Finding]:
+    """C can crash on these, so nothing may be simulated until they are mended."""
+    m = p.m
+    for field in dir(m):
+        values = getattr(m, field) if field.startswith(_SIMULATED) else None
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+            is_bad = np.isnan(values)
+            if field.endswith(_LENGTHS):
+                is_bad |= np.abs(values) > mujoco.mjMAXVAL
+            for row in np.nonzero(is_bad)[0][:1]:
+                problem = f"{field}[{row}] is {values[is_bad][0]:g}"
+                yield error(
+                    "absurd-number", "the model", problem, "Correct the number it came from"
+                )
 
 
 def inertias(p: Patient) -> Iterator[Finding]:
