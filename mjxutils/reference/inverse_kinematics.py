@@ -86,6 +86,7 @@ def solve_ik(
                 bounds=(low, high),
                 max_nfev=10 * iterations,
                 gtol=1e-14,
+                ftol=1e-14,
             )
             sizes = (
                 np.linalg.norm(e, axis=-1) * (w > 0)

@@ -65,12 +65,6 @@ def test_values_and_derivatives(robots_folder, path):
     ours = jax.jit(lambda d: mxu.linearize(m, d))(d.replace(ctrl=controls[0]))
     assert_close(tuple(ours), np.hsplit(expected, [-m.nu]), 1e-5)
 
-    mj_data.ctrl = controls[0]
-    in_c = mxu.reference.linearize(mj_model, mj_data)
-    print(
-        "C",
-        path,
-        [np.abs(a - b).max() / max(1, np.abs(b).max()) for a, b in zip(ours, in_c)],
-        mj_data.ncon,
-        file=open("/tmp/x/c.log", "a"),
-    )
+    if path not in (ROBOTS["Panda"], ROBOTS["Cassie"]):  # MJX's boxes and connects are not C's
+        mj_data.ctrl = controls[0]
+        assert_close(ours, mxu.reference.linearize(mj_model, mj_data), 1e-5)

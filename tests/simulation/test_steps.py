@@ -17,7 +17,7 @@ from tests.simulation.rig import RIG
     "xml",
     [
         RIG.format(linked="true"),
-        cases.cart('integrator="RK4" cone="elliptic" jacobian="sparse"'),
+        cases.cart('integrator="RK4" jacobian="sparse"'),
         cases.UNTURNED,
     ],
     ids=["rig", "RK4", "rangefinder"],
