@@ -12,7 +12,8 @@ import mujoco
 from mjxutils import mjcf
 from mjxutils.cli import inspection, report
 from mjxutils.mjcf.sources import read_model, write_whole
-from mjxutils.structure.names import resolve_one
+
+_ASSET_SUFFIXES = (".stl", ".obj", ".msh", ".dae", ".skn", ".png", ".ktx", ".bin")
 
 
 def _print_json(record: Any) -> None:
@@ -28,6 +29,9 @@ def _check_output(args: argparse.Namespace) -> None:
         inputs += mujoco.mju_getXMLDependencies(os.path.abspath(args.model))
     if any(os.path.exists(path) and args.output.samefile(path) for path in inputs):
         raise ValueError(f"{args.output} is an input: choose another output")
+    # MuJoCo lists no dependencies for URDF, and misplaces the assets of included files.
+    if args.output.resolve().suffix.lower() in _ASSET_SUFFIXES:
+        raise ValueError(f"{args.output} is an asset, and may be an input: choose another output")
 
 
 def _deliver(xml: str, args: argparse.Namespace) -> None:
@@ -92,6 +96,5 @@ def portable(args: argparse.Namespace) -> int:
 def export(args: argparse.Namespace) -> int:
     m = read_model(args.model)
     _check_output(args)
-    qpos = None if args.keyframe is None else m.key_qpos[resolve_one(m, "keyframe", args.keyframe)]
-    mjcf.export_glb(m, args.output, qpos=qpos, groups=args.groups, up=args.up)
+    mjcf.export_glb(m, args.output, keyframe=args.keyframe, groups=args.groups, up=args.up)
     return 0

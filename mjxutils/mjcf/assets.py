@@ -95,9 +95,9 @@ def found_at(spec: mujoco.MjSpec, m: mujoco.MjModel, asset: Asset) -> str:
     """The path from which a file was read when `spec` was compiled to `m`."""
     element = asset.element(spec)
     start = getattr(m, f"{asset.kind.replace('texture', 'tex')}_pathadr")[element.id]
-    path = os.fsdecode(m.paths[start:].partition(b"\0")[0]) if start >= 0 else ""
-    if os.path.isabs(path):
-        return path
+    path = os.fsdecode(m.paths[start:].partition(b"\0")[0]) if start >= 0 else asset.file
     folder = element.compiler.texturedir if asset.kind == "texture" else element.compiler.meshdir
     file = os.path.basename(asset.file) if spec.strippath else asset.file
-    return os.path.abspath(os.path.join(spec.modelfiledir, folder, file))
+    own = os.path.join(spec.modelfiledir, folder, file)
+    # An attached model has its own folder, which only the compiled path shows.
+    return os.path.abspath(path if os.path.isabs(path) or not os.path.isfile(own) else own)

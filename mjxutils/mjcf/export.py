@@ -12,6 +12,7 @@ from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_name, get_geom_
 from mjxutils.mjcf.meshes import get_geom_mesh
 from mjxutils.mjcf.sources import PathLike, write_whole
 from mjxutils.mjcf.specs import unique_name
+from mjxutils.structure.names import resolve_one
 
 _UP = {"y": np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]), "z": np.eye(3)}
 
@@ -20,20 +21,23 @@ def export_glb(
     model: mujoco.MjModel,
     path: PathLike,
     *,
+    keyframe: str | int | None = None,
     qpos: Any = None,
     groups: Collection[int] = (0, 1, 2),
     up: str = "y",
 ) -> None:
     """Writes the geoms of `groups`, which by default are those that MuJoCo's viewer shows.
 
-    The pose is `qpos`, by default `qpos0`. glTF has y up, so MuJoCo's `(x, y, z)` becomes
-    `(x, z, -y)`; `up="z"` keeps the axes. Each geom is a node with its name.
+    The pose is `qpos`, or else that of the `keyframe`, or `qpos0`. glTF has y up, so MuJoCo's
+    `(x, y, z)` becomes `(x, z, -y)`; `up="z"` keeps the axes. Each geom is a node with its name.
     """
     import trimesh  # only here, since it takes long to import
 
     check_compiled(model)
     check_choice("up", up, _UP)
     data = mujoco.MjData(model)
+    if keyframe is not None:
+        mujoco.mj_resetDataKeyframe(model, data, resolve_one(model, "keyframe", keyframe))
     if qpos is not None:
         check_shape("qpos", np.shape(qpos), (model.nq,))
         check_values("qpos", qpos, "finite", np.isfinite)
@@ -42,11 +46,12 @@ def export_glb(
 
     @functools.cache
     def material(texture: int, rgba: tuple[float, ...]) -> Any:
+        has_alpha = texture != MJCF_NO_ID and model.tex_nchannel[texture] == 4
         return trimesh.visual.material.PBRMaterial(
             baseColorTexture=None if texture == MJCF_NO_ID else _image(model, texture),
             baseColorFactor=np.clip(rgba, 0, 1),
             metallicFactor=0,
-            alphaMode="BLEND" if rgba[3] < 1 else "OPAQUE",
+            alphaMode="BLEND" if rgba[3] < 1 or has_alpha else "OPAQUE",
         )
 
     scene = trimesh.Scene()

@@ -54,6 +54,10 @@ def split_free_joint(spec: mujoco.MjSpec, body: str | None = None) -> SplitJoint
     joints = SplitJoints(joint, *(owner.add_joint() for _ in range(5)))
     for new in joints[1:]:
         copy_settings(joint, new)
+    if joint.frame:  # which meant nothing to a free joint, but would turn these axes
+        unturned = owner.add_frame()
+        for new in joints:
+            new.set_frame(unturned)
     for new, suffix, kind, axis, ref in zip(
         joints, joints._fields, _SPLIT_TYPES, axes, refs, strict=True
     ):
@@ -142,6 +146,10 @@ def _move_actuators(spec: mujoco.MjSpec, m: mujoco.MjModel, joint: Any, stem: st
 
     for actuator in actuators:
         name = f"actuator {actuator.name or actuator.id!r}"
+        if actuator.armature or np.any(actuator.damping):
+            raise ValueError(
+                f"{name} has armature or damping, which a site cannot: move it to the joint"
+            )
         if in_body_axes(actuator) and actuator.gear[:3].any():
             raise ValueError(
                 f"{name} mixes a force in world axes with a torque in body axes, which no site "

@@ -10,6 +10,7 @@ from mjxutils.structure.names import resolve_one
 
 MJCF_NO_ID = -1
 _COLLISION_GROUP = 3
+_Role = mujoco.mjtTextureRole
 _UNSET_RGBA = (0.5, 0.5, 0.5, 1)
 
 
@@ -21,7 +22,7 @@ class BodyGeoms(NamedTuple):
 
 
 class GeomMaterial(NamedTuple):
-    """The ids of a material and of its RGB texture, or `MJCF_NO_ID`; and the colour drawn."""
+    """The ids of a material and its RGB(A) texture, or `MJCF_NO_ID`; and the colour drawn."""
 
     material_id: int
     texture_id: int
@@ -73,7 +74,10 @@ def get_geom_material(model: mujoco.MjModel, geom: Any) -> GeomMaterial:
     material, rgba = int(model.geom_matid[i]), model.geom_rgba[i]
     if material == MJCF_NO_ID:
         return GeomMaterial(MJCF_NO_ID, MJCF_NO_ID, rgba.copy())
-    texture = int(model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB])
+    rgb, with_alpha = model.mat_texid[
+        material, [int(_Role.mjTEXROLE_RGB), int(_Role.mjTEXROLE_RGBA)]
+    ]
+    texture = int(with_alpha if rgb == MJCF_NO_ID else rgb)
     drawn = model.mat_rgba[material] if np.array_equal(rgba, _UNSET_RGBA) else rgba
     return GeomMaterial(material, texture, drawn.copy())
 

@@ -1,5 +1,6 @@
 """Models without their geometry, for kinematics and dynamics alone."""
 
+import warnings
 from collections.abc import Sequence
 
 import mujoco
@@ -52,6 +53,9 @@ def reduced_spec(path: Source, *, keep_sites: str | Sequence[str] = ()) -> mujoc
         with loading(path):
             m = _with_needed_files(source).compile()
     sites = np.sort(resolve_distinct(m, "site", keep_sites).ravel())
+
+    if m.tendon_armature.any():
+        warnings.warn("the tendons' armature is lost, so the dynamics will differ", stacklevel=2)
 
     spec = mujoco.MjSpec()
     spec.modelname = m.names.partition(b"\0")[0].decode()

@@ -13,14 +13,7 @@ _PAINT = (_Obj.mjOBJ_MATERIAL, _Obj.mjOBJ_TEXTURE)
 def strip_geometry(spec: mujoco.MjSpec) -> None:
     m = spec.compile()
     spec.compiler.fusestatic = False  # or bodies that only a sensor kept would go too
-    if spec.compiler.inertiafromgeom == _From.mjINERTIAFROMGEOM_TRUE:
-        spec.compiler.inertiafromgeom = _From.mjINERTIAFROMGEOM_AUTO
-        for body in spec.bodies[1:]:
-            if body.geoms:  # their inertials were overridden
-                body.explicitinertial, body.ipos[0], body.fullinertia[0] = False, np.nan, np.nan
-    for body in spec.bodies[1:]:
-        spec.adopt_inertial(body)
-    spec.compiler.inertiafromgeom = _From.mjINERTIAFROMGEOM_FALSE
+    _adopt_inertials(spec)
 
     tendons = np.flatnonzero(tendons_with(m, *WRAPPED_GEOMS))
     drives = (m.actuator_trntype == TENDON_TRANSMISSION) & np.isin(m.actuator_trnid[:, 0], tendons)
@@ -58,3 +51,19 @@ def strip_geometry(spec: mujoco.MjSpec) -> None:
         doomed += getattr(spec, kind)
     for element in doomed:
         spec.delete(element)
+
+
+def _adopt_inertials(spec: mujoco.MjSpec) -> None:
+    """MuJoCo refuses that while `inertiafromgeom` is true."""
+    bodies = spec.bodies[1:]
+    forced = [x for x in bodies if x.compiler.inertiafromgeom == _From.mjINERTIAFROMGEOM_TRUE]
+    for body in forced:
+        body.compiler.inertiafromgeom = _From.mjINERTIAFROMGEOM_AUTO
+        if body.geoms:  # which overrode its inertial
+            body.explicitinertial, body.ipos[0], body.fullinertia[0] = False, np.nan, np.nan
+    try:
+        for body in bodies:
+            spec.adopt_inertial(body)
+    finally:
+        for body in forced:  # a copy shares an attached model's settings with the original
+            body.compiler.inertiafromgeom = _From.mjINERTIAFROMGEOM_TRUE

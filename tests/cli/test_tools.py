@@ -80,10 +80,17 @@ def test_files_as_people_save_them(run, tmp_path, project, command):
 @pytest.mark.parametrize("command", WRITERS)
 def test_inputs_are_never_overwritten(run, tmp_path, project, command):
     (tmp_path / "link.xml").symlink_to(project)
+    (tmp_path / "old.stl").touch()
     before = contents(tmp_path)
-    for output in (project, "link.xml", "plain/more/classes.xml", "plain/parts/wedge.obj"):
+    for output in (
+        project,
+        "link.xml",
+        "plain/more/classes.xml",
+        "plain/parts/wedge.obj",
+        "old.stl",
+    ):
         status, _, err = run(command, project, "-o", output)
-        assert (status, "is an input" in err) == (2, True)
+        assert (status, "an input" in err) == (2, True)
     for output in ("plain", "nowhere/out"):
         status, _, err = run(command, project, "-o", output)
         assert (status, "cannot write" in err) == (2, True)

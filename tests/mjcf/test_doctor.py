@@ -7,6 +7,7 @@ import mujoco
 import pytest
 
 from mjxutils import mjcf
+from mjxutils.cli.robots import HUMANOID
 from tests.mjcf.files import spec_of, write_project
 
 HEALTHY = """<mujoco><compiler/><option timestep=".002"><flag/></option>
@@ -37,6 +38,7 @@ def case(code, broken, mended=None):
 
 
 SMALL = '<size memory="3K"/>'
+BELT = '<tendon><fixed name="t" frictionloss="9"><joint joint="j" coef="1"/></fixed></tendon>'
 RADIANS = '<compiler angle="radian"/>'
 STIFF = (SERVO, '<position joint="j" kp="30" kv="99"/>')
 CASES = [
@@ -44,6 +46,14 @@ CASES = [
     case("compile", terrain("1 1 1 0"), terrain("1 1 1 .1")),
     case("compile", ("</worldbody>", "")),
     case("absurd-number", ("4 0 1", "4e30 0 1")),
+    case("absurd-number", ('".002"', '"0"')),
+    case("actuator-off", ('kp="30"', 'kp="0"')),
+    case("degrees-as-radians", ('kv="1"', 'kv="1" ctrlrange="-90 90"')),
+    case("limit-off", ('damping=".1"', 'actuatorfrcrange="9 -9"')),
+    case(
+        "cannot-move",
+        (SERVO, '<motor tendon="t" ctrlrange="-1 1"/>', "<actuator>", BELT + "<actuator>"),
+    ),
     case("compiler", ("<compiler/>", '<compiler settotalmass="7"/>')),
     case("engine", ("<compiler/>", SMALL, 'pos="0 0 .1"', 'pos="0 0 .099"')),
     case("missing-asset", ("<asset>", '<asset><mesh file="gone.stl"/>')),
@@ -156,6 +166,34 @@ def test_all_missing_files_are_named(tmp_path):
         "parts/tiles.png",
     }
     assert len(found) == 5
+
+
+BALL = '<body name="b" pos="0 0 1"><freejoint/><geom size=".1"/></body>'
+
+
+@pytest.mark.parametrize(
+    ("bodies", "rest"),
+    [
+        (BALL, '<equality><weld body1="b"/></equality>'),
+        (BALL.replace('"b"', '"b" gravcomp="1"'), ""),
+        (BALL, '<option><flag gravity="disable"/></option>'),
+        (
+            BALL + '<geom type="plane" size="1 1 1" contype="0" conaffinity="0"/><geom size=".5"/>',
+            "",
+        ),
+        (
+            '<geom type="plane" size="1 1 1"/><flexcomp name="f" dim="1" count="3 1 1" pos="0 0 1">'
+            '<edge equality="true"/></flexcomp>',
+            "",
+        ),
+    ],
+)
+def test_what_is_held_up_is_not_said_to_fall(bodies, rest):
+    assert [x for x in mjcf.diagnose(spec_of(bodies, rest)) if "floor" in x.code] == []
+
+
+def test_an_impact_is_no_chatter():
+    assert "chatter" not in {x.code for x in mjcf.diagnose(HUMANOID.with_name("01_humanoids.xml"))}
 
 
 def test_the_start_pose():

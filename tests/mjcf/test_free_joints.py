@@ -12,7 +12,8 @@ from tests.oracles import assert_close
 
 BODIES = """<body name="table"><joint name="spindle"/><geom size=".3" pos="0 0 -2"/></body>
 <frame pos="1 0 0" euler="0 0 20"><body name="plate" pos="0 .2 .3" euler="10 20 30">
-  <freejoint name="float"/><geom type="box" size=".1 .15 .01" pos=".01 0 0" mass="1.24"/>
+  <frame euler="0 0 90"><freejoint name="float"/></frame>
+  <geom type="box" size=".1 .15 .01" pos=".01 0 0" mass="1.24"/>
 </body></frame>"""
 SETTINGS = """<option integrator="RK4" timestep="2e-4" gravity="0 0 0"/>
 <default><joint damping="3" range="-1 1"/><site pos="1 1 1"/></default>"""
@@ -105,6 +106,7 @@ def test_coupled_yaw_follows_through_several_turns(ratio):
         (BODIES, '<compiler alignfree="true"/>', "align"),
         (BODIES.replace("10 20 30", "0 90 0"), "", "gimbal lock"),
         (BODIES, '<actuator><motor joint="float" gear="1 0 0 1"/></actuator>', "two actuators"),
+        (BODIES, '<actuator><motor joint="float" armature="1"/></actuator>', "armature"),
     ],
 )
 def test_refusals(bodies, rest, message):

@@ -117,3 +117,11 @@ def test_an_empty_export_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"geoms are in \[3\]"):
         mjcf.export_glb(spec_of('<geom size="1" group="3"/>').compile(), tmp_path / "scene.glb")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_keyframe_places_mocap_bodies(tmp_path):
+    spec = spec_of(
+        '<body mocap="true"><geom size="1"/></body>', '<keyframe><key mpos="1 2 3"/></keyframe>'
+    )
+    mjcf.export_glb(spec.compile(), tmp_path / "scene.glb", keyframe=0, up="z")
+    assert_close(trimesh.load(tmp_path / "scene.glb").centroid, [1, 2, 3], 1e-6)

@@ -139,3 +139,22 @@ def test_changed_physics_is_refused(project, monkeypatch):
     monkeypatch.setattr(resolving, "_move", lambda *args: None)
     with pytest.raises(ValueError, match=r"body_pos.*would change"):
         mjcf.portable_xml(project)
+
+
+def test_a_model_attached_from_a_relative_path(project, monkeypatch):
+    monkeypatch.chdir(project.parent)
+    spec = spec_of('<site name="s"/>')
+    spec.attach(mujoco.MjSpec.from_file("more/tool.xml"), site="s", prefix="t")
+    assert mujoco.MjModel.from_xml_string(mjcf.portable_xml(spec).xml).nmesh == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*settotalmass")
+def test_zeno_with_a_total_mass_and_a_plugin():
+    spec = spec_of(
+        '<body><joint name="j"/><geom size=".1"/><body><geom size="1"/>'
+        '<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/></body></body>',
+        '<compiler settotalmass="3"/><extension><plugin plugin="mujoco.pid"><instance name="p"/>'
+        '</plugin></extension><actuator><plugin joint="j" instance="p"/></actuator>',
+    )
+    geoms = ElementTree.fromstring(mjcf.portable_xml(spec, target="zeno").xml).iter("geom")
+    assert_close([float(geom.get("mass")) for geom in geoms], spec.compile().body_mass[1:])

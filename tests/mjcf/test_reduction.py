@@ -118,3 +118,10 @@ def test_a_mesh_that_gives_no_mass_is_not_read(tmp_path, inertial, geom):
     mass = spec.copy().compile().body_mass
     (tmp_path / "w.obj").write_text("a pointer that was never pulled")
     np.testing.assert_equal(mjcf.load_without_meshes(spec).body_mass, mass)
+
+
+def test_an_attached_model_with_its_own_settings():
+    spec = spec_of('<site name="hook"/>')
+    child = spec_of(ARM.format(frame=""), '<compiler inertiafromgeom="true"/>')
+    spec.attach(child, site="hook", prefix="c")
+    assert_same_dynamics(spec, spec.copy().compile())

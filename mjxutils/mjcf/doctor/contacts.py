@@ -28,7 +28,7 @@ def floor(p: Patient) -> Iterator[Finding]:
     mend = (
         "Give its geoms a contype that shares a bit with the floor's conaffinity, or add a <pair>"
     )
-    for tree in p.falling_trees():
+    for tree in p.falling_trees:
         root, ghosts = (
             np.flatnonzero(tree)[0],
             np.flatnonzero(tree & ~touches & (m.body_geomnum > 0)),
@@ -67,7 +67,7 @@ def penetration(p: Patient) -> Iterator[Finding]:
 
 def feet(p: Patient) -> Iterator[Finding]:
     m, rows = p.m, _floor_pairs(p)
-    for tree in p.falling_trees():
+    for tree in p.falling_trees:
         own = rows[tree[m.geom_bodyid[rows[:, 1]]]]
         gaps = np.array([_gap(p, ground, geom) for ground, geom, _ in own])
         for ground, geom, pair in own[gaps <= gaps.min(initial=np.inf) + _SOLE]:

@@ -19,12 +19,21 @@ from mjxutils.structure.audit.findings import audit_model
 from mjxutils.types import Finding
 
 _RULES = (
-    *(limits.units, limits.switched_off, limits.start_pose, drives.powerless, drives.weak),
+    *(
+        limits.units,
+        limits.setpoints,
+        limits.switched_off,
+        limits.start_pose,
+        drives.powerless,
+        drives.stuck,
+        drives.weak,
+    ),
     *(contacts.floor, contacts.penetration, contacts.feet),
     *(sizes.inertias, sizes.meshes, sizes.height_fields, stability.unstable),
 )
 _FULL = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL)]
 _MENDS = {
+    "no decoder found": "Convert the mesh to STL or OBJ",
     "mass and inertia of moving bodies": "Give the body a geom or an <inertial>",
     "size parameter is not positive in hfield": (
         "Its size is (half x, half y, top height, base thickness), all above zero"
@@ -86,6 +95,8 @@ def _why_not(path: Source, failure: Exception) -> Iterator[Finding]:
         for asset, tried in sorted(missing.items()):
             element = f"{asset.kind} {asset.element(spec).name or asset.file!r}"
             mend = "Correct its file, or meshdir and texturedir in <compiler>"
+            if "://" in asset.file:
+                mend = 'Set strippath="true" and meshdir in <compiler>'
             yield error("missing-asset", element, f"there is no file {tried}", mend)
         try:
             with_stand_ins(spec, missing).compile()

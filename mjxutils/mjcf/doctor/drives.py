@@ -7,10 +7,17 @@ import numpy as np
 
 from mjxutils.mjcf.doctor.patient import Patient, error, warning
 from mjxutils.structure.addresses import HINGE, SLIDE
-from mjxutils.structure.kinds import JOINT_TRANSMISSIONS, SITE_TRANSMISSION, among, is_disabled
+from mjxutils.structure.kinds import (
+    JOINT_TRANSMISSIONS,
+    SITE_TRANSMISSION,
+    TENDON_TRANSMISSION,
+    among,
+    is_disabled,
+)
 from mjxutils.types import Finding
 
 _POSES = 64
+_STRENGTHEN = "Raise the gear, ctrlrange or forcerange"
 _LARGEST_SAG = {HINGE: 0.5, SLIDE: 0.1}  # radians and metres
 
 
@@ -53,9 +60,30 @@ def powerless(p: Patient) -> Iterator[Finding]:
         ("a servo on a site has no position to measure", "Give it a refsite"): has_no_reference
         & (_bias(m)[:, 1] != 0),
     }
+    for i in np.flatnonzero(_is_linear(m) & (m.actuator_gainprm[:, 0] == 0) & _bias(m).any(axis=1)):
+        problem = "its gain is zero, so it is a passive spring or damper"
+        yield warning("actuator-off", p.name("actuator", i), problem, "Set kp or gainprm")
     for (problem, mend), applies in faults.items():
         for i in np.flatnonzero(applies):
             yield error("actuator-powerless", p.name("actuator", i), problem, mend)
+
+
+def stuck(p: Patient) -> Iterator[Finding]:
+    m = p.m
+    sizes = np.linalg.norm(m.actuator_gear[m.actuator_outadr], axis=1)
+    on_joint = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS)
+    for kind, is_on, frictions in (
+        ("joint", on_joint, m.dof_frictionloss[m.jnt_dofadr]),
+        ("tendon", m.actuator_trntype == TENDON_TRANSMISSION, m.tendon_frictionloss),
+    ):
+        for target in np.flatnonzero(frictions):
+            drives = np.flatnonzero(is_on & (m.actuator_trnid[:, 0] == target) & (sizes > 0))
+            strength = sum(sizes[i] * np.abs(_force_range(m, i)).max() for i in drives)
+            if kind == "joint" and m.jnt_actfrclimited[target]:
+                strength = min(strength, np.abs(m.jnt_actfrcrange[target]).max())
+            if _is_linear(m)[drives].all() and 0 < strength <= frictions[target]:
+                problem = f"its actuators give {strength:.3g}, and friction {frictions[target]:.3g}"
+                yield error("cannot-move", p.name(kind, target), problem, _STRENGTHEN)
 
 
 def weak(p: Patient) -> Iterator[Finding]:
@@ -70,23 +98,18 @@ def weak(p: Patient) -> Iterator[Finding]:
         if m.jnt_actfrclimited[joint]:
             limits = limits.clip(*m.jnt_actfrcrange[joint])
         dof, element = m.jnt_dofadr[joint], p.name("joint", joint)
-        friction, strength = m.dof_frictionloss[dof], np.abs(limits).max()
+        friction = m.dof_frictionloss[dof]
         unit, length = ("N m", "rad") if m.jnt_type[joint] == HINGE else ("N", "m")
         shortfall = np.maximum(limits[0] - loads[:, dof], loads[:, dof] - limits[1]) - friction
         stiffness = m.jnt_stiffness[joint] - bias[drives, 1] @ gears[drives] ** 2
-        heaviest, mend = np.abs(loads[:, dof]).max(), "Raise the gear, ctrlrange or forcerange"
-        if 0 < strength <= friction:
-            problem = (
-                f"its actuators give {strength:.3g} {unit}, and frictionloss takes {friction:.3g}"
-            )
-            yield error("cannot-move", element, problem, mend)
-        elif shortfall.max() > 1e-6:
+        heaviest = np.abs(loads[:, dof]).max()
+        if shortfall.max() > 1e-6 and not m.jnt_stiffness[joint]:
             needed = loads[shortfall.argmax(), dof]
             problem = (
-                f"with nothing else to carry the weight it needs up to {needed:.3g} {unit}, and "
+                f"with nothing else to carry the weight one pose needs {needed:.3g} {unit}, and "
                 f"its actuators give {limits[0]:.3g} to {limits[1]:.3g}"
             )
-            yield warning("cannot-hold", element, problem, mend)
+            yield warning("cannot-hold", element, problem, _STRENGTHEN)
         elif (
             bias[drives, 1].any()
             and heaviest - friction > stiffness * _LARGEST_SAG[m.jnt_type[joint]] > 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from mjxutils.mjcf.doctor.patient import Patient, warning
 from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
-from mjxutils.structure.kinds import is_disabled
+from mjxutils.structure.kinds import JOINT_TRANSMISSIONS, is_disabled
 from mjxutils.types import Finding
 
 
@@ -16,7 +16,7 @@ def units(p: Patient) -> Iterator[Finding]:
     is_all_small = all(np.abs(joint.range).max() < 6.3 for joint in ranged)
     for joint in ranged:
         element, (low, high) = p.name("joint", joint.id), joint.range
-        reach, is_round = np.abs(joint.range).max(), not (joint.range % 0.5).any()
+        reach, is_round = np.abs(joint.range).max(), not (joint.range % 1).any()
         if joint.compiler.degree and reach < 6.3 and (is_all_small or not is_round):
             yield warning(
                 "radians-as-degrees",
@@ -33,11 +33,37 @@ def units(p: Patient) -> Iterator[Finding]:
             )
 
 
+def setpoints(p: Patient) -> Iterator[Finding]:
+    m = p.m
+    hinges = np.flatnonzero((m.jnt_type == HINGE) & m.jnt_limited)
+    on_hinge = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS) & np.isin(
+        m.actuator_trnid[:, 0], hinges
+    )
+    is_servo = (m.actuator_biasprm[:, 1] == -m.actuator_gainprm[:, 0]) & (m.actuator_actnum == 0)
+    for i in np.flatnonzero(on_hinge & is_servo & (m.actuator_ctrlnum == 1)):
+        reach = np.abs(
+            m.jnt_range[m.actuator_trnid[i, 0]] * m.actuator_gear[m.actuator_outadr[i], 0]
+        )
+        if (
+            np.inf
+            > np.abs(m.actuator_ctrlrange[m.actuator_ctrladr[i]]).max()
+            > 20 * reach.max()
+            > 5
+        ):
+            yield warning(
+                "degrees-as-radians",
+                p.name("actuator", i),
+                "its ctrlrange looks like degrees, and a control is always in radians",
+                'Write it in radians, or use inheritrange="1"',
+            )
+
+
 def switched_off(p: Patient) -> Iterator[Finding]:
     m = p.m
     inputs = np.repeat(np.arange(m.nactuator), m.actuator_ctrlnum)
     for kind, prefix, ids, quantity in (
         ("joint", "jnt", np.arange(m.njnt), ""),
+        ("joint", "jnt", np.arange(m.njnt), "actfrc"),
         ("tendon", "tendon", np.arange(m.ntendon), ""),
         ("actuator", "actuator", inputs, "ctrl"),
         ("actuator", "actuator", np.arange(m.nactuator), "force"),
@@ -46,6 +72,7 @@ def switched_off(p: Patient) -> Iterator[Finding]:
         is_off = (getattr(m, f"{prefix}_{quantity}limited") == 0) & np.isfinite(ranges).all(axis=1)
         if kind == "joint":
             is_off &= m.jnt_type != FREE
+        quantity = quantity.replace("actfrc", "actuatorfrc")
         for i in np.flatnonzero(is_off & ranges.any(axis=1)):
             is_ordered = ranges[i, 0] < ranges[i, 1]
             cause = f"{quantity}limited is false" if is_ordered else "it is reversed or empty"

@@ -1,5 +1,6 @@
 """A model under diagnosis, at its start pose."""
 
+import copy
 import functools
 from typing import SupportsInt
 
@@ -10,6 +11,8 @@ from mjxutils.structure.addresses import FREE, SLIDE
 from mjxutils.structure.audit.rules import Pairs, is_shape
 from mjxutils.structure.names import describe, element_names, resolve_one
 from mjxutils.types import Finding
+
+_STEPS_OF_A_FALL = 250
 
 
 def error(code: str, element: str, problem: str, mend: str) -> Finding:
@@ -65,10 +68,11 @@ class Patient:
 
     @functools.cached_property
     def is_floor(self) -> np.ndarray:
-        """For each geom: a plane or height field, or any fixed geom if there is neither."""
+        """A plane or height field that collides, or if there is none, any fixed geom."""
         m = self.m
         is_fixed = ~self.moves[m.geom_bodyid]
         is_ground = is_fixed & is_shape(m.geom_type, "plane hfield")
+        is_ground &= np.isin(np.arange(m.ngeom), self.pairs.geoms)
         return is_ground if is_ground.any() else is_fixed
 
     @functools.cached_property
@@ -76,15 +80,19 @@ class Patient:
         """For each body, whether a joint moves it."""
         return self.m.body_dofnum[self.m.body_weldid] > 0
 
+    @functools.cached_property
     def falling_trees(self) -> list[np.ndarray]:
-        """For each tree that only contact can hold up, a mask of its bodies."""
-        m, d = self.m, self.d
-        trees = []
-        for tree in range(m.ntree):
-            bodies = m.body_treeid == tree
-            root = m.jnt_bodyid == np.flatnonzero(bodies)[0]
-            is_loose = (m.jnt_type == SLIDE) & ~m.jnt_limited.astype(bool) & (m.jnt_stiffness == 0)
-            drops = (m.jnt_type == FREE) | is_loose & (np.abs(d.xaxis @ m.opt.gravity) > 1)
-            if (root & drops).any():
-                trees.append(bodies)
-        return trees if m.opt.gravity.any() else []
+        """For each tree that falls on and on without contact, a mask of its bodies."""
+        m = copy.copy(self.m)
+        m.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+        d = self.start(m)
+        root = m.body_treeid[m.body_parentid[m.jnt_bodyid]] < 0
+        is_loose = (m.jnt_type == FREE) | (m.jnt_type == SLIDE) & ~m.jnt_limited.astype(bool)
+        is_rigid = ~np.isin(m.jnt_bodyid, np.r_[m.flex_vertbodyid, m.flex_nodebodyid])
+        roots = np.unique(m.jnt_bodyid[root & is_loose & is_rigid])
+        if roots.size:
+            mujoco.mj_step(m, d, _STEPS_OF_A_FALL)
+            mujoco.mj_subtreeVel(m, d)
+        free_fall = m.opt.gravity @ m.opt.gravity * d.time
+        falls = d.subtree_linvel[roots] @ m.opt.gravity > free_fall / 10
+        return [m.body_treeid == m.body_treeid[body] for body in roots[falls]]

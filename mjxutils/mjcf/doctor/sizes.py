@@ -29,6 +29,9 @@ _CLIFF = np.tan(np.radians(75))
 def absurd_numbers(p: Patient) -> Iterator[Finding]:
     """C can crash on these, so nothing may be simulated until they are mended."""
     m = p.m
+    if not 0 < m.opt.timestep < np.inf:
+        problem = f"its time step is {m.opt.timestep:g}"
+        yield error("absurd-number", "the model", problem, 'Set timestep="0.002" in <option>')
     for field in dir(m):
         values = getattr(m, field) if field.startswith(_SIMULATED) else None
         if isinstance(values, np.ndarray) and values.dtype.kind == "f":

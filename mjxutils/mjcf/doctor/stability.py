@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -10,14 +10,14 @@ import numpy as np
 from mjxutils.mjcf.doctor.patient import Patient, error, warning
 from mjxutils.types import Finding
 
-_STEPS, _WATCHED = 500, 100
+_STEPS, _SPELLS = 1000, 4
 _NUDGE, _VISIBLE, _RUNAWAY = 1e-3, 0.05, 1e4  # speeds
 _IMPLICIT = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
 
 
 class _Trouble(NamedTuple):
     explodes: bool
-    dof: int
+    dof: Any
     step: int
 
 
@@ -32,9 +32,10 @@ def _simulate(p: Patient, m: mujoco.MjModel, steps: int = _STEPS) -> _Trouble | 
         if bad.number or not np.all(np.abs(d.qvel) < _RUNAWAY):
             return _Trouble(True, bad.lastinfo if bad.number else np.abs(d.qvel).argmax(), step)
     # A force limit turns an explosion into a speed that swings to and fro every few steps.
-    changes = np.diff(speeds[-_WATCHED:], axis=0)
-    reversals = np.mean(changes[1:] * changes[:-1] < 0, axis=0)
-    swing = np.median(np.abs(changes), axis=0) * (reversals > 0.3)
+    # So does an impact, but not in every spell of the second half.
+    changes = np.diff(speeds[steps // 2 :].reshape(_SPELLS, -1, m.nv), axis=1)
+    reversals = np.mean(changes[:, 1:] * changes[:, :-1] < 0, axis=1)
+    swing = np.min(np.median(np.abs(changes), axis=1) * (reversals > 0.3), axis=0)
     return _Trouble(False, swing.argmax(), steps) if swing.max() > _VISIBLE else None
 
 
@@ -54,7 +55,7 @@ def unstable(p: Patient) -> Iterator[Finding]:
     if opt.iterations < 100 and is_cured_by(iterations=100, ls_iterations=50):
         cures.append('iterations="100" ls_iterations="50"')
     for factor in (2, 4, 8, 16, 32):
-        if is_cured_by(_STEPS * min(factor, 4), timestep=opt.timestep / factor):
+        if is_cured_by(_STEPS * 2, timestep=opt.timestep / factor):
             cures.append(f'timestep="{opt.timestep / factor:g}"')
             break
     unpowered = opt.disableflags | int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)

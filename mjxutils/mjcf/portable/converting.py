@@ -45,7 +45,10 @@ def portable_xml(
     with loading(path):
         model = spec.compile()
     resolving.locate_files(spec, model)
-    document = resolving.without_classes(spec, model)
+    try:
+        document = resolving.without_classes(spec, model)
+    except mujoco.FatalError as error:
+        raise ValueError(f"one MJCF file cannot hold this model: {error}") from error
     resolving.dissolve_frames(document, document.root)
     resolving.name_actuator_types(document)
     rename_joints_and_tendons(document, rename or {})

@@ -56,6 +56,7 @@ def adapt_for_zeno(document: Document, assets: dict[str, bytes]) -> None:
         document.write(geom, "mass", mass)
         document.write(geom, "friction", numbers(geom, "friction", 1, 0.005, 0.0001))
         _write_fromto(document, geom)
+    _apply_total_mass(document)
 
     for actuator, control in zip(root.findall("actuator/*"), m.actuator_ctrladr, strict=True):
         if actuator.tag in _ACTUATORS.split():
@@ -72,11 +73,14 @@ def _geom_masses(document: Document, assets: dict[str, bytes]) -> Iterator[float
     compiler = document.section("compiler")
     scales = Element("mujoco")
     ElementTree.SubElement(scales, "compiler", fitaabb=compiler.get("fitaabb", "false"))
-    scales.extend(x for x in document.root if x.tag in ("asset", "extension"))
+    scales.extend(copy.deepcopy(x) for x in document.root if x.tag in ("asset", "extension"))
     world = ElementTree.SubElement(scales, "worldbody")
     for geom in map(copy.deepcopy, document.parts("geom")):
         geom.attrib.pop("group", None)
         ElementTree.SubElement(world, "body").append(geom)
+    used = {x.get("instance") for x in (*world.iter("plugin"), *scales.iterfind("asset//plugin"))}
+    for plugin in scales.iterfind("extension/plugin"):  # an actuator's would miss its actuator
+        plugin[:] = [x for x in plugin if x.get("name") in used]
     xml = ElementTree.tostring(scales, encoding="unicode")
     weighed = iter(mujoco.MjModel.from_xml_string(xml, assets).body_mass[1:])
 
@@ -89,6 +93,22 @@ def _geom_masses(document: Document, assets: dict[str, bytes]) -> Iterator[float
             shares = masses if masses.any() else np.ones_like(masses)
             masses = numbers(inertial, "mass") * shares / shares.sum()
         yield from masses
+
+
+def _apply_total_mass(document: Document) -> None:
+    """Writes the masses that `settotalmass` gives, so that it has nothing left to do."""
+    if "settotalmass" not in document.section("compiler").attrib:
+        return
+    geoms = [geom for body in document.bodies()[1:] for geom in own_parts(body, "geom")]
+    inertials = document.parts("inertial")
+    weighed = [
+        list(own_parts(x, "inertial")) or own_parts(x, "geom") for x in document.bodies()[1:]
+    ]
+    total = sum(numbers(part, "mass")[0] for parts in weighed for part in parts)
+    for element in (*geoms, *inertials):
+        for attribute in {"mass", "diaginertia"} & element.attrib.keys():
+            scaled = numbers(element, attribute) * document.model.body_mass.sum() / total
+            element.set(attribute, as_text(scaled))
 
 
 def _write_fromto(document: Document, geom: Element) -> None:
