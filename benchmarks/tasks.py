@@ -13,7 +13,7 @@ import mjxutils as mxu
 from mjxutils.cli import bench, timing
 
 DISTANCE, ANGLE = 1e-3, 1e-2
-MINK_SAMPLE, MINK_STEPS, RESTARTS = 256, 30, 16
+MINK_SAMPLE, MINK_STEPS, RESTARTS = 256, 12, 16
 
 
 def solved_share(m: mujoco.MjModel, site: int, qposes: np.ndarray, targets: mxu.Pose) -> float:
@@ -28,11 +28,11 @@ def solved_share(m: mujoco.MjModel, site: int, qposes: np.ndarray, targets: mxu.
 
 
 def mink_in_a_loop(m: mujoco.MjModel, site: int, targets: mxu.Pose) -> timing.Contender:
-    """As in its examples, with restarts added, on a sample of the targets."""
+    """As in its examples, with restarts, and the fastest damping and steps of eight tried."""
     import mink
 
     configuration, limits = mink.Configuration(m), [mink.ConfigurationLimit(m)]
-    task = mink.FrameTask(m.site(site).name, "site", 1.0, 1.0, lm_damping=0.1)
+    task = mink.FrameTask(m.site(site).name, "site", 1.0, 1.0, lm_damping=0.01)
     starts = [m.key_qpos[0], *np.random.default_rng(1).uniform(*m.jnt_range.T, (RESTARTS, m.nq))]
 
     def solve(pos: np.ndarray, quat: np.ndarray) -> np.ndarray:

@@ -17,9 +17,10 @@ from mjxutils._checks import (
 from mjxutils.multibody.configurations import random_configuration
 from mjxutils.multibody.frames import known_frames
 from mjxutils.multibody.links import read_configuration
-from mjxutils.multibody.reaching import Goal, Reach, multipliers, times
+from mjxutils.multibody.reaching import Goal, Reach, for_each
 from mjxutils.multibody.searching import Effort, is_solved, least_damping, prefer_posture, search
 from mjxutils.numerics.arrays import as_floats, held
+from mjxutils.numerics.least_squares import multipliers, times, transposed_times
 from mjxutils.numerics.quaternions import normalize_quat
 from mjxutils.structure.addresses import FREE, get_joint_indices
 from mjxutils.structure.selections import ik_joints
@@ -117,9 +118,7 @@ def _solve(reach: Reach, effort: Effort, starts: Any, goals: Goal) -> IKResult:
     fixed = dataclasses.replace(
         reach, m=held(reach.m), weights=held(reach.weights), mocap=held(reach.mocap)
     )
-    solutions = search(
-        fixed, effort, jax.vmap(fixed.within_limits, -1, -1)(held(starts)), held(goals)
-    )
+    solutions = search(fixed, effort, for_each(fixed.within_limits)(held(starts)), held(goals))
 
     def conclude(qpos: jax.Array, goal: Goal) -> IKResult:
         if goal.posture is not None:
@@ -150,7 +149,7 @@ def _with_derivatives(
         step, y = unknowns[:n], unknowns[n:]
         qpos = reach.moved(solution, step)
         error, jacobian, *_ = reach.residual(qpos, goal)
-        balance = times(jacobian.T, y) + a * reach.toward(qpos, posture)
+        balance = transposed_times(jacobian, y) + a * reach.toward(qpos, posture)
         return jnp.concatenate([jnp.where(is_free, balance, step), error - b * y])
 
     def known_root(*_: Any) -> jax.Array:

@@ -8,19 +8,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils.multibody import motion
 from mjxutils.multibody.frames import Frames
 from mjxutils.multibody.inputs import parameter
 from mjxutils.multibody.kinematics import sweep_to
 from mjxutils.multibody.links import Configuration
 from mjxutils.multibody.manifold import differentiate_pos, integrate_pos
+from mjxutils.multibody.motion import Axes, Twist
 from mjxutils.multibody.sweep import motion_axes
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import direction_and_length
+from mjxutils.numerics.blocks import take
+from mjxutils.numerics.parts import ZERO
 from mjxutils.numerics.quaternions import normalize_quat, quat_exp, quat_log
 from mjxutils.structure.addresses import BALL, HINGE, SLIDE
 from mjxutils.structure.tree import dof_mask
 from mjxutils.types import Model, PoseError
+
+
+def for_each(function: Any) -> Any:
+    """`vmap` along the last axis."""
+    return jax.vmap(function, in_axes=-1, out_axes=-1)
 
 
 class Goal(NamedTuple):
@@ -56,35 +63,52 @@ class Reach:
         return np.flatnonzero(np.isin(self.m.dof_jntid, self.joints))
 
     def residual(self, qpos: jax.Array, goal: Goal) -> Residual:
+        """For one problem, or for a batch along the last axis."""
+        pieces = self._pieces if qpos.ndim == 1 else for_each(self._pieces)
+        (errors, blocks, cost, misses), batch = pieces(qpos, goal), qpos.shape[1:]
+        # Joined outside vmap, which would put the batch first.
+        error = jnp.stack(errors).reshape(-1, *batch)
+        columns = [
+            jnp.stack(rows).reshape(len(error), -1, *batch) for _, rows in sorted(blocks.items())
+        ]
+        order = np.concatenate(sorted(blocks))
+        wanted = np.argsort(order)[np.isin(np.sort(order), self.dofs)]
+        transposed = take(jnp.concatenate(columns, axis=1).swapaxes(0, 1), wanted, axis=0)
+        return Residual(error, transposed.swapaxes(0, 1), cost, misses)
+
+    def _pieces(self, qpos: jax.Array, goal: Goal) -> Any:
         """An orientation's error is `2 sin(θ / 2)` along its axis, which needs no trigonometry."""
         m, weights = self.m, self.weights
         swept, frame = sweep_to(m, Configuration(qpos, *self.mocap), self.frames)
-        moves = self.frames.lookup(dof_mask(m))
-        jacp, jacr = motion.frame_jacobian(
-            motion_axes(m, swept), frame, moves, "local_world_aligned"
-        )
-        blocks, distance, chord = [], *[jnp.zeros_like(frame.pos[0])] * 2
+        terms, distance, chord = [], *[jnp.zeros_like(frame.pos[0])] * 2
         if goal.pos is not None:
             offset = parts.sub(parts.split(goal.pos), frame.pos)
-            distance = parts.dot(offset, offset)
-            blocks.append((weights.position, offset, jacp))
+            distance, point = parts.dot(offset, offset), tuple(x[..., None] for x in frame.pos)
+            terms.append((weights.position, offset, lambda twist: twist.at(point)))
         if goal.quat is not None:
-            cos, *axis = parts.multiply(parts.split(goal.quat), parts.conjugate(frame.quat))
-            chord = 8 * parts.dot(tuple(axis), tuple(axis)) / (1 + jnp.abs(cos))
-            blocks.append(
-                (weights.orientation, parts.scale(jnp.where(cos < 0, -2, 2), tuple(axis)), jacr)
-            )
-        error = jnp.concatenate([parts.stack(parts.scale(w, e)).ravel() for w, e, _ in blocks])
-        rows = [
-            (w[..., None, None] * j[..., self.dofs]).reshape(-1, len(self.dofs))
-            for w, _, j in blocks
-        ]
+            turn = parts.multiply(parts.split(goal.quat), parts.conjugate(frame.quat))
+            chord = 8 * parts.dot(turn[1:], turn[1:]) / (1 + jnp.abs(turn[0]))
+            offset = parts.scale(jnp.where(turn[0] < 0, -2, 2), turn[1:])
+            terms.append((weights.orientation, offset, lambda twist: twist.angular))
+
+        moves, axes = self.frames.lookup(dof_mask(m)), motion_axes(m, swept)
+        if (idle := np.setdiff1d(self.dofs, np.concatenate([x.dofs for x in axes]))).size:
+            axes.append(Axes(idle, Twist(ZERO, ZERO, ZERO)))
+        blocks = {
+            tuple(dofs.tolist()): [
+                jnp.where(moves[..., dofs], weight[..., None] * x, 0)
+                for weight, _, speed in terms
+                for x in speed(twist)
+            ]
+            for dofs, twist in axes
+        }
+        errors = [weight * x for weight, offset, _ in terms for x in offset]
         cost = jnp.sum(weights.position**2 * distance + weights.orientation**2 * chord)
-        squares = (
-            jnp.where(weights.position > 0, distance, 0),
-            jnp.where(weights.orientation > 0, chord, 0),
+        misses = (
+            jnp.sqrt(jnp.where(w > 0, x, 0))
+            for w, x in zip(weights, (distance, chord), strict=True)
         )
-        return Residual(error, jnp.concatenate(rows), cost, PoseError(*map(jnp.sqrt, squares)))
+        return errors, blocks, cost, PoseError(*misses)
 
     def _limited(self, *types: int) -> np.ndarray:
         m, joints = self.m, self.joints
@@ -124,26 +148,3 @@ class Reach:
 
     def toward(self, qpos: jax.Array, other: jax.Array) -> jax.Array:
         return differentiate_pos(self.m, qpos, other, 1)[self.dofs]
-
-
-def damped_step(jacobian: jax.Array, error: jax.Array, damping: Any) -> jax.Array:
-    """`Jᵀ (J Jᵀ + damping I)⁻¹ error`."""
-    return times(jacobian.T, multipliers(jacobian, error, damping))
-
-
-def times(matrix: jax.Array, vec: jax.Array) -> jax.Array:
-    return jnp.sum(matrix * vec, axis=1)
-
-
-def multipliers(jacobian: jax.Array, error: jax.Array, damping: Any) -> jax.Array:
-    """By Gauss-Jordan elimination, which runs along a batch, where LAPACK takes one at a time."""
-    size = len(error)
-    gram = jnp.sum(jacobian[:, None] * jacobian, axis=2) + damping * np.eye(size, dtype=error.dtype)
-
-    def eliminate(table: jax.Array, i: Any) -> tuple[jax.Array, None]:
-        row = table[i] / table[i, i]
-        return jnp.where(
-            (np.arange(size) == i)[:, None], row, table - table[:, i, None] * row
-        ), None
-
-    return jax.lax.scan(eliminate, jnp.column_stack([gram, error]), np.arange(size))[0][:, -1]

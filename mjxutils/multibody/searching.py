@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mjxutils.multibody.reaching import Goal, Reach, Residual, damped_step, multipliers, times
+from mjxutils.multibody.reaching import Goal, Reach, Residual, for_each
+from mjxutils.numerics.least_squares import multipliers, times, transposed_times
 from mjxutils.types import PoseError
 
 _SHRINK, _SMALLEST_BATCH = 4, 32
@@ -50,8 +51,8 @@ def is_solved(residual: Residual, tolerance: PoseError) -> jax.Array:
 
 def _advance(reach: Reach, effort: Effort, lane: Lane, goal: Goal) -> Lane:
     residual = reach.residual(lane.qpos, goal)
-    error, jacobian, cost, _ = residual
-    solved = is_solved(residual, effort.tolerance)
+    error, jacobian, cost, _ = jax.lax.optimization_barrier(residual)
+    solved = for_each(lambda x: is_solved(x, effort.tolerance))(residual)
     is_best = ~lane.is_done & ((cost < lane.best_cost) | solved)
     best, best_cost = (
         jnp.where(is_best, lane.qpos, lane.best),
@@ -61,8 +62,12 @@ def _advance(reach: Reach, effort: Effort, lane: Lane, goal: Goal) -> Lane:
     # Damping that grows with the error keeps steps short while the goal is far.
     caution = jnp.where(cost > lane.last_cost, 4 * lane.caution, lane.caution)
     damping = caution * cost + least_damping(cost.dtype)
-    jacobian = jnp.where(reach.is_free(lane.qpos, times(jacobian.T, error)), jacobian, 0)
-    qpos = reach.within_limits(reach.moved(lane.qpos, damped_step(jacobian, error, damping)))
+    is_free = for_each(reach.is_free)(lane.qpos, transposed_times(jacobian, error))
+    jacobian = jax.lax.optimization_barrier(jnp.where(is_free, jacobian, 0))
+    step = transposed_times(
+        jacobian, jax.lax.optimization_barrier(multipliers(jacobian, error, damping))
+    )
+    qpos = for_each(lambda *x: reach.within_limits(reach.moved(*x)))(lane.qpos, step)
 
     # After the last restart comes one more attempt, from the best so far, which never stalls.
     restarts = len(effort.seeds) - 1
@@ -70,8 +75,8 @@ def _advance(reach: Reach, effort: Effort, lane: Lane, goal: Goal) -> Lane:
         (cost < _PROGRESS * lane.last_cost) | (lane.attempt > restarts), 0, lane.stalls + 1
     )
     is_over = (stalls >= _PATIENCE) | (lane.steps >= effort.iterations)
-    is_fresh = effort.is_seeded & (lane.attempt < restarts)
-    restart = jnp.where(is_fresh, effort.seeds.at[lane.attempt].get(mode="clip"), best)
+    is_fresh = effort.is_seeded[:, None] & (lane.attempt < restarts)
+    restart = jnp.where(is_fresh, effort.seeds.T.at[:, lane.attempt].get(mode="clip"), best)
     return Lane(
         qpos=jnp.where(is_over, restart, qpos),
         best=best,
@@ -87,13 +92,12 @@ def _advance(reach: Reach, effort: Effort, lane: Lane, goal: Goal) -> Lane:
 
 def search(reach: Reach, effort: Effort, starts: jax.Array, goals: Goal) -> jax.Array:
     """A loop waits for its slowest lane, so the unsolved move into ever smaller batches."""
-    advance = jax.vmap(lambda *x: _advance(reach, effort, *x), in_axes=-1, out_axes=-1)
 
     def finish(lanes: Lane, goals: Goal) -> jax.Array:
         size = len(lanes.is_done) // _SHRINK
         size = size if size >= _SMALLEST_BATCH else 0
         lanes = jax.lax.while_loop(
-            lambda x: jnp.sum(~x.is_done) > size, lambda x: advance(x, goals), lanes
+            lambda x: jnp.sum(~x.is_done) > size, lambda x: _advance(reach, effort, x, goals), lanes
         )
         if not size:
             return lanes.best
@@ -121,7 +125,7 @@ def prefer_posture(reach: Reach, effort: Effort, solution: jax.Array, goal: Goal
         damping = _DAMPING * cost + least_damping(cost.dtype)
         movable = jnp.where(is_free, jacobian, 0)
         y = multipliers(movable, error - times(movable, pull), damping)
-        push = pull + times(jacobian.T, y)  # also tells whether a limit should let go
+        push = pull + transposed_times(jacobian, y)  # also tells whether a limit should let go
         kept = jnp.where(is_solved(residual, effort.tolerance), qpos, kept)
         return reach.within_limits(reach.moved(qpos, jnp.where(is_free, push, 0))), push, kept
 

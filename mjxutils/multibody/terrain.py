@@ -75,7 +75,10 @@ def height_scan(
         x.ravel()
         for x in jnp.meshgrid(*(jnp.asarray(x, pos.dtype) for x in (xs, ys)), indexing="ij")
     )
-    cos, sin = jnp.cos(heading(quat)), jnp.sin(heading(quat))
+    # The barrier keeps XLA from taking the sine again for every point.
+    pos, cos, sin = jax.lax.optimization_barrier(
+        (pos, jnp.cos(heading(quat)), jnp.sin(heading(quat)))
+    )
     x, y = pos[0] + cos * ahead - sin * left, pos[1] + sin * ahead + cos * left
     ground = _ground(m, d, (x, y, jnp.broadcast_to(pos[2], x.shape)), above, groups, if_missed)
     return jax.tree.map(lambda x: x.reshape(np.shape(xs) + np.shape(ys)), ground)

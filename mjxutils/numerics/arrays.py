@@ -46,7 +46,7 @@ def direction_and_length(vec: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jnp.where(is_zero, 0, scaled / length), (size * length)[..., 0]
 
 
-def leading(array: jax.Array, other: jax.Array) -> jax.Array:
+def leading(array: Any, other: jax.Array) -> Any:
     """Adds axes, so that `array` broadcasts against the leading axes of `other`."""
     return array.reshape(array.shape + (1,) * (other.ndim - array.ndim))
 

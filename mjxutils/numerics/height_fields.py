@@ -29,9 +29,11 @@ def _surface(heights: jax.Array, at: Vec, near: Vec | None = None) -> jax.Array:
     # A cell's diagonal runs from (r, c) to (r + 1, c + 1), so three corners are enough.
     is_lower = near_x - col >= near_y - row
     first = row.astype(jnp.int32) * ncol + col.astype(jnp.int32)
+    # The barrier lets XLA vectorise this arithmetic, which inside a gather it would not.
+    first, middle = jax.lax.optimization_barrier((first, first + jnp.where(is_lower, 1, ncol)))
     a, b, c = (
         heights.ravel().at[i].get(mode="clip", wrap_negative_indices=False)
-        for i in (first, first + jnp.where(is_lower, 1, ncol), first + (ncol + 1))
+        for i in (first, middle, first + (ncol + 1))
     )
     far, short = parts.select(is_lower, (x - col, y - row), (y - row, x - col))
     return a + (b - a) * far + (c - b) * short
