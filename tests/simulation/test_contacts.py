@@ -41,7 +41,8 @@ def readings(lib, m, d):
 
 @pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
 def test_against_c(cone):
-    mj_model = spec_of(STOOL, f'<option cone="{cone}" tolerance="1e-15"/>').compile()
+    bodies = STOOL.replace('condim="1"', 'condim="3"') if cone == "elliptic" else STOOL  # for MJX
+    mj_model = spec_of(bodies, f'<option cone="{cone}" tolerance="1e-15"/>').compile()
     mj_data = forward(mj_model, qvel=0.02 * np.cos(np.arange(12)))
     m, d = mjx.put_model(mj_model), put_state(mj_model, mj_data)
     ours = jax.jit(lambda d: readings(mxu, m, mxu.forward(m, d)))(d)

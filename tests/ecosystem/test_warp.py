@@ -1,0 +1,39 @@
+"""On MJX's Warp back end, which runs on a CPU too. `make test-ecosystem` installs it."""
+
+import jax
+import mujoco
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils.cli.robots import HUMANOID, draw_states
+from tests.mjcf.files import forward
+from tests.oracles import assert_close
+
+pytest.importorskip("warp")
+
+
+def readings(lib, m, d):
+    hands = ["hand_left", "hand_right"], "body"
+    readers = lib.get_frame_velocity, lib.get_frame_jacobian, lib.get_frame_jacobian_dot
+    return (
+        lib.get_frame_pose(m, d, *hands),
+        [read(m, d, *hands, ref=ref) for read in readers for ref in mxu.SUPPORTED_REFS],
+        lib.get_frame_acceleration(m, d, *hands),
+        lib.get_subtree_com_jacobian(m, d),
+        lib.get_actuator_power(m, d),
+        lib.height_scan(m, d, "torso", "body", [0, 1], [0]),
+    )
+
+
+def test_the_readers_agree_with_c_and_the_rest_refuse_by_name():
+    mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
+    mj_model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
+    (qpos,), (qvel,) = draw_states(mj_model, 1)
+    state = {"qpos": qpos, "qvel": qvel, "ctrl": qvel[6:]}
+    m, d = mjx.put_model(mj_model, impl="warp"), mjx.make_data(mj_model, impl="warp")
+    d = d.replace(**{field: jax.numpy.array(x, "float32") for field, x in state.items()})
+    ours = jax.jit(lambda d: readings(mxu, m, mjx.forward(m, d)))(d)
+    assert_close(ours, readings(mxu.reference, mj_model, forward(mj_model, **state)), 1e-4)
+    with pytest.raises(NotImplementedError, match="warp"):
+        mxu.is_touching(m, d, "torso", "body")
