@@ -10,6 +10,9 @@ from mujoco import mjx
 
 from mjxutils.types import NormType, Spline
 
+# Masks over the tree grow as the square of the bodies, and float32 cannot tell more knots apart.
+MOST_BODIES, MOST_LEVELS, MOST_KNOTS = 5000, 1000, 10_000_000
+
 
 def is_known(*values: Any) -> bool:
     """Whether the values can be looked at now, rather than being traced."""
@@ -19,6 +22,20 @@ def is_known(*values: Any) -> bool:
 def check_model(m: Any) -> None:
     if not isinstance(m, mjx.Model | mujoco.MjModel):
         raise TypeError(f"m must be an mjx.Model or a mujoco.MjModel, not {type(m).__name__}")
+    check_size(m)
+
+
+def check_size(m: Any) -> None:
+    if m.nbody > MOST_BODIES:
+        raise ValueError(f"the model has {m.nbody} bodies, and the limit is {MOST_BODIES}")
+    if m.nbody > MOST_LEVELS:
+        levels = [0]
+        for parent in m.body_parentid[1:].tolist():
+            levels.append(levels[parent] + 1)
+        if max(levels) > MOST_LEVELS:
+            raise ValueError(
+                f"the tree is {max(levels)} bodies deep, and the limit is {MOST_LEVELS}"
+            )
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
@@ -102,6 +119,8 @@ def check_knots(name: str, knots: Any, dtype: Any = float) -> None:
         )
     if not len(knots):
         raise ValueError(f"{name} has no knots")
+    if len(knots) > MOST_KNOTS:
+        raise ValueError(f"{name} has {len(knots)} knots, and the limit is {MOST_KNOTS}")
     if not is_known(knots):
         return
     check_values(name, knots, "finite", np.isfinite)

@@ -1,7 +1,9 @@
 """Accessors for what MJX keeps private. An MJX upgrade is this file's work."""
 
 import functools
+import importlib.metadata
 import inspect
+import pkgutil
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,9 +13,43 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 from mujoco import mjx
-from mujoco.mjx._src import collision_driver, collision_sdf, constraint, smooth, solver, support
 
 from mjxutils.types import Model
+
+_EQUALITIES = "equality_connect equality_weld equality_joint equality_tendon"
+_ROWS = f"{_EQUALITIES} friction friction_capstan limit_ball limit_slide_hinge limit_tendon"
+_CONTACTS = "contact_frictionless contact_pyramidal contact_elliptic"
+_PRIVATE_PARTS = {
+    "collision_driver": "geom_pairs has_collision_fn collision _COLLISION_FUNC",
+    "collision_sdf": "_cylinder collider",
+    "constraint": " ".join(f"_efc_{x}" for x in f"{_ROWS} {_CONTACTS}".split())
+    + " capstan_refresh_tref",
+    "smooth": "solve_m",
+    "solver": "Context",
+    "support": "make_m",
+    "types.DataJAX": "contact efc_J efc_aref efc_D efc_force actuator_moment ten_J cinert crb",
+    "types.ModelJAX": "cap_wrapid tendon_iscable geom_rbound_hfield dof_hasfrictionloss",
+}
+
+
+def check_private_parts() -> None:
+    """One message now, in place of an `AttributeError` deep in some later call."""
+    for owner, names in _PRIVATE_PARTS.items():
+        try:
+            found = pkgutil.resolve_name(f"mujoco.mjx._src.{owner}")
+            present = {*dir(found), *getattr(found, "__dataclass_fields__", ())}
+        except (ImportError, AttributeError):
+            present = set()
+        for name in sorted(set(names.split()) - present):
+            raise ImportError(
+                f"mujoco-mjx {importlib.metadata.version('mujoco-mjx')} has no {owner}.{name}, a "
+                "private part that mjxutils needs. Upgrade mjxutils, or install mujoco-mjx 4.2"
+            )
+
+
+check_private_parts()
+
+from mujoco.mjx._src import collision_driver, collision_sdf, constraint, smooth, solver, support  # noqa: E402
 
 
 def actuator_ctrl_spans(m: Model) -> tuple[np.ndarray, np.ndarray]:
@@ -127,8 +163,7 @@ class ConstraintRows(NamedTuple):
 def constraint_rows(m: mjx.Model, d: mjx.Data) -> ConstraintRows | None:
     if not d._impl.nefc:
         return None
-    kinds = """equality_connect equality_weld equality_joint equality_tendon friction
-    friction_capstan limit_ball limit_slide_hinge limit_tendon contact_frictionless"""
+    kinds = f"{_ROWS} contact_frictionless"
     built = [getattr(constraint, f"_efc_{kind}")(m, d) for kind in kinds.split()]
     cone = getattr(constraint, f"_efc_contact_{m.opt.cone.name.lower()}")
     built += [cone(m, d, condim) for condim in (3, 4, 6)]

@@ -8,7 +8,10 @@ import mjxutils  # (first, so that it silences MJX's notices)
 from tests import models
 
 # Tests check values, not speed, so XLA is spared the optimisation that would take their time.
-os.environ["XLA_FLAGS"] = f"--xla_backend_optimization_level=0 {os.environ.get('XLA_FLAGS', '')}"
+_FLAGS = ["--xla_backend_optimization_level=0", os.environ.get("XLA_FLAGS", "")]
+if jax.__version__ == "0.12.2":  # XLA aborts on a flag that it does not know
+    _FLAGS.insert(0, "--xla_cpu_use_new_xtile_lowering=false")
+os.environ["XLA_FLAGS"] = " ".join(_FLAGS)
 jax.config.update("jax_enable_x64", True)
 
 _DEFAULT_MODELS = pathlib.Path(__file__).parents[2] / "shared" / "models"

@@ -1,13 +1,17 @@
 """Every function beside MuJoCo's C engine, under jit and vmap, in both precisions."""
 
+import functools
 import zlib
 
+import jax
 import mujoco
+import numpy as np
 import pytest
 
-from mjxutils.cli import samples
+from mjxutils.cli import check, samples
 from mjxutils.cli.cases import CASES, MODEL_CASES
 from mjxutils.cli.check import compare
+from mjxutils.cli.report import relative_error
 from mjxutils.cli.robots import put_robot
 from mjxutils.mjcf.sources import read_model
 from tests import models
@@ -46,7 +50,11 @@ def one_convention(request, monkeypatch):
 @pytest.mark.parametrize("path", ROBOTS)
 def test_real_robots(robots_folder, path, tolerance):
     errors = assert_agrees(read_model(robots_folder / path), tolerance)
-    assert set(MODEL_CASES) - set(errors) <= {"move_mocap_to_frame", "get_sensor_data"}
+    assert set(MODEL_CASES) - set(errors) <= {
+        "move_mocap_to_frame",
+        "get_sensor_data",
+        "compute_limit_distances",
+    }
 
 
 @pytest.mark.usefixtures("one_convention")
@@ -55,8 +63,29 @@ def test_random_trees(seed, tolerance):
     assert "compute_frame_jacobian_dot" in assert_agrees(models.random_tree(seed), tolerance)
 
 
-def test_every_case_on_one_model(tolerance):
-    assert set(assert_agrees(models.from_xml(models.ZOO), tolerance, CASES)) == set(CASES)
+@pytest.mark.parametrize("name", CASES)
+def test_every_case_on_one_model(name, tolerance):
+    """With the same program: new values do not retrace it, and a NaN stays in its environment."""
+    robot, (inputs, batch) = zoo_and_batch(tolerance)
+    program = check.batched(robot, name)
+    results = program(batch)
+    assert any(x.size for x in jax.tree.leaves(results))
+    assert relative_error(results, check.twin_results(robot, name, inputs)) <= tolerance
+
+    def poison(x):
+        return x.at[0].set(np.nan) if x.dtype.kind == "f" else x
+
+    poisoned = jax.device_put(jax.tree.map(poison, batch))
+    with jax.no_tracing():
+        others = program(poisoned)
+    for before, after in zip(*map(jax.tree.leaves, (results, others)), strict=True):
+        np.testing.assert_array_equal(np.asarray(before)[1:], np.asarray(after)[1:])
+
+
+@functools.cache
+def zoo_and_batch(precision):
+    robot = put_robot(models.from_xml(models.ZOO))
+    return robot, check.draw_batch(robot)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mjxutils._checks import check_size
 from mjxutils.cli.report import one_line
 from mjxutils.mjcf.geoms import body_name, geom_name
 from mjxutils.structure.audit.rules import Pairs
@@ -79,6 +80,7 @@ def _sensor(m: mujoco.MjModel, i: int) -> Record:
 
 def describe_model(m: mujoco.MjModel) -> Record:
     """Each list is by id, and `parent`, `body` and `collides_with` hold ids."""
+    check_size(m)
     pairs, partners = Pairs.of(m), collections.defaultdict(set)
     for first, second in pairs.geoms.tolist() if pairs.active else ():
         partners[first].add(second)

@@ -88,7 +88,10 @@ def _parser() -> argparse.ArgumentParser:
         "--up", choices=("y", "z"), default="y", help="the file's up axis (default: y)"
     )
 
-    add(_check, "compare the JAX functions with their NumPy twins", "--x64", model=_OPTIONAL_FILE)
+    checking = add(
+        _check, "compare the JAX functions with their NumPy twins", "--x64", model=_OPTIONAL_FILE
+    )
+    checking.add_argument("--only", metavar="PATTERN", default="*", help="such as 'compute_*'")
 
     racing = add(
         _bench, "race the JAX functions against plain MJX", "--x64", "--json", model=_OPTIONAL_FILE
@@ -113,7 +116,7 @@ def _chosen_frame(m: mujoco.MjModel, args: argparse.Namespace) -> tuple[int, Fra
 
 
 def _check(args: argparse.Namespace) -> int:
-    return check.run(put_robot(read_model(args.model)))
+    return check.run(put_robot(read_model(args.model)), args.only)
 
 
 def _bench(args: argparse.Namespace) -> int:

@@ -10,6 +10,8 @@ from typing import TypeAlias
 
 import mujoco
 
+MOST_BYTES = 1 << 30
+
 PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | mujoco.MjSpec
 """The path of an MJCF or URDF file, or a spec, which is left as it was."""
@@ -28,6 +30,8 @@ def existing_file(path: PathLike) -> str:
     if not os.path.isfile(path):
         cause = "not a file" if os.path.exists(path) else "no such file"
         raise ValueError(f"cannot load {path}: {cause}")
+    if (size := os.path.getsize(path)) > MOST_BYTES:
+        raise ValueError(f"{path} has {size >> 20} MB, and the limit is {MOST_BYTES >> 20} MB")
     return os.path.abspath(path)
 
 

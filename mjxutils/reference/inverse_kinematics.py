@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import mujoco
 import numpy as np
-import scipy.optimize
+import scipy  # which loads `optimize` only when it is used
 from numpy.typing import ArrayLike
 
 from mjxutils._checks import check_ik_shapes

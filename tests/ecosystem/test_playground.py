@@ -30,6 +30,9 @@ def test_randomised_humanoids_step_and_observe_the_same():
     def both(m, d):
         theirs = env._get_obs(mjx.forward(m, d), {})[-m.nv - 6 : -m.nv]
         upward = -mxu.compute_projected_gravity(m, d.qpos)
-        return (upward, mxu.compute_com_velocity(m, d.qpos, d.qvel, "torso")), (theirs[:3], theirs[3:])
+        return (upward, mxu.compute_com_velocity(m, d.qpos, d.qvel, "torso")), (
+            theirs[:3],
+            theirs[3:],
+        )
 
     assert_close(*jax.jit(jax.vmap(both, (in_axes, 0)))(models, state.data))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import mujoco
 
+from mjxutils._checks import check_size
 from mjxutils.mjcf.assets import find_missing, with_stand_ins
 from mjxutils.mjcf.doctor import contacts, drives, limits, sizes, stability
 from mjxutils.mjcf.doctor.patient import Patient, error, warning
@@ -66,6 +67,7 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
             warning("compiler", "the model", _sentence(text), "Follow MuJoCo's advice")
             for text in dict.fromkeys(str(notice.message) for notice in notices)
         ]
+        check_size(m)
         patient = Patient(m, spec, keyframe)
         if absurd := list(sizes.absurd_numbers(patient)):
             return absurd

@@ -1,0 +1,44 @@
+"""The sharding example on four virtual devices, and as two processes on loopback."""
+
+import json
+import os
+import pathlib
+import socket
+import subprocess
+import sys
+
+import numpy as np
+
+from tests.oracles import assert_close
+
+EXAMPLE = pathlib.Path(__file__).parents[1] / "examples/sharding.py"
+
+
+def run(devices, *argument_lists):
+    """Starts a process for each list of arguments, and gives what each printed."""
+    settings = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices), "JAX_ENABLE_X64": "1"}
+    environment = {k: v for k, v in os.environ.items() if "proxy" not in k.lower()} | settings
+    processes = [
+        subprocess.Popen([sys.executable, EXAMPLE, *words], env=environment, stdout=subprocess.PIPE)
+        for words in argument_lists
+    ]
+    try:
+        outputs = [process.communicate(timeout=600)[0] for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+    assert [process.returncode for process in processes] == [0] * len(processes)
+    return [
+        next(json.loads(x) for x in text.splitlines() if x.startswith(b"{")) for text in outputs
+    ]
+
+
+def test_many_devices_and_hosts_equal_one_device():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        joining = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2"]
+    two_hosts = run(2, [*joining, "--process-id=0"], [*joining, "--process-id=1"])
+    (alone,), (four,) = run(1, []), run(4, [])
+    assert np.abs(alone["gradient"]).max() > 1e-3
+    for record in (four, *two_hosts):
+        assert (record["devices"], record["collectives_in_rollouts"]) == (4, [])
+        assert_close(record["gradient"], alone["gradient"], 1e-12)

@@ -1,0 +1,110 @@
+"""Every JAX function, given each kind of bad argument that it can be given."""
+
+import inspect
+import pathlib
+import traceback
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+
+import mjxutils as mxu
+from mjxutils import _checks, _mjx
+from mjxutils.mjcf import sources
+from tests.calls import NAMES, valid_call
+
+SELECTIONS = {"frame_name", "base_name", "mocap_name", "body", "name", "other_name", "key_name"}
+SELECTIONS |= {"joints", "joint_name", "sensors", "actuators"}
+CHOICES = {"frame_type", "base_type", "set_type", "ref", "method", "interp", "seq"}
+
+
+def faults(parameter, value):
+    """Each bad value, and the words of which the error must have one."""
+    if parameter == "m":
+        yield "robot.xml", ["m must be"]
+    elif parameter == "d":
+        yield jax.tree.map(lambda x: jnp.stack([x, x]), value), ["vmap"]
+        yield value.qpos, ["d must be"]
+    elif parameter in SELECTIONS and not isinstance(value, dict | bool):
+        yield "nonesuch", ["nonesuch"]
+        yield -1, ["-1"]
+        yield 999, ["999"]
+        yield 1.5, ["1.5"]
+    elif parameter in CHOICES:
+        yield "nonesuch", ["nonesuch"]
+    elif isinstance(value, jax.Array) and value.dtype == np.float32:
+        yield "text", [parameter, "text", "str"]
+        yield value.astype(np.complex64), [parameter, "complex"]
+        if parameter not in ANY_SHAPE:
+            yield jnp.ones((*value.shape[:-1], 23)), [parameter, "23"]
+
+
+ANY_SHAPE = set()
+
+
+def outcome(function, bound, parameter, bad):
+    changed = inspect.BoundArguments(bound.signature, bound.arguments | {parameter: bad})
+    try:
+        jax.eval_shape(lambda: function(*changed.args, **changed.kwargs))
+    except (ValueError, TypeError) as error:
+        return error
+    return None
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_bad_arguments_are_refused_with_their_cause(name):
+    function, bound = valid_call(name)
+    unclear = {}
+    for parameter, value in bound.arguments.items():
+        for bad, words in faults(parameter, value):
+            error = outcome(function, bound, parameter, bad)
+            if not any(word in str(error) for word in words):
+                unclear[parameter, words[-1]] = str(error)[:80]
+    assert unclear == {}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_empty_selection_is_refused_or_gives_nothing(name):
+    function, bound = valid_call(name)
+    for parameter in SELECTIONS & bound.arguments.keys():
+        if error := outcome(function, bound, parameter, []):
+            raised_in = pathlib.Path(traceback.extract_tb(error.__traceback__)[-1].filename)
+            assert "mjxutils" in raised_in.parts[-4:], error
+
+
+def chain(links):
+    spec = mujoco.MjSpec()
+    body = spec.worldbody
+    for _ in range(links):
+        body = body.add_body()
+    return spec.compile()
+
+
+def test_the_limits_of_size(monkeypatch, tmp_path):
+    monkeypatch.setattr(_checks, "MOST_LEVELS", 5)
+    mxu.get_body_children(chain(5), 0)
+    with pytest.raises(ValueError, match="6 bodies deep, and the limit is 5"):
+        mxu.compute_com(chain(6), [])
+
+    wide = mujoco.MjSpec()
+    for _ in range(_checks.MOST_BODIES):
+        wide.worldbody.add_body()
+    with pytest.raises(ValueError, match="5001 bodies, and the limit is 5000"):
+        mxu.compute_com(wide.compile(), [])
+
+    knots = jax.ShapeDtypeStruct((_checks.MOST_KNOTS + 1,), np.float32)
+    with pytest.raises(ValueError, match="the limit is 10000000"):
+        jax.eval_shape(mxu.linear_interpolation, 0.0, knots, knots)
+
+    with (tmp_path / "huge.xml").open("wb") as file:
+        file.truncate(sources.MOST_BYTES + 1)
+    with pytest.raises(ValueError, match="the limit is 1024 MB"):
+        mxu.mjcf.diagnose(tmp_path / "huge.xml")
+
+
+def test_an_mjx_whose_private_parts_moved(monkeypatch):
+    monkeypatch.delattr("mujoco.mjx._src.support.make_m")
+    with pytest.raises(ImportError, match=r"mujoco-mjx 4\..* has no support\.make_m"):
+        _mjx.check_private_parts()
