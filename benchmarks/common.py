@@ -1,47 +1,87 @@
-"""What the benchmarks share: the robots, the batch, and a table of results."""
+"""What the benchmarks share: the robots, the peers, and a table of results."""
 
+import importlib
+import importlib.metadata
 import os
 import pathlib
-from collections.abc import Iterator
-from typing import NamedTuple
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
 
 from mjxutils.cli import bench, report, timing
-from mjxutils.cli.robots import Robot, put_robot
+from mjxutils.cli.robots import HUMANOID, Robot, put_robot
 from mjxutils.mjcf.sources import read_model
+from mjxutils.structure.frames import resolve_frames
 
 MODELS = pathlib.Path(
     os.environ.get("MJXUTILS_MODELS", pathlib.Path(__file__).parents[2] / "shared" / "models")
 )
-ROBOTS = {"iiwa": ("iiwa14/iiwa14.xml", "attachment_site"), "G1": ("g1/g1.xml", "right_palm")}
+ROBOTS = {
+    "iiwa": (MODELS / "iiwa14/iiwa14.xml", "attachment_site", "site"),
+    "G1": (MODELS / "g1/g1.xml", "right_palm", "site"),
+    "humanoid": (HUMANOID, "hand_right", "body"),
+}
 GO1 = MODELS / "go1/go1.xml"
 BATCH = 4096
 
+used_peers: dict[str, str] = {}
+skipped: set[str] = set()
+
 
 class Section(NamedTuple):
-    """One table of the report."""
+    """One table of the report. Its times are for one `unit`."""
 
     title: str
     results: list[bench.Result]
-    peer: str = "peer"
+    peer: str = ""
     precision: str = "float32"
     tolerance: float | None = None  # where the peer is less exact than the precision
+    unit: str = "state"
+
+
+def is_at_hand(name: str, path: pathlib.Path) -> bool:
+    if not path.is_file():
+        skipped.add(f"{name}, which is not under MJXUTILS_MODELS")
+    return path.is_file()
 
 
 def robots_at_hand() -> Iterator[str]:
-    for name, (path, _) in ROBOTS.items():
-        if (MODELS / path).is_file():
-            yield name
-        else:
-            report.progress(f"Skipping {name}: no {MODELS / path}. Set MJXUTILS_MODELS.")
+    return (name for name, (path, *_) in ROBOTS.items() if is_at_hand(name, path))
 
 
-def load(name: str) -> tuple[Robot, int]:
-    """A robot, and the id of the site to measure."""
-    path, site = ROBOTS[name]
-    mj_model = read_model(MODELS / path)
-    return put_robot(mj_model), mj_model.site(site).id
+def peer(module: str, package: str | None = None) -> Any:
+    """The module, or None if it is not installed."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            imported = importlib.import_module(module)
+    except ImportError:
+        skipped.add(f"{module}, which is not installed")
+        return None
+    used_peers[module] = importlib.metadata.version(package or module)
+    return imported
 
 
-def race_alone(contenders: dict[str, timing.Contender]) -> list[bench.Result]:
-    timings = timing.race(list(contenders.values()), BATCH)
+def load(name: str) -> tuple[Robot, tuple[int, str]]:
+    """A robot in the present precision, and the frame to measure."""
+    path, frame, frame_type = ROBOTS[name]
+    mj_model = read_model(path)
+    return put_robot(mj_model), (int(resolve_frames(mj_model, frame, frame_type)), frame_type)
+
+
+def race_alone(contenders: dict[str, timing.Contender], batch: int = BATCH) -> list[bench.Result]:
+    timings = timing.race(list(contenders.values()), batch)
     return [bench.Result(job, ours) for job, ours in zip(contenders, timings, strict=True)]
+
+
+def against_a_loop(
+    job: str, ours: timing.Contender, one: Callable[..., Any], *args: Any
+) -> bench.Result:
+    """The peer takes one state at a time, so a sample of the batch tells its pace."""
+    sample = [x[:64] for x in args]
+    theirs = timing.Contender(lambda: [*map(one, *sample)])
+    expected = jax.tree.map(lambda *x: np.stack(x), *theirs.call())
+    error = report.relative_error(jax.tree.map(lambda x: x[:64], ours.call()), expected)
+    return bench.Result(job, *timing.race([ours, theirs], [len(args[0]), len(sample[0])]), error)

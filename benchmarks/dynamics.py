@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import jax
 import numpy as np
-import pinocchio as pin
-from common import BATCH, GO1, MODELS, ROBOTS, Section, load, race_alone, robots_at_hand
+from common import BATCH, GO1, ROBOTS, Section, is_at_hand, load, peer, race_alone, robots_at_hand
 from mujoco import mjx
 from scipy.spatial.transform import Rotation
 
@@ -16,33 +15,32 @@ from mjxutils.cli.robots import draw_states
 from mjxutils.mjcf.sources import read_model
 
 
-def against_pinocchio(name: str) -> list[bench.Result]:
+def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
     """Pinocchio on all cores, with its states converted and its output allocated beforehand."""
-    with jax.enable_x64():
-        (mj_model, m, _), _ = load(name)
-        qpos, qvel = draw_states(mj_model, BATCH)
-        qacc = draw_states(mj_model, BATCH, seed=1)[1]
-        ours = timing.compile_batched(
-            lambda *x: mxu.compute_inverse_dynamics(m, *x), qpos, qvel, qacc
-        )
+    if not (pin := peer("pinocchio", "pin")):
+        return []
+    (mj_model, m, _), _ = load(name)
+    qpos, qvel = draw_states(mj_model, batch)
+    qacc = draw_states(mj_model, batch, seed=1)[1]
+    ours = timing.compile_batched(lambda *x: mxu.compute_inverse_dynamics(m, *x), qpos, qvel, qacc)
 
-        # Its free joint has the quaternion's scalar last, and linear terms in the body's axes.
-        q, v, a, is_free = qpos.copy(), qvel.copy(), qacc.copy(), m.nq > m.nv
-        if is_free:
-            base = Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
-            q[:, 3:7], v[:, :3] = base.as_quat(), base.inv().apply(qvel[:, :3])
-            a[:, :3] = base.inv().apply(qacc[:, :3]) - np.cross(v[:, 3:6], v[:, :3])
-        model, threads = pin.buildModelFromMJCF(str(MODELS / ROBOTS[name][0])), os.cpu_count()
-        pool, forces = pin.ModelPool(model, threads), np.zeros_like(v)
+    # Its free joint has the quaternion's scalar last, and linear terms in the body's axes.
+    q, v, a, is_free = qpos.copy(), qvel.copy(), qacc.copy(), m.nq > m.nv
+    if is_free:
+        base = Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
+        q[:, 3:7], v[:, :3] = base.as_quat(), base.inv().apply(qvel[:, :3])
+        a[:, :3] = base.inv().apply(qacc[:, :3]) - np.cross(v[:, 3:6], v[:, :3])
+    model, threads = pin.buildModelFromMJCF(str(ROBOTS[name][0])), os.cpu_count()
+    pool, forces = pin.ModelPool(model, threads), np.zeros_like(v)
 
-        def theirs():
-            pin.rneaInParallel(threads, pool, q.T, v.T, a.T, forces.T)
-            return forces
+    def theirs():
+        pin.rneaInParallel(threads, pool, q.T, v.T, a.T, forces.T)
+        return forces
 
-        def to_ours(forces):
-            return np.hstack([base.apply(forces[:, :3]), forces[:, 3:]]) if is_free else forces
+    def to_ours(forces):
+        return np.hstack([base.apply(forces[:, :3]), forces[:, 3:]]) if is_free else forces
 
-        return [bench.duel("inverse dynamics", ours, timing.Contender(theirs), BATCH, to_ours)]
+    return [bench.duel(name, ours, timing.Contender(theirs), batch, to_ours)]
 
 
 def randomization() -> list[bench.Result]:
@@ -76,7 +74,11 @@ def randomization() -> list[bench.Result]:
 
 
 def sections() -> Iterator[Section]:
-    for name in robots_at_hand():
-        yield Section(name, against_pinocchio(name), "Pinocchio", "float64")
-    if GO1.is_file():
-        yield Section("randomize_model on Go1", randomization())
+    with jax.enable_x64():  # Pinocchio does not read the humanoid's file
+        results = [
+            x for name in robots_at_hand() if name != "humanoid" for x in against_pinocchio(name)
+        ]
+    if results:
+        yield Section("Inverse dynamics", results, "Pinocchio", "float64")
+    if is_at_hand("Go1", GO1):
+        yield Section("randomize_model on Go1", randomization(), unit="model")

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
-from common import GO1, Section
+from common import GO1, Section, is_at_hand, race_alone
 from mujoco import mjx
 
 import mjxutils as mxu
@@ -78,13 +78,15 @@ def against_mjx(batch: int) -> Iterator[Section]:
     ours, theirs, our_gradient, their_gradient = timing.race(contenders, batch)
     error = report.relative_error(contenders[0].call(), contenders[1].call())
     title = f"{STEPS} steps of Go1, batch {batch}"
-    yield Section(title, [bench.Result("values", ours, theirs, error)], "MJX", "float64")
+    yield Section(
+        title, [bench.Result("values", ours, theirs, error)], "MJX", "float64", unit="rollout"
+    )
     error = report.relative_error(contenders[2].call()[first], go1.true_gradient(controls[first]))
     results = [
         bench.Result("beside its values", our_gradient, theirs, error),
         bench.Result("beside its one-iteration gradient", our_gradient, their_gradient, error),
     ]
-    yield Section(f"Gradient of {title}", results, "MJX", "float64", DIFFERENCES)
+    yield Section(f"Gradient of {title}", results, "MJX", "float64", DIFFERENCES, "rollout")
 
 
 def against_transition_fd() -> list[bench.Result]:
@@ -119,8 +121,7 @@ def long_horizon() -> list[bench.Result]:
 
 
 def sections() -> Iterator[Section]:
-    if not GO1.is_file():
-        report.progress(f"Skipping gradients: no {GO1}. Set MJXUTILS_MODELS.")
+    if not is_at_hand("Go1", GO1):
         return
     with jax.enable_x64():
         for batch in (1, 256):
@@ -128,5 +129,16 @@ def sections() -> Iterator[Section]:
         title = "Linearising Go1"
         yield Section(title, against_transition_fd(), "mjd_transitionFD", "float64", DIFFERENCES)
         yield Section(
-            f"Gradient of {LONG} steps of Go1", long_horizon(), "no checkpoint", "float64"
+            f"Gradient of {LONG} steps of Go1",
+            long_horizon(),
+            "no checkpoint",
+            "float64",
+            unit="rollout",
         )
+    go1 = Standing(10, 20)
+    single = timing.compile_batched(
+        gradient(go1.ours), go1.start, go1.controls(STEPS), in_axes=None
+    )
+    yield Section(
+        f"Gradient of {STEPS} steps of Go1", race_alone({"batch 1": single}, 1), unit="rollout"
+    )

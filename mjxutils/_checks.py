@@ -90,6 +90,7 @@ def check_count(name: str, count: Any, least: int = 0) -> None:
 
 def check_values(name: str, values: Any, rule: str, holds: Callable[[np.ndarray], Any]) -> None:
     """Names the first value that breaks a rule. Traced values pass, as nobody can see them."""
+    check_real(name, values)
     if is_known(values):
         array = np.asarray(values, float)
         if (broken := array[~holds(array)]).size:
@@ -273,3 +274,16 @@ def check_ik_shapes(
     if len(set(batches.values())) > 1 or 0 in batches.values():
         raise ValueError(f"the batches must have one size, from 1 up, and have {batches}")
     return tuple(set(batches.values())), shapes
+
+
+def check_real(name: str, values: Any) -> None:
+    """JAX would drop an imaginary part, and take a string for the name of a type."""
+    for leaf in jax.tree.leaves(values):
+        is_text = isinstance(leaf, str | bytes)
+        if (
+            is_text
+            or isinstance(leaf, complex)
+            or getattr(getattr(leaf, "dtype", 0), "kind", "f") in "cUSO"
+        ):
+            found = repr(leaf) if is_text else getattr(leaf, "dtype", "complex")
+            raise TypeError(f"{name} must be real numbers, not {found}")

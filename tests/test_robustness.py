@@ -18,16 +18,20 @@ from tests.calls import NAMES, valid_call
 SELECTIONS = {"frame_name", "base_name", "mocap_name", "body", "name", "other_name", "key_name"}
 SELECTIONS |= {"joints", "joint_name", "sensors", "actuators"}
 CHOICES = {"frame_type", "base_type", "set_type", "ref", "method", "interp", "seq"}
+# Where the last axis may have any length.
+ANY_LENGTH = {"x", "xs", "ys", "sequence", "angle", "rpm", "band", "max_value", "min_value"}
+ELEMENTWISE = {"find_interval", "reflect_rotary_to_linear", "pd_gains"}
+ELEMENTWISE |= {"motors.pid_init", "motors.dcmotor_init", "linalg.set_block", "linalg.add_block"}
 
 
-def faults(parameter, value):
+def faults(name, parameter, value):
     """Each bad value, and the words of which the error must have one."""
     if parameter == "m":
         yield "robot.xml", ["m must be"]
     elif parameter == "d":
         yield jax.tree.map(lambda x: jnp.stack([x, x]), value), ["vmap"]
         yield value.qpos, ["d must be"]
-    elif parameter in SELECTIONS and not isinstance(value, dict | bool):
+    elif parameter in SELECTIONS and name != "linalg.solve_wahba":
         yield "nonesuch", ["nonesuch"]
         yield -1, ["-1"]
         yield 999, ["999"]
@@ -37,11 +41,8 @@ def faults(parameter, value):
     elif isinstance(value, jax.Array) and value.dtype == np.float32:
         yield "text", [parameter, "text", "str"]
         yield value.astype(np.complex64), [parameter, "complex"]
-        if parameter not in ANY_SHAPE:
+        if parameter not in ANY_LENGTH and name not in ELEMENTWISE:
             yield jnp.ones((*value.shape[:-1], 23)), [parameter, "23"]
-
-
-ANY_SHAPE = set()
 
 
 def outcome(function, bound, parameter, bad):
@@ -58,7 +59,7 @@ def test_bad_arguments_are_refused_with_their_cause(name):
     function, bound = valid_call(name)
     unclear = {}
     for parameter, value in bound.arguments.items():
-        for bad, words in faults(parameter, value):
+        for bad, words in faults(name, parameter, value):
             error = outcome(function, bound, parameter, bad)
             if not any(word in str(error) for word in words):
                 unclear[parameter, words[-1]] = str(error)[:80]

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar, dataclass_transform
 import jax
 import jax.numpy as jnp
 
+from mjxutils._checks import check_real
 from mjxutils.numerics.arrays import as_floats, leading
 from mjxutils.types import Command, Values
 
@@ -81,6 +82,7 @@ def reset(state: State, fresh: State, done: Values) -> State:
     Both are any motor's state, or a pytree of several. `done` is one flag, or has the leading axes
     of states that were made under `jax.vmap`.
     """
+    check_real("state and fresh", (state, fresh))
     flags = jnp.asarray(done, bool)
 
     def choose(path: Any, old: jax.Array, new: jax.Array) -> jax.Array:

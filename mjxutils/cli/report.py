@@ -57,6 +57,7 @@ def environment() -> dict[str, Any]:
     packages = ("mjxutils", "jax", "mujoco", "mujoco-mjx")
     return {
         "device": jax.devices()[0].device_kind,
+        "devices": jax.device_count(),
         "cpu_cores": os.cpu_count(),
         "python": platform.python_version(),
         **{package: importlib.metadata.version(package) for package in packages},

@@ -1,15 +1,19 @@
 """Times functions side by side. `mjxutils bench` and the benchmarks share this."""
 
+import contextvars
 import functools
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 _ROUNDS, _LEAST_ROUNDS, _SECONDS_A_RACE = 10, 3, 30
 _SECONDS_A_TURN = 0.1
+
+SHARDED = contextvars.ContextVar("sharded", default=False)
+"""Whether batches are spread over all devices."""
 
 
 class Contender(NamedTuple):
@@ -26,6 +30,7 @@ class Timing(NamedTuple):
 
     median_ns: float
     best_ns: float
+    quartiles_ns: tuple[float, float]
     compile_s: float | None
     scratch_bytes: int | None
     output_bytes: int | None
@@ -37,7 +42,8 @@ def compile_batched(function: Callable[..., Any], *args: Any, in_axes: Any = 0) 
     `in_axes=None` leaves out the `vmap`, for a function that takes a batch by itself.
     The states stay arguments and all outputs are kept, so that XLA can drop none of the work.
     """
-    args = jax.block_until_ready(jax.device_put(args))
+    axes = in_axes if isinstance(in_axes, tuple) else (in_axes,) * len(args)
+    args = jax.block_until_ready(tuple(map(_place, args, axes)))
     jax.jit(lambda x: x + 1)(0.0)  # starting the compiler is no contender's cost
     jax.clear_caches()
     start = time.perf_counter()
@@ -47,6 +53,13 @@ def compile_batched(function: Callable[..., Any], *args: Any, in_axes: Any = 0) 
     memory = compiled.memory_analysis()
     sizes = (memory.temp_size_in_bytes, memory.output_size_in_bytes) if memory else (None, None)
     return Contender(functools.partial(jitted, *args), compile_s, *sizes)
+
+
+def _place(arg: Any, axis: int | None) -> Any:
+    if axis is None or not SHARDED.get() or len(jax.tree.leaves(arg)[0]) % jax.device_count():
+        return jax.device_put(arg)
+    mesh = jax.sharding.Mesh(jax.devices(), "batch")
+    return jax.device_put(arg, jax.sharding.NamedSharding(mesh, jax.P("batch")))
 
 
 def race(contenders: Sequence[Contender], batch: int | Sequence[float]) -> list[Timing]:
@@ -62,10 +75,11 @@ def race(contenders: Sequence[Contender], batch: int | Sequence[float]) -> list[
         for contender, times in zip(contenders, samples, strict=True):
             times += _take_turn(contender, is_first=not done)
     counts = [batch] * len(contenders) if isinstance(batch, int) else batch
-    return [
-        Timing(statistics.median(times) * 1e9 / count, min(times) * 1e9 / count, *contender[1:])
-        for contender, times, count in zip(contenders, samples, counts, strict=True)
-    ]
+    timings = []
+    for contender, times, count in zip(contenders, samples, counts, strict=True):
+        best, low, median, high = (np.percentile(times, [0, 25, 50, 75]) * 1e9 / count).tolist()
+        timings.append(Timing(median, best, (low, high), *contender[1:]))
+    return timings
 
 
 def _take_turn(contender: Contender, is_first: bool) -> list[float]:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._checks import check_entries
+from mjxutils._checks import check_entries, check_real
 from mjxutils.multibody.inputs import check_data
 from mjxutils.numerics.arrays import as_floats
 from mjxutils.structure.addresses import ctrl_indices, get_joint_indices, sensor_indices
@@ -85,6 +85,7 @@ def _write(
     array: jax.Array, indices: np.ndarray, value: Values, what: str, fills: bool = True
 ) -> jax.Array:
     (array,) = as_floats(array)  # users put NumPy arrays and integers into Data
+    check_real("value", value)
     entries = jnp.asarray(value, array.dtype)
     check_entries(what, entries.shape, indices.size, fills)
     return array.at[indices].set(entries)

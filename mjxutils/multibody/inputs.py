@@ -10,7 +10,7 @@ import numpy as np
 from jax.typing import DTypeLike
 from mujoco import mjx
 
-from mjxutils._checks import check_model, check_shape, is_known
+from mjxutils._checks import check_model, check_real, check_shape, is_known
 from mjxutils.numerics.arrays import as_floats
 from mjxutils.types import Model, Values
 
@@ -26,7 +26,7 @@ _FLAT_PARAMETERS = (
 
 
 def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLike) -> jax.Array:
-    _refuse_data(name, values)
+    _check_numbers(name, values)
     array = jnp.asarray(values, dtype)
     check_shape(name, array.shape, shape)
     return array
@@ -40,14 +40,15 @@ def read_qpos(m: Model, qpos: Values, name: str = "qpos") -> jax.Array:
 
 def read_floats(name: str, values: Values, shape: tuple[int, ...]) -> jax.Array:
     """`read_array`, in the values' own precision."""
-    _refuse_data(name, values)
+    _check_numbers(name, values)
     (array,) = as_floats(values)
     return read_array(name, array, shape, array.dtype)
 
 
-def _refuse_data(name: str, values: Any) -> None:
+def _check_numbers(name: str, values: Any) -> None:
     if isinstance(values, mjx.Data | mujoco.MjData):
         raise TypeError(f"{name} must be an array, not Data: pass a field, such as d.qpos")
+    check_real(name, values)
 
 
 def check_data(m: Model, d: mjx.Data) -> None:

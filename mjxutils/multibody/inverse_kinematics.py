@@ -85,7 +85,7 @@ def solve_ik(
     (qpos,) = as_floats(qpos)
 
     def read(values: Any) -> Any:
-        return None if values is None else jnp.asarray(values, qpos.dtype)
+        return None if values is None else as_floats(values)[0].astype(qpos.dtype)
 
     given = [qpos, read(pos), read(quat), read(posture)]
     weights = PoseError(read(position_weight), read(orientation_weight))

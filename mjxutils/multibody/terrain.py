@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._checks import check_one_axis, check_shape, is_known
+from mjxutils._checks import check_one_axis, check_real, check_shape, is_known
 from mjxutils.multibody.inputs import check_data, parameter, read_array
 from mjxutils.multibody.kinematics import compute_frame_pose
 from mjxutils.multibody.links import pick
@@ -70,6 +70,7 @@ def height_scan(
     check_shape("frame_name", resolve_frames(m, frame_name, frame_type).shape, ())
     mocap = {"mocap_pos": d.mocap_pos, "mocap_quat": d.mocap_quat}
     pos, quat = compute_frame_pose(m, d.qpos, frame_name, frame_type, **mocap)
+    check_real("xs and ys", (xs, ys))
     check_one_axis(xs=xs, ys=ys)
     ahead, left = (
         x.ravel()

@@ -6,18 +6,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._checks import is_known
+from mjxutils._checks import check_real, is_known
 from mjxutils.types import Values
 
 
 def as_floats(*values: Values) -> list[jax.Array]:
     """Returns arrays of one floating type. Python's numbers, and lists of them, adopt it."""
+    check_real("arrays", values)
     dtype = jnp.result_type(float, *jax.tree.leaves(values))
     return [jnp.asarray(each, dtype) for each in values]
 
 
 def as_numbers(values: Values) -> Any:
     """Makes a list or tuple an array, and leaves all else as it is."""
+    check_real("arrays", values)
     if isinstance(values, list | tuple):
         return np.asarray(values, float) if is_known(values) else jnp.asarray(values)
     return values
@@ -25,6 +27,7 @@ def as_numbers(values: Values) -> Any:
 
 def with_trailing_shape(name: str, values: Values, *shape: int) -> jax.Array:
     """Returns a floating array whose last axes are `shape`, or refuses the values."""
+    check_real(name, values)
     (array,) = as_floats(values)
     if array.shape[-len(shape) :] != shape:
         expected = ", ".join(map(str, shape))

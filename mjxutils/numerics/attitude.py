@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from mjxutils._checks import check_not_negative, check_points, check_shape
+from mjxutils._checks import check_not_negative, check_points, check_real, check_shape
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import as_floats, matmul, with_trailing_shape
 from mjxutils.numerics.eigen import top_eigenvector
@@ -39,6 +39,7 @@ def _weighted_outer(a: jax.Array, b: jax.Array, weights: Values | None) -> jax.A
     if weights is None:
         return matmul(a.T, b)
     check_not_negative(weights=weights)
+    check_real("weights", weights)
     each = jnp.asarray(weights, a.dtype)
     check_shape("weights", each.shape, (len(a),))
     return matmul(a.T * each, b)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mjxutils._checks import check_count, check_rows
+from mjxutils._checks import check_count, check_real, check_rows
 from mjxutils.numerics.arrays import as_floats, leading
 from mjxutils.numerics.knots import check_given_knots, knot_below, rows
 from mjxutils.types import Spline, Values
@@ -25,6 +25,7 @@ def zero_order_hold(x: Values, xs: Values, ys: Values, *, derivative: int = 0) -
     """
     check_count("derivative", derivative)
     queries, knots = as_floats(x, xs)
+    check_real("ys", ys)
     table = jnp.asarray(ys)
     check_given_knots("xs", xs, knots)
     check_rows("ys", table.shape, len(knots))
@@ -98,7 +99,7 @@ def locate(x: jax.Array, xs: jax.Array, method: Spline) -> Stencil:
         # Not `clip`, which would halve the slope at the end knots.
         t = jnp.where(is_held, at_end, jnp.where(is_held, 0, x - start) / _nonzero(width))
         if method == "linear":
-            return [t * jnp.where(jnp.isnan(x), jnp.nan, 1)]  # so that the slope is NaN too
+            return [t * jnp.where(jnp.isnan(x), jnp.nan, jnp.ones_like(t))]  # the slope is NaN too
         # Past an end or a repeated knot there is no secant, and the piece's own one stands in.
         before, after = near[1] - near[0], near[3] - near[2]
         bulge = 0.5 * t * (1 - t)

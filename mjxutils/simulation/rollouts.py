@@ -9,7 +9,7 @@ import mujoco
 from mujoco import mjx
 
 from mjxutils import _mjx
-from mjxutils._checks import check_controls, check_count
+from mjxutils._checks import check_controls, check_count, check_real
 from mjxutils.multibody.inputs import check_data, read_array
 from mjxutils.simulation.integrators import step
 from mjxutils.simulation.quarantine import quarantined
@@ -43,6 +43,7 @@ def rollout(
     check_data(m, d)
     check_count("substeps", substeps, least=1)
     if policy is None:
+        check_real("controls", controls)
         controls = jnp.asarray(controls, d.ctrl.dtype)
     length = check_controls(controls, m.nu if policy is None else None)
     if checkpoint is not None:
