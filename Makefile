@@ -3,14 +3,26 @@
 PYTHON ?=
 ENV := .envs/$(if $(PYTHON),$(subst /,_,$(PYTHON)),default)
 BIN := $(ENV)/bin
+RESULTS ?= build
 
-.PHONY: demo test lint bench notebooks test-ecosystem
+.PHONY: demo test lint bench notebooks test-ecosystem test-thorough test-install docs
 
 demo: $(ENV)/has-package
 	@$(BIN)/python examples/demo.py
 
+PYTEST := $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+
 test: $(ENV)/has-test
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	$(PYTEST) -m "not thorough" $(ARGS)
+
+test-thorough: $(ENV)/has-test
+	$(PYTEST) -m thorough $(ARGS)
+
+test-install: $(ENV)/has-package
+	sh scripts/check_install.sh "$(abspath $(BIN))/python"
+
+docs: $(ENV)/has-package
+	$(BIN)/python -m scripts.update_docs
 
 lint: $(ENV)/has-lint
 	$(BIN)/ruff check .
@@ -18,7 +30,9 @@ lint: $(ENV)/has-lint
 	$(BIN)/mypy
 
 bench: $(ENV)/has-bench
-	$(BIN)/python benchmarks/run.py $(ARGS)
+	@mkdir -p $(RESULTS)/images
+	$(BIN)/python benchmarks/run.py --json $(RESULTS)/benchmarks.json $(ARGS)
+	$(BIN)/python benchmarks/plots.py $(RESULTS)/benchmarks.json $(RESULTS)/images
 
 notebooks: $(ENV)/has-notebooks
 	$(BIN)/jupyter execute --timeout=1800 $(ARGS) notebooks/*.ipynb

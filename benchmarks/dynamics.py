@@ -30,7 +30,7 @@ def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
         base = Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
         q[:, 3:7], v[:, :3] = base.as_quat(), base.inv().apply(qvel[:, :3])
         a[:, :3] = base.inv().apply(qacc[:, :3]) - np.cross(v[:, 3:6], v[:, :3])
-    model, threads = pin.buildModelFromMJCF(str(ROBOTS[name][0])), os.cpu_count()
+    model, threads = pin.buildModelFromMJCF(str(ROBOTS[name][0])), min(batch, os.cpu_count())
     pool, forces = pin.ModelPool(model, threads), np.zeros_like(v)
 
     def theirs():

@@ -1,4 +1,4 @@
-"""Rewrites the tables that the manual takes from the source. A test holds that they are current."""
+"""Rewrites what the manual takes from the source and the benchmarks: `make docs`."""
 
 import pathlib
 import re
@@ -9,8 +9,9 @@ from mjxutils import get_edit_rule
 from mjxutils.structure.audit.findings import all_rules
 from mjxutils.structure.audit.rules import Pairs
 from mjxutils.structure.editable import DERIVED, EDITABLE, IGNORED
+from scripts import figures, public_api
 
-DOCS = pathlib.Path(__file__).parents[1] / "docs"
+ROOT = pathlib.Path(__file__).parents[1]
 
 
 def edit_rows():
@@ -18,14 +19,12 @@ def edit_rows():
     for rule in map(get_edit_rule, dict.fromkeys([*EDITABLE, *DERIVED, *IGNORED.split()])):
         groups.setdefault((rule.kind, rule.updates), []).append(rule.field)
     meanings = {"safe": "nothing", "derived": "refused", "ignored": "refused: MJX never reads it"}
-    yield "Kind", "Fields", "What follows"
     for (kind, updates), fields in groups.items():
         yield f"`{kind}`", in_code(fields), in_code(updates) or meanings[kind]
 
 
 def audit_rows():
     mj_model = mujoco.MjSpec().compile()
-    yield "Severity", "Code", "Problem"
     for severity, rule in all_rules(mj_model, Pairs.of(mj_model)):
         yield severity, f"`{rule.code}`", rule.problem
 
@@ -34,14 +33,32 @@ def in_code(names):
     return ", ".join(f"`{name}`" for name in names)
 
 
+BLOCKS = {
+    "edits": lambda: figures.table(("Kind", "Fields", "What follows"), edit_rows()),
+    "audit": lambda: figures.table(("Severity", "Code", "Problem"), audit_rows()),
+    "api": public_api.reference,
+    **{name: getattr(figures, name) for name in ("setting", "headlines", "scaling", "losses")},
+    **{
+        name: figures.suite(name)
+        for name in ("kinematics", "dynamics", "tasks", "numerics", "gradients")
+    },
+}
+
+
 def current_pages():
-    for page, rows in ((DOCS / "editing.md", edit_rows()), (DOCS / "audit.md", audit_rows())):
-        head = next(rows)
-        table = "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
-        marked = r"(?s)(?<=<!-- rules -->\n).*(?=<!-- /rules -->)"
-        yield page, re.sub(marked, f"\n{table}\n", page.read_text())
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))):
+        marked = r"(?s)<!-- (\w+) -->\n.*?<!-- /\1 -->"
+        yield (
+            page,
+            re.sub(
+                marked,
+                lambda x: f"<!-- {x[1]} -->\n\n{BLOCKS[x[1]]()}\n<!-- /{x[1]} -->",
+                page.read_text(),
+            ),
+        )
 
 
 if __name__ == "__main__":
     for page, text in current_pages():
         page.write_text(text)
+    (ROOT / "tests/public_api.txt").write_text(public_api.snapshot())

@@ -7,6 +7,8 @@ import inspect
 import pathlib
 import pkgutil
 import re
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +19,7 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils.cli.cases import CASES
 from mjxutils.cli.robots import HUMANOID
-from scripts import update_docs
+from scripts import public_api, update_docs
 
 ROOT = pathlib.Path(__file__).parents[1]
 
@@ -106,6 +108,28 @@ def test_every_function_is_in_the_manual():
     assert [name for name in names if f"`{name.split('.')[-1]}" not in manual] == []
 
 
+def test_the_public_names_and_signatures_are_as_promised():
+    """Callers rely on each line. Additions are fine: `make docs` records them."""
+    assert public_api.snapshot() == (ROOT / "tests/public_api.txt").read_text()
+
+
+def test_the_table_of_other_names_leads_to_ours():
+    rows = [line.split(" | ") for line in (ROOT / "docs/names.md").read_text().splitlines()]
+    names = re.findall(r"`([\w.]+)`", " ".join(row[1] for row in rows if len(row) > 1))
+    assert len(names) > 50
+    assert all(callable(find(mxu, name)) for name in names)
+
+
+def test_importing_loads_no_heavy_package_that_mjx_does_not():
+    script = "import sys, mujoco.mjx; old = {*sys.modules}; import mjxutils; print(*{*sys.modules} - old)"
+    loaded = (
+        subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split()
+    )
+    packages = {name.split(".")[0] for name in loaded} - sys.stdlib_module_names
+    assert packages <= {"mjxutils", "jax", "scipy"}
+    assert not [name for name in loaded if name.startswith(("scipy.stats", "scipy.signal"))]
+
+
 def test_docstring_examples():
     mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
     m = mjx.put_model(mj_model)
@@ -118,7 +142,7 @@ def test_docstring_examples():
 
 def test_tables_from_the_source_are_current():
     for page, text in update_docs.current_pages():
-        assert page.read_text() == text, "run scripts/update_docs.py"
+        assert page.read_text() == text, "run make docs"
 
 
 PAGES = [

@@ -30,7 +30,7 @@ def _batch_size(text: str) -> int:
     return int(text)
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mjxutils", description="The MuJoCo utilities that MJX lacks."
     )
@@ -142,7 +142,7 @@ def _run(args: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command and returns its exit status."""
-    args = _parser().parse_args(argv)
+    args = build_parser().parse_args(argv)
     try:
         with jax.enable_x64(args.x64 or report.precision() == "float64"):
             return _run(args)

@@ -37,6 +37,8 @@ def custom_configuration_vector(
     >>> float(qpos[19]), bool(jnp.array_equal(qpos, same))
     (-0.5, True)
     """
+    if not isinstance(joints, Mapping | None):
+        raise TypeError(f"joints must map names to positions, and is {joints!r}")
     qpos, values = _default_qpos(m), [*(joints or {}).items(), *named.items()]
     if isinstance(key_name, Mapping):
         values += key_name.items()
