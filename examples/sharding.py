@@ -29,7 +29,8 @@ BY_ENVIRONMENT, SHARED = PartitionSpec("environments"), PartitionSpec()
 def gradients_on(mesh):
     """A function from shared controls and a seed for each environment to a gradient for each."""
     mj_model = mujoco.MjModel.from_xml_string(PENDULUM)
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    device = jax.local_devices()[0]  # MJX would take the first of all hosts
+    m, d = mjx.put_model(mj_model, device), mjx.make_data(mj_model, device)
 
     def cost(controls, m):
         return jnp.mean(mxu.rollout(m, d, controls).outputs[:, 0] ** 2)

@@ -121,7 +121,8 @@ def test_the_table_of_other_names_leads_to_ours():
 
 
 def test_importing_loads_no_heavy_package_that_mjx_does_not():
-    script = "import sys, mujoco.mjx; old = {*sys.modules}; import mjxutils; print(*{*sys.modules} - old)"
+    script = "import sys, mujoco.mjx; old = {*sys.modules}\n"
+    script += "import mjxutils; print(*{*sys.modules} - old)"
     loaded = (
         subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split()
     )

@@ -90,6 +90,13 @@ def solve_ik(
     given = [qpos, read(pos), read(quat), read(posture)]
     weights = PoseError(read(position_weight), read(orientation_weight))
     batch, shapes = check_ik_shapes(m.nq, frames.ids.shape, given, weights)
+    largest = held(
+        jnp.maximum(
+            weights.position.max() * (pos is not None),
+            weights.orientation.max() * (quat is not None),
+        )
+    )
+    weights = PoseError(*(x / jnp.where(largest > 0, largest, 1) for x in weights))
     if quat is not None:
         given[2] = normalize_quat(given[2])
     # The batch goes last, where each number of all problems is one contiguous row.
@@ -119,16 +126,18 @@ def _solve(reach: Reach, effort: Effort, starts: Any, goals: Goal) -> IKResult:
         reach, m=held(reach.m), weights=held(reach.weights), mocap=held(reach.mocap)
     )
     solutions = search(fixed, effort, for_each(fixed.within_limits)(held(starts)), held(goals))
+    is_solved_for = np.isin(np.arange(reach.m.nq), get_joint_indices(reach.m, reach.joints).qpos)
 
-    def conclude(qpos: jax.Array, goal: Goal) -> IKResult:
+    def conclude(start: jax.Array, qpos: jax.Array, goal: Goal) -> IKResult:
         if goal.posture is not None:
             qpos = prefer_posture(fixed, effort, qpos, held(goal))
         residual = fixed.residual(qpos, held(goal))
         success, (distance, chord) = is_solved(residual, effort.tolerance), residual.misses
         error = PoseError(distance, 4 * jnp.arcsin(chord / 4))
+        qpos = jnp.where(is_solved_for, qpos, start)  # the other joints are parameters
         return IKResult(_with_derivatives(reach, qpos, goal, success), error, success)
 
-    return jax.vmap(conclude, -1)(solutions, goals)
+    return jax.vmap(conclude, -1)(starts, solutions, goals)
 
 
 def _with_derivatives(
@@ -139,8 +148,11 @@ def _with_derivatives(
     With multipliers `y`, both satisfy `Jᵀ y + a (posture - qpos) = 0` and `error = b y`, where
     `(a, b)` is `(1, 0)` for the one and `(0, 1)` for the other. A small number stands for the zero.
     """
-    small = least_damping(solution.dtype)
-    a, b = jnp.where(success, 1, small), jnp.where(success, small, 1)
+    error, jacobian = held(reach.residual(solution, goal)[:2])
+    # Relative to each row, so that a finger's derivatives are as good as an arm's.
+    squares = jnp.sum(jacobian**2, axis=1)
+    small = least_damping(solution.dtype) / 10 * (squares + squares.mean() / 10 + 1e-12)
+    a, b = jnp.where(success, 1, small.mean()), jnp.where(success, small, 1)
     posture = solution if goal.posture is None else jnp.where(success, goal.posture, solution)
     is_free = reach.is_free(solution, 1) & reach.is_free(solution, -1)
     n = len(reach.dofs)
@@ -153,16 +165,13 @@ def _with_derivatives(
         return jnp.concatenate([jnp.where(is_free, balance, step), error - b * y])
 
     def known_root(*_: Any) -> jax.Array:
-        error, jacobian = reach.residual(solution, goal)[:2]
-        jacobian = jnp.where(is_free, jacobian, 0)
-        y = multipliers(jacobian, -times(jacobian, reach.toward(solution, posture)), small)
+        movable = jnp.where(is_free, jacobian, 0)
+        y = multipliers(movable, -times(movable, reach.toward(solution, posture)), small)
         return jnp.concatenate([jnp.zeros_like(y, shape=n), jnp.where(success, y, error)])
 
     def solve_linear(linear: Any, right: jax.Array) -> jax.Array:
         return jnp.linalg.solve(jax.jacfwd(linear)(jnp.zeros_like(right)), right)
 
-    rows = 3 * reach.frames.ids.size * sum(x is not None for x in goal[:2])
-    root = jax.lax.custom_root(
-        conditions, jnp.zeros_like(solution, shape=n + rows), known_root, solve_linear
-    )
+    start = jnp.zeros_like(error, shape=n + len(error))
+    root = jax.lax.custom_root(conditions, start, known_root, solve_linear)
     return reach.moved(solution, root[:n])

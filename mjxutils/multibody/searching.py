@@ -61,7 +61,7 @@ def _advance(reach: Reach, effort: Effort, lane: Lane, goal: Goal) -> Lane:
 
     # Damping that grows with the error keeps steps short while the goal is far.
     caution = jnp.where(cost > lane.last_cost, 4 * lane.caution, lane.caution)
-    damping = caution * cost + least_damping(cost.dtype)
+    damping = caution * jnp.minimum(cost, jnp.sqrt(cost)) + least_damping(cost.dtype)
     is_free = for_each(reach.is_free)(lane.qpos, transposed_times(jacobian, error))
     jacobian = jax.lax.optimization_barrier(jnp.where(is_free, jacobian, 0))
     step = transposed_times(
@@ -125,9 +125,10 @@ def prefer_posture(reach: Reach, effort: Effort, solution: jax.Array, goal: Goal
         damping = _DAMPING * cost + least_damping(cost.dtype)
         movable = jnp.where(is_free, jacobian, 0)
         y = multipliers(movable, error - times(movable, pull), damping)
-        push = pull + transposed_times(jacobian, y)  # also tells whether a limit should let go
+        step = pull + transposed_times(jacobian, y)
+        push = jnp.where(i < effort.iterations, step, push)  # which tells if a limit should let go
         kept = jnp.where(is_solved(residual, effort.tolerance), qpos, kept)
-        return reach.within_limits(reach.moved(qpos, jnp.where(is_free, push, 0))), push, kept
+        return reach.within_limits(reach.moved(qpos, jnp.where(is_free, step, 0))), push, kept
 
     start = solution, reach.toward(solution, goal.posture), solution
     return jax.lax.fori_loop(0, effort.iterations + _SETTLING_STEPS, slide, start)[2]

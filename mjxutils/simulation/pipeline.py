@@ -36,6 +36,7 @@ def accelerate(m: mjx.Model, d: mjx.Data) -> mjx.Data:
         slopes.transmission,
         _transmit_velocity,
         slopes.passive,
+        slopes.tendon_springs,
         rigid.bias_forces,
         mjx.tendon_bias,
         slopes.actuation,

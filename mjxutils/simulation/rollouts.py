@@ -72,16 +72,21 @@ def _scan(body: Any, start: Any, rows: Any, length: int, chunk: int | None) -> t
     if chunk is None or chunk >= length:
         return jax.lax.scan(body, start, rows)
     chunks = -(-length // chunk)
+    places = jnp.arange(chunks * chunk).reshape(chunks, chunk)
+    is_real = places < length
 
     # Padded, since a shorter last chunk would be a second program to compile.
     def split(x: jax.Array) -> jax.Array:
-        return x[jnp.minimum(jnp.arange(chunks * chunk), length - 1).reshape(chunks, chunk)]
+        return x[jnp.where(is_real, places, 0)]
 
     def unless_padding(carry: Any, row: Any) -> tuple[Any, Any]:
-        new, outputs = body(carry, row[0])
-        return jax.tree.map(lambda a, b: jnp.where(row[1], a, b), new, carry), outputs
+        def pick(real: Any, padding: Any) -> Any:
+            return jax.tree.map(lambda a, b: jnp.where(row[1], a, b), real, padding)
 
-    is_real = (jnp.arange(chunks * chunk) < length).reshape(chunks, chunk)
+        # Padding repeats the first step, since one past the end might give NaN.
+        new, outputs = body(pick(carry, start), row[0])
+        return pick(new, carry), outputs
+
     inner = jax.checkpoint(lambda *x: jax.lax.scan(unless_padding, *x), prevent_cse=False)
     end, outputs = jax.lax.scan(
         inner, start, (jax.tree.map(split, jax.tree.map(jnp.asarray, rows)), is_real)

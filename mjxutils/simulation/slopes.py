@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
+from mjxutils import _mjx
 from mjxutils._checks import is_known
 from mjxutils.multibody.manifold import differentiate_pos
 from mjxutils.numerics.arrays import matmul
@@ -42,6 +43,18 @@ def passive(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     return forces.replace(qfrc_passive=forces.qfrc_passive - m.jnt_stiffness[m.dof_jntid] * stretch)
 
 
+def tendon_springs(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    """At its rest length, MJX takes a spring to be in a dead band, even one of no width."""
+    if is_disabled(m, "spring") or (
+        is_known(m.tendon_stiffness) and not np.any(np.asarray(m.tendon_stiffness))
+    ):
+        return d
+    low, high = m.tendon_lengthspring.T
+    is_at_rest = (low == d.ten_length) & (high == d.ten_length) & ~_mjx.is_cable(m)
+    zero = jnp.where(is_at_rest, m.tendon_stiffness * ((low + high) / 2 - d.ten_length), 0)
+    return d.replace(qfrc_passive=d.qfrc_passive + matmul(zero, _mjx.field(d, "ten_J")))
+
+
 def transmission(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     """`mjx.transmission`, with the lengths of actuators on ball joints and between sites."""
     d = mjx.transmission(m, d)
@@ -69,13 +82,23 @@ def transmission(m: mjx.Model, d: mjx.Data) -> mjx.Data:
 
 
 def actuation(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """`mjx.fwd_actuation`. A control at its limit has the slope from inside, not half of it."""
+    """`mjx.fwd_actuation`. At a limit it has the slope from inside, not half of it."""
+    m = m.replace(
+        **{x: _just_wider(getattr(m, x)) for x in ("actuator_forcerange", "jnt_actfrcrange")}
+    )
     if is_disabled(m, "clampctrl") or not m.actuator_ctrllimited.any():
         return mjx.fwd_actuation(m, d)
     low, high = control_limits(m)
     ctrl = jnp.where(d.ctrl < low, low, jnp.where(d.ctrl > high, high, d.ctrl))
     unclamped = with_flag_disabled(m, mjx.DisableBit.CLAMPCTRL)
     return mjx.fwd_actuation(unclamped, d.replace(ctrl=ctrl)).replace(ctrl=d.ctrl)
+
+
+def _just_wider(ranges: Any) -> Any:
+    """By one rounding, which breaks a tie."""
+    precision = jnp.finfo(ranges.dtype)
+    size = abs(np.asarray(ranges) if is_known(ranges) else ranges)
+    return ranges + np.array([-1, 1], ranges.dtype) * (precision.eps * size + precision.tiny)
 
 
 def control_limits(m: mjx.Model) -> jax.Array:

@@ -150,3 +150,28 @@ def test_without_a_posture_the_derivative_is_the_pseudo_inverse():
 def test_refusals(lib, options, message):
     with pytest.raises(ValueError, match=message):
         lib.solve_ik(ARM, BENT, "tip", "site", **options)
+
+
+def test_a_fingers_derivatives_in_float32_by_its_target_and_by_a_held_joint():
+    finger = planar("-170 170", "0 100", "-120 120")
+    finger.body_pos /= 10
+    finger.site_pos /= 10
+    pos = twin.compute_frame_pose(finger, BENT, "tip", "site").pos
+    jacobian = twin.compute_frame_jacobian(finger, BENT, "tip", "site").jacp
+    inverse = np.linalg.pinv(jacobian[:, 1:])
+
+    def solve(*x):
+        return mxu.solve_ik(
+            finger, x[0], "tip", "site", x[1], joints=[1, 2], position_weight=0.1
+        ).qpos
+
+    with jax.enable_x64(False):
+        by_start, by_target = jax.jit(jax.jacfwd(solve, (0, 1)))(BENT, pos)
+    assert_close(
+        (by_start[:, 0], by_target[1:]), (np.r_[1, -inverse @ jacobian[:, 0]], inverse), 1e-3
+    )
+
+
+def test_a_distant_target():
+    gantry = spec_of(f'<body><joint type="slide"/><geom size="1"/>{TIP}</body>').compile()
+    assert mxu.solve_ik(gantry, [0.0], "tip", "site", [0.3, 0, 50]).success

@@ -28,6 +28,11 @@ BALL_ON_FLOOR = on_floor('size=".1"', 0.0997, option=SLOW)
 FREE_BOX = world(f'<body pos="0 0 1"><freejoint/><geom {BRICK}/></body>', option=SLOW)
 BALL_SPRING = ball_joint('stiffness="20"')
 BALL_SERVO = ball_joint(rest='<actuator><position joint="j" gear="1 0 0" kp="20"/></actuator>')
+SPRUNG_SLIDER = world(
+    '<body><joint name="j" type="slide" axis="1 0 0"/><geom size=".1" mass="1"/></body>',
+    """<tendon><fixed stiffness="100"><joint joint="j" coef="1"/></fixed></tendon>
+    <actuator><motor joint="j" ctrlrange="0 5" forcerange="0 5"/></actuator>""",
+)
 
 # A ball in contact that carries an arm: on a limit, with dry friction, and tied by a tendon.
 # Its far wheel never touches, and its curve of impedance has a power that is no integer.

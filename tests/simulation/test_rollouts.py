@@ -34,7 +34,8 @@ def test_states_and_the_last_data(arm):
 def test_the_gradient_of_a_policy(arm, checkpoint):
     def loss(lib, m, d, gains):
         def policy(d, row):
-            return gains[0] * (row["target"] - d.qpos[:1]) - gains[1] * d.qvel[:1]
+            fade = (1 - d.time / 0.04) ** 0.5  # NaN past the last row
+            return fade * gains[0] * (row["target"] - d.qpos[:1]) - gains[1] * d.qvel[:1]
 
         options = {"policy": policy, "observe": lambda d: {"speed": d.qvel}, "substeps": 3}
         result = lib.rollout(m, d, {"target": CONTROLS}, checkpoint=checkpoint, **options)

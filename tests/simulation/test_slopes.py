@@ -24,6 +24,8 @@ KNOWN = {
     "free body at rest": (cases.FREE_BOX, {}, (3, 9), 0.005),
     "ball spring": (cases.BALL_SPRING, {}, (3, 0), -25),
     "ball servo": (cases.BALL_SERVO, {}, (3, 0), -25),
+    "tendon at rest": (cases.SPRUNG_SLIDER, {}, (1, 0), -0.2),
+    "force at its limit": (cases.SPRUNG_SLIDER, {}, (1, 2), 0.002),
 }
 
 
