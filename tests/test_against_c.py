@@ -47,7 +47,7 @@ def one_convention(request, monkeypatch):
 
 
 @pytest.mark.usefixtures("one_convention")
-@pytest.mark.parametrize("path", ROBOTS)
+@pytest.mark.parametrize("path", models.first_and_thorough(ROBOTS))
 def test_real_robots(robots_folder, path, tolerance):
     errors = assert_agrees(read_model(robots_folder / path), tolerance)
     assert set(MODEL_CASES) - set(errors) <= {
@@ -59,6 +59,7 @@ def test_real_robots(robots_folder, path, tolerance):
 
 @pytest.mark.usefixtures("one_convention")
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.thorough
 def test_random_trees(seed, tolerance):
     assert "compute_frame_jacobian_dot" in assert_agrees(models.random_tree(seed), tolerance)
 

@@ -12,7 +12,7 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils.structure.changes import read_field, write_field
 from mjxutils.structure.editable import EDITABLE
-from tests.models import from_xml
+from tests.models import first_and_thorough, from_xml
 from tests.oracles import assert_close, differences, flat, second_differences
 from tests.simulation import slope_cases as cases
 from tests.simulation.harness import compiled, data_at, nudged_step, put_state, slopes_in_c
@@ -78,7 +78,7 @@ def converged_in_c(mj_model):
     return mj_model
 
 
-@pytest.mark.parametrize("xml", SMALL.values(), ids=SMALL)
+@pytest.mark.parametrize("xml", first_and_thorough(SMALL))
 def test_states_controls_and_sensors(xml):
     model = compiled(xml)
     nx = 2 * model.m.nv + model.m.na
@@ -89,6 +89,7 @@ def test_states_controls_and_sensors(xml):
 
 
 @pytest.mark.parametrize("xml", [cases.WELDED, cases.CYLINDERS], ids=["welds", "cylinders"])
+@pytest.mark.thorough
 def test_against_its_own_values_where_mjx_is_not_c(xml):
     model = compiled(xml)
     by_differences = jax.jit(lambda d: mxu.transition_fd(model.m, d, epsilon=1e-7).A)

@@ -6,22 +6,20 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from tests.models import MOCAP_CHILD, from_xml
+from tests.models import MOCAP_CHILD, first_and_thorough, from_xml
 from tests.oracles import assert_close
 from tests.simulation import slope_cases as cases
 from tests.simulation.harness import data_at, put_state
 from tests.simulation.rig import RIG
 
+MODELS = {
+    "rig": RIG.format(linked="true"),
+    "RK4": cases.cart('integrator="RK4" jacobian="sparse"'),
+    "rangefinder": cases.UNTURNED,
+}
 
-@pytest.mark.parametrize(
-    "xml",
-    [
-        RIG.format(linked="true"),
-        cases.cart('integrator="RK4" jacobian="sparse"'),
-        cases.UNTURNED,
-    ],
-    ids=["rig", "RK4", "rangefinder"],
-)
+
+@pytest.mark.parametrize("xml", first_and_thorough(MODELS))
 def test_every_field_is_mjxs(xml):
     mj_model = from_xml(xml)
     m = mjx.put_model(mj_model)
