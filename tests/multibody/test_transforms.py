@@ -181,7 +181,11 @@ def test_gradient_of_a_batch_is_the_jacobian(zoo):
         assert_close(gradient @ mxu.qvel_to_qdot_matrix(zoo.m, qpos), jacp[2])
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name != "custom_configuration_vector"])
+# These take no state, and keep the model's precision.
+OF_THE_MODEL = ("custom_configuration_vector", "set_const", "edit_model", "make_differentiable")
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in OF_THE_MODEL])
 def test_float32_state_gives_float32_at_full_precision(zoo, name):
     """The model is float64, and so is JAX's default."""
     inputs = draw_inputs(zoo.mj_model, 0)
@@ -189,5 +193,5 @@ def test_float32_state_gives_float32_at_full_precision(zoo, name):
     inputs = jax.tree.map(lambda x: x.astype(np.float32) if x.dtype == np.float64 else x, inputs)
     function = operator.attrgetter(name)(mxu)
     program = jax.make_jaxpr(lambda x: CASES[name](function, Sample(zoo.m, **x)))(inputs)
-    assert {aval.dtype.name for aval in program.out_avals} <= {"float32", "int32"}
+    assert {aval.dtype.name for aval in program.out_avals} <= {"float32", "int32", "bool"}
     assert set(re.findall(r"precision=\(?([\w.]+)", str(program))) <= {"Precision.HIGHEST"}
