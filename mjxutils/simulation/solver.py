@@ -58,6 +58,7 @@ def _as_root(qacc: jax.Array, m: mjx.Model, d: mjx.Data) -> jax.Array:
 
 
 @_as_root.defjvp
+@jax.default_matmul_precision("highest")  # it is traced later than `forward`
 def _as_root_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     # Through `_as_root` again, so that this rule has the right derivatives too.
     qacc, (_, m, d) = _as_root(*primals), primals
