@@ -109,7 +109,6 @@ DIFFERENT = [
     ("sleep", arm(option='sleep_tolerance="100"', flag='sleep="enable"')),
     ("noslip", arm(joint='frictionloss="1000"', option='noslip_iterations="5"')),
     ("actuator-armature", driven('joint="a" armature="1"')),
-    ("servo-wrap", driven('site="tip" refsite="post" gear="0 0 0 0 .01 0"', "position")),
     ("actuator-damping", driven('joint="a" damping="1"')),
     ("actuator-delay", driven('joint="a" delay=".006" nsample="4"')),
     ("actuator-actearly", driven('joint="a" dyntype="filter" actearly="true"', "general")),

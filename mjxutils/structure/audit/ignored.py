@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils.structure.addresses import BALL
 from mjxutils.structure.audit.rules import Pairs, Rule, has_fluid, is_enabled
-from mjxutils.structure.kinds import JOINT_TRANSMISSIONS, SITE_TRANSMISSION, among, is_disabled
+from mjxutils.structure.kinds import among, is_disabled
 
 
 def options(m: mujoco.MjModel) -> Iterator[Rule]:
@@ -31,13 +30,6 @@ def actuators(m: mujoco.MjModel) -> Iterator[Rule]:
     yield ignored("delay", m.actuator_delay != 0, "Delay the control with mxu.motors.delay_step")
     yield ignored("actearly", m.actuator_actearly & (m.actuator_actnum > 0), "Turn it off")
     yield ignored("plugin", m.actuator_plugin >= 0, "Use a motor, and compute its control yourself")
-    yield Rule(
-        "servo-wrap",
-        "actuator",
-        _is_rotational_servo(m) & ~_stays_within_half_a_turn(m),
-        "MJX does not wrap its error round the circle, so beyond half a turn it goes the long way",
-        "Keep its setpoint within half a turn of its angle, as by a ctrlrange",
-    )
     groups_off = [group for group in range(31) if m.opt.disableactuator >> group & 1]
     yield Rule(
         "actuator-group",
@@ -53,26 +45,6 @@ def actuators(m: mujoco.MjModel) -> Iterator[Rule]:
         "MJX drops actuatorgravcomp in a model without actuators",
         "Turn it off, so that the compensation is passive",
     )
-
-
-def _is_rotational_servo(m: mujoco.MjModel) -> np.ndarray:
-    (target, reference), gear = m.actuator_trnid.T, m.actuator_gear[m.actuator_outadr]
-    on_ball = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS) & np.isin(
-        target, np.flatnonzero(m.jnt_type == BALL)
-    )
-    on_sites = (
-        (m.actuator_trntype == SITE_TRANSMISSION) & (reference >= 0) & ~gear[:, :3].any(axis=1)
-    )
-    gain = m.actuator_gainprm[:, 0]
-    is_affine = among(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)
-    return (on_ball | on_sites) & is_affine & (gain != 0) & (m.actuator_biasprm[:, 1] == -gain)
-
-
-def _stays_within_half_a_turn(m: mujoco.MjModel) -> np.ndarray:
-    """Whether the setpoint is kept within a quarter turn, which leaves the angle as much."""
-    reach = np.where(m.actuator_ctrllimited, np.abs(m.actuator_ctrlrange).max(axis=1), np.inf)
-    quarter = np.pi / 2 * np.linalg.norm(m.actuator_gear[m.actuator_outadr], axis=1)
-    return np.append(reach, np.inf)[m.actuator_ctrladr] <= quarter
 
 
 def bodies(m: mujoco.MjModel) -> Iterator[Rule]:
