@@ -12,7 +12,7 @@ _PHYSICAL = (
 )
 # What rounding may flip, and what changes with the notation alone.
 _INCIDENTAL = ("sameframe", "simple", "simplenum", "bvhadr", "bvhnum", "iquat", "_inertia", "Madr")
-_INCIDENTAL_FIELDS = ("actuator_ctrlspec", "actuator_ctrlrange")
+_INCIDENTAL_FIELDS = ("actuator_ctrlspec", "actuator_ctrlrange", "eq_data")
 
 
 def _parameters(m: mujoco.MjModel) -> Iterator[tuple[str, np.ndarray]]:
@@ -23,6 +23,8 @@ def _parameters(m: mujoco.MjModel) -> Iterator[tuple[str, np.ndarray]]:
     axes = _matrices(m.body_iquat)
     yield "body_inertia", axes * m.body_inertia[:, None] @ axes.mT
     yield "actuator_ctrlrange", m.actuator_ctrlrange[m.actuator_ctrllimited.astype(bool)]
+    is_weld = m.eq_type == int(mujoco.mjtEq.mjEQ_WELD)
+    yield "eq_data", np.append(m.eq_data[:, :6], m.eq_data[is_weld, 6:])  # the rest is unused
     for field in dir(m.opt):
         if not field.startswith("_"):
             yield f"opt.{field}", np.asarray(getattr(m.opt, field))
