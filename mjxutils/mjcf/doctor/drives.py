@@ -50,17 +50,17 @@ def powerless(p: Patient) -> Iterator[Finding]:
     pushes = np.where(on_scalar, gears[:, 0] != 0, gears.any(axis=1))
     is_adhesive = among(m.actuator_trntype, mujoco.mjtTrn.mjTRN_BODY)
     has_no_reference = on_site & (m.actuator_trnid[:, 1] < 0)
+    bias, has_no_gain = _bias(m), _is_linear(m) & (m.actuator_gainprm[:, 0] == 0)
     faults = {
         ("its gear is zero on every axis that can move", "Set its gear"): ~pushes & ~is_adhesive,
-        ("its gain is zero, so the control does nothing", "Set kp, kv or gainprm"): _is_linear(m)
-        & (m.actuator_gainprm[:, 0] == 0)
-        & ~_bias(m).any(axis=1),
+        ("its gain is zero, so the control does nothing", "Set kp, kv or gainprm"): has_no_gain
+        & ~bias.any(axis=1),
         ("no joint moves its site", "Put the site on a moving body"): has_no_reference
         & np.isin(targets, np.flatnonzero(~p.moves[m.site_bodyid])),
         ("a servo on a site has no position to measure", "Give it a refsite"): has_no_reference
-        & (_bias(m)[:, 1] != 0),
+        & (bias[:, 1] != 0),
     }
-    for i in np.flatnonzero(_is_linear(m) & (m.actuator_gainprm[:, 0] == 0) & _bias(m).any(axis=1)):
+    for i in np.flatnonzero(has_no_gain & bias.any(axis=1)):
         problem = "its gain is zero, so it is a passive spring or damper"
         yield warning("actuator-off", p.name("actuator", i), problem, "Set kp or gainprm")
     for (problem, mend), applies in faults.items():
@@ -71,7 +71,7 @@ def powerless(p: Patient) -> Iterator[Finding]:
 def stuck(p: Patient) -> Iterator[Finding]:
     m = p.m
     sizes = np.linalg.norm(m.actuator_gear[m.actuator_outadr], axis=1)
-    on_joint = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS)
+    on_joint, is_linear = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS), _is_linear(m)
     for kind, is_on, frictions in (
         ("joint", on_joint, m.dof_frictionloss[m.jnt_dofadr]),
         ("tendon", m.actuator_trntype == TENDON_TRANSMISSION, m.tendon_frictionloss),
@@ -81,18 +81,18 @@ def stuck(p: Patient) -> Iterator[Finding]:
             strength = sum(sizes[i] * np.abs(_force_range(m, i)).max() for i in drives)
             if kind == "joint" and m.jnt_actfrclimited[target]:
                 strength = min(strength, np.abs(m.jnt_actfrcrange[target]).max())
-            if _is_linear(m)[drives].all() and 0 < strength <= frictions[target]:
+            if is_linear[drives].all() and 0 < strength <= frictions[target]:
                 problem = f"its actuators give {strength:.3g}, and friction {frictions[target]:.3g}"
                 yield error("cannot-move", p.name(kind, target), problem, _STRENGTHEN)
 
 
 def weak(p: Patient) -> Iterator[Finding]:
     m = p.m
-    on_joint = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS)
+    on_joint, is_linear = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS), _is_linear(m)
     loads, bias, gears = _gravity_loads(p), _bias(m), m.actuator_gear[m.actuator_outadr, 0]
     for joint in np.flatnonzero(np.isin(m.jnt_type, (HINGE, SLIDE))):
         drives = np.flatnonzero(on_joint & (m.actuator_trnid[:, 0] == joint) & (gears != 0))
-        if not drives.size or not _is_linear(m)[drives].all():
+        if not drives.size or not is_linear[drives].all():
             continue
         limits = np.sort([gears[i] * _force_range(m, i) for i in drives]).sum(axis=0)
         if m.jnt_actfrclimited[joint]:
