@@ -108,3 +108,14 @@ def test_a_model_without_contacts_and_sets_without_geoms():
     assert not np.any(mxu.get_contact_wrench(m, d, "b", "body"))
     with pytest.raises(ValueError, match="'bare' has no geom"):
         mxu.is_touching(m, d, "bare", "subtree")
+
+
+def test_actuator_power_is_the_work_on_the_joints():
+    mj_model = spec_of(
+        '<body><joint name="j"/><geom size=".1"/></body>',
+        '<actuator><motor joint="j" gear="3"/><velocity joint="j" kv="2"/></actuator>',
+    ).compile()
+    mj_data = forward(mj_model, qvel=0.5, ctrl=[4, 0])
+    power = mxu.get_actuator_power(mjx.put_model(mj_model), mjx.put_data(mj_model, mj_data))
+    assert_close((power, mxu.reference.get_actuator_power(mj_model, mj_data)), ([6, -0.5],) * 2)
+    assert_close(power.sum(), mj_data.qfrc_actuator @ mj_data.qvel)
