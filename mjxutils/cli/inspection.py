@@ -12,6 +12,7 @@ from mjxutils.cli.report import one_line
 from mjxutils.mjcf.geoms import body_name, geom_name
 from mjxutils.structure.audit.rules import Pairs
 from mjxutils.structure.kinds import shape_name
+from mjxutils.structure.names import abridged
 
 Record = dict[str, Any]
 _TARGETS = {"joint": "joint", "jointinparent": "joint", "tendon": "tendon", "body": "body"}
@@ -133,8 +134,7 @@ def as_lines(model: Record, most: int = 6) -> Iterator[str]:
     yield f"\nGeoms that can collide: {len(colliding)} of {len(geoms)}"
     for geom in colliding:
         others = [geoms[i]["name"] for i in geom["collides_with"]]
-        more = f" and {len(others) - most} more" if len(others) > most else ""
         owner = model["bodies"][geom["body"]]["name"]
         yield "  " + one_line(
-            f"{geom['name']}, a {geom['type']} of {owner}: {', '.join(others[:most])}{more}"
+            f"{geom['name']}, a {geom['type']} of {owner}: {abridged(others, most)}"
         )

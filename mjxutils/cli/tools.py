@@ -12,6 +12,7 @@ import mujoco
 from mjxutils import mjcf
 from mjxutils.cli import inspection, report
 from mjxutils.mjcf.sources import read_model, write_whole
+from mjxutils.structure.names import abridged
 
 _ASSET_SUFFIXES = (".stl", ".obj", ".msh", ".dae", ".skn", ".png", ".ktx", ".bin")
 
@@ -86,8 +87,7 @@ def portable(args: argparse.Namespace) -> int:
         return 0
     for label, notes in zip(("changed", "may be ignored"), sections.values(), strict=True):
         for what, elements in notes:
-            more = f" and {len(elements) - 3} more" if len(elements) > 3 else ""
-            listed = f": {', '.join(elements[:3])}{more}" if elements else ""
+            listed = f": {abridged(elements, 3)}" if elements else ""
             line = report.one_line(f"{label}: {what}{listed}")
             print(line, file=sys.stdout if args.output else sys.stderr)
     return 0

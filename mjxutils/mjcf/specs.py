@@ -1,11 +1,11 @@
 """Small questions and edits on an `MjSpec`."""
 
-import difflib
 from typing import Any
 
 import mujoco
 
 from mjxutils.structure.addresses import FREE
+from mjxutils.structure.names import not_found
 
 _IDENTITY = {"name", "classname", "info", "plugin"}
 
@@ -48,9 +48,7 @@ def find(spec: mujoco.MjSpec, kind: str, name: str) -> Any:
         raise TypeError(f"a {kind} is given by its name, not by {type(name).__name__}")
     named = {x.name: x for x in getattr(spec, "bodies" if kind == "body" else f"{kind}s") if x.name}
     if name not in named:
-        nearest = ", ".join(map(repr, difflib.get_close_matches(name, named, n=5, cutoff=0)))
-        hint = f"the nearest are {nearest}" if named else "none has a name"
-        raise ValueError(f"no {kind} is named {name!r}: {hint}")
+        raise ValueError(not_found(kind, name, named))
     return named[name]
 
 

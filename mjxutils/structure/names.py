@@ -1,7 +1,7 @@
 """The one resolver from names and ids to checked ids."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jax
@@ -89,9 +89,20 @@ def _as_python(kind: str, value: Any) -> Any:
 
 
 def _unknown_name(m: Model, kind: str, name: str) -> str:
-    names = [known for known in element_names(m, kind) if known]
-    nearest = difflib.get_close_matches(name, names, n=5, cutoff=0)
-    hint = f"the nearest are {', '.join(map(repr, nearest))}" if names else "none has a name"
     others = [other for other in _NAME_ADDRESSES if name and name in element_names(m, other)]
     also = f". The model has a {' and a '.join(others)} of that name" if others else ""
-    return f"no {kind} is named {name!r}: {hint}{also}"
+    return not_found(kind, name, element_names(m, kind)) + also
+
+
+def not_found(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    names = [each for each in known if each]
+    nearest = difflib.get_close_matches(name, names, n=5, cutoff=0)
+    hint = f"the nearest are {', '.join(map(repr, nearest))}" if names else "none has a name"
+    return f"no {kind} is named {name!r}: {hint}"
+
+
+def abridged(names: Sequence[str], most: int) -> str:
+    """The first few, and the number of the others."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -9,7 +9,7 @@ import numpy as np
 
 from mjxutils.structure.addresses import FREE, SLIDE
 from mjxutils.structure.audit.rules import Pairs, is_shape
-from mjxutils.structure.names import describe, element_names, resolve_one
+from mjxutils.structure.names import abridged, describe, element_names, resolve_one
 from mjxutils.types import Finding
 
 _STEPS_OF_A_FALL = 250
@@ -42,8 +42,7 @@ class Patient:
         return describe(self.m, kind, int(element_id))
 
     def names(self, kind: str, ids: np.ndarray, most: int = 4) -> str:
-        more = f" and {len(ids) - most} more" if len(ids) > most else ""
-        return ", ".join(self.name(kind, i) for i in ids[:most]) + more
+        return abridged([self.name(kind, i) for i in ids], most)
 
     def geom(self, i: int) -> str:
         owner = "" if self.m.geom(i).name else f" of {self.name('body', self.m.geom_bodyid[i])}"
