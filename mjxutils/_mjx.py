@@ -138,6 +138,10 @@ def with_fields(d: mjx.Data, **fields: jax.Array) -> mjx.Data:
     return d.replace(_impl=d._impl.replace(**fields))
 
 
+def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
+    return m.tree_replace({"opt.disableflags": m.opt.disableflags | flag})
+
+
 def mass_matrix(m: mjx.Model, momenta: jax.Array, axes: jax.Array) -> jax.Array:
     """In MJX's storage, dense or sparse."""
     return support.make_m(m, momenta, axes, m.dof_armature)

@@ -1,4 +1,4 @@
-"""Small helpers on arrays: conversion, checks and precision."""
+"""Small helpers on arrays: conversion, precision and what is differentiated."""
 
 from typing import Any
 
@@ -65,3 +65,14 @@ def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
 def held(tree: Any) -> Any:
     """`stop_gradient`, which leaves known values known."""
     return jax.tree.map(lambda x: x if is_known(x) else jax.lax.stop_gradient(x), tree)
+
+
+@jax.custom_jvp
+def with_slope_of(value: jax.Array, twin: jax.Array) -> jax.Array:
+    """`value`, with the derivatives of every order of `twin`, which is computed only for them."""
+    return value
+
+
+@with_slope_of.defjvp
+def _with_slope_of_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
+    return with_slope_of(*primals), tangents[1]

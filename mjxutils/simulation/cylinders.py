@@ -11,8 +11,7 @@ import jax.numpy as jnp
 from mujoco import mjx
 
 from mjxutils import _mjx
-from mjxutils.numerics.arrays import direction_and_length, held
-from mjxutils.simulation.slopes import with_slope_of
+from mjxutils.numerics.arrays import direction_and_length, held, with_slope_of
 
 # Nearer than this to the axis, MJX takes no direction from it.
 _ON_AXIS = 1e-8

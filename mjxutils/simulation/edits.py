@@ -18,7 +18,7 @@ from mjxutils.structure.changes import check_unbatched, full_names, places, read
 from mjxutils.structure.editable import followers
 from mjxutils.structure.locks import FRICTION_LOSSES
 from mjxutils.structure.rows import table_shape
-from mjxutils.structure.values import check_edit, check_entries, check_unlocked, is_direction
+from mjxutils.structure.values import check_edit, check_physical, check_unlocked, is_direction
 
 
 def edit_model(m: mjx.Model, **changes: Any) -> mjx.Model:
@@ -53,7 +53,7 @@ def _edit(m: mjx.Model, field: str, change: Any) -> jax.Array:
     if is_known(old, new):
         check_edit(m, field, np.asarray(old), np.asarray(new))
     else:
-        check_entries(m, field, known)
+        check_physical(m, field, known)
         rows = touched.reshape(table_shape(field, touched.shape)).any(axis=1)
         check_unlocked(m, field, rows, is_whole=not isinstance(change, Mapping))
     with jax.ensure_compile_time_eval():

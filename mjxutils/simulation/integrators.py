@@ -11,7 +11,6 @@ from mjxutils import _mjx
 from mjxutils.multibody.inputs import check_data
 from mjxutils.multibody.manifold import differentiate_pos, integrate_pos
 from mjxutils.simulation.pipeline import accelerate, forward
-from mjxutils.simulation.slopes import with_flag_disabled
 from mjxutils.simulation.solver import SOLUTION
 
 # For each later stage of RK4: how far into the step it looks, and its weight.
@@ -70,7 +69,7 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data) -> mjx.Data:
         first / 6 + _WEIGHTS.astype(dtype) @ others
         for first, others in zip((start.qvel, start.qacc, start.act_dot), later, strict=True)
     )
-    explicit = with_flag_disabled(m, mjx.DisableBit.EULERDAMP)
+    explicit = _mjx.with_flag_disabled(m, mjx.DisableBit.EULERDAMP)
     advanced = mjx.euler(explicit, start.replace(qacc=qacc, act_dot=act_dot))
     return last.replace(
         qpos=integrate_pos(m, start.qpos, rate, dt),

@@ -1,4 +1,4 @@
-"""Gives MJX's stages the derivatives that they lose at zero rotation and at a control's limit."""
+"""MJX's springs and actuators, with the derivatives that they lose at rest and at a limit."""
 
 from typing import Any
 
@@ -10,25 +10,10 @@ from mujoco import mjx
 from mjxutils import _mjx
 from mjxutils._checks import is_known
 from mjxutils.multibody.manifold import differentiate_pos
-from mjxutils.numerics.arrays import matmul
+from mjxutils.numerics.arrays import matmul, with_slope_of
 from mjxutils.numerics.quaternions import quat_inv, quat_log, quat_mul
 from mjxutils.structure.addresses import BALL, FREE
 from mjxutils.structure.kinds import JOINT_TRANSMISSIONS, SITE_TRANSMISSION, is_disabled
-
-
-@jax.custom_jvp
-def with_slope_of(value: jax.Array, twin: jax.Array) -> jax.Array:
-    """`value`, with the derivatives of every order of `twin`, which is computed only for them."""
-    return value
-
-
-@with_slope_of.defjvp
-def _with_slope_of_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
-    return with_slope_of(*primals), tangents[1]
-
-
-def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
-    return m.tree_replace({"opt.disableflags": m.opt.disableflags | flag})
 
 
 def passive(m: mjx.Model, d: mjx.Data) -> mjx.Data:
@@ -90,7 +75,7 @@ def actuation(m: mjx.Model, d: mjx.Data) -> mjx.Data:
         return mjx.fwd_actuation(m, d)
     low, high = control_limits(m)
     ctrl = jnp.where(d.ctrl < low, low, jnp.where(d.ctrl > high, high, d.ctrl))
-    unclamped = with_flag_disabled(m, mjx.DisableBit.CLAMPCTRL)
+    unclamped = _mjx.with_flag_disabled(m, mjx.DisableBit.CLAMPCTRL)
     return mjx.fwd_actuation(unclamped, d.replace(ctrl=ctrl)).replace(ctrl=d.ctrl)
 
 

@@ -15,8 +15,7 @@ from mujoco import mjx
 
 from mjxutils import _mjx
 from mjxutils.multibody.inputs import check_data
-from mjxutils.numerics.arrays import direction_and_length, held, matmul
-from mjxutils.simulation.slopes import with_slope_of
+from mjxutils.numerics.arrays import direction_and_length, held, matmul, with_slope_of
 
 SOLUTION = "mjxutils_solution"
 """Names the solver's results, so that a checkpoint keeps them and never solves twice."""
