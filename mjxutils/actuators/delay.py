@@ -10,6 +10,7 @@ import numpy as np
 from mjxutils._checks import (
     check_choice,
     check_count,
+    check_fraction,
     check_not_negative,
     check_shape,
     check_values,
@@ -139,7 +140,7 @@ def randomize_delay(
             **{"max_lag - min_lag": np.subtract(np.asarray(max_lag), np.asarray(min_lag))}
         )
     check_values("period", period, "a whole number from 1 up", lambda x: (x >= 1) & (x % 1 == 0))
-    check_values("hold_probability", hold_probability, "from 0 to 1", lambda x: (x >= 0) & (x <= 1))
+    check_fraction(hold_probability=hold_probability)
 
     lag_key, hold_key = jax.random.split(key)
     low, high = (

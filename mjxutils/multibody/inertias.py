@@ -14,8 +14,8 @@ from mjxutils.types import Model
 _ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
 
-class Wrench(NamedTuple):
-    """A force, and a torque about the origin. A momentum has the same form."""
+class Load(NamedTuple):
+    """A wrench about the origin, in parts. A momentum has the same form."""
 
     force: Vec
     torque: Vec
@@ -38,10 +38,10 @@ class Inertia(NamedTuple):
         xx, yy, zz, xy, xz, yz = self.tensor
         return tuple(parts.dot(row, angular) for row in ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)))
 
-    def times(self, angular: Vec, linear: Vec) -> Wrench:
+    def times(self, angular: Vec, linear: Vec) -> Load:
         """The momentum for a velocity, whose linear part is that of the origin."""
         force = parts.add(parts.scale(self.mass, linear), parts.cross(angular, self.moment))
-        return Wrench(force, parts.add(self.spin(angular), parts.cross(self.moment, linear)))
+        return Load(force, parts.add(self.spin(angular), parts.cross(self.moment, linear)))
 
 
 class Solid(NamedTuple):

@@ -12,6 +12,7 @@ from mujoco import mjx
 
 from mjxutils._checks import check_model, check_real, check_shape, is_known
 from mjxutils.numerics.arrays import as_floats
+from mjxutils.structure.kinds import is_disabled
 from mjxutils.types import Model, Values
 
 _FLAT_PARAMETERS = (
@@ -69,3 +70,8 @@ def parameter(m: Model, field: str, dtype: DTypeLike) -> Any:
     rank = 1 if field in _FLAT_PARAMETERS else 2
     check_shape(f"m.{field}", array.shape, array.shape[-rank:])
     return np.asarray(array, dtype) if is_known(array) else array.astype(dtype)
+
+
+def acting_gravity(m: Model, dtype: np.dtype) -> Any:
+    """`opt.gravity`, or zero if its flag is disabled."""
+    return parameter(m, "opt.gravity", dtype) * dtype.type(not is_disabled(m, "gravity"))

@@ -15,7 +15,7 @@ from mjxutils._checks import (
     check_positive,
 )
 from mjxutils.multibody.configurations import random_configuration
-from mjxutils.multibody.frames import known_frames
+from mjxutils.multibody.frames import Frames, known_frames
 from mjxutils.multibody.links import read_configuration
 from mjxutils.multibody.reaching import Goal, Reach, for_each
 from mjxutils.multibody.searching import Effort, is_solved, least_damping, prefer_posture, search
@@ -82,43 +82,49 @@ def solve_ik(
     )
     frames = known_frames(m, frame_name, frame_type)
     movable = ik_joints(m, frame_name, frame_type, joints, posture is not None)
-    (qpos,) = as_floats(qpos)
-
-    def read(values: Any) -> Any:
-        return None if values is None else as_floats(values)[0].astype(qpos.dtype)
-
-    given = [qpos, read(pos), read(quat), read(posture)]
-    weights = PoseError(read(position_weight), read(orientation_weight))
-    batch, shapes = check_ik_shapes(m.nq, frames.ids.shape, given, weights)
-    largest = held(
-        jnp.maximum(
-            weights.position.max() * (pos is not None),
-            weights.orientation.max() * (quat is not None),
-        )
+    weights = PoseError(position_weight, orientation_weight)
+    is_batch, starts, goals, weights = _read_problems(
+        m, frames, qpos, Goal(pos, quat, posture), weights
     )
-    weights = PoseError(*(x / jnp.where(largest > 0, largest, 1) for x in weights))
-    if quat is not None:
-        given[2] = normalize_quat(given[2])
-    # The batch goes last, where each number of all problems is one contiguous row.
-    starts, *targets = (
-        None if x is None else jnp.moveaxis(jnp.broadcast_to(x, (*(batch or (1,)), *shape)), 0, -1)
-        for x, shape in zip(given, shapes, strict=True)
-    )
-    mocap = read_configuration(m, starts[..., 0], mocap_pos, mocap_quat)[1:]  # type: ignore[index]
+    mocap = read_configuration(m, starts[..., 0], mocap_pos, mocap_quat)[1:]
     reach = Reach(m, frames, movable, weights, limits, mocap)
 
+    angle = jnp.minimum(jnp.asarray(orientation_tolerance, starts.dtype), np.pi)
+    tolerance = PoseError(position_tolerance, 4 * jnp.sin(angle / 4))  # as a chord
     keys = jax.random.split(jax.random.key(0) if key is None else key, restarts + 1)
-    seeded = get_joint_indices(m, movable[m.jnt_type[movable] != FREE]).qpos
-    effort = Effort(
-        PoseError(
-            position_tolerance, 4 * jnp.sin(jnp.minimum(read(orientation_tolerance), np.pi) / 4)
-        ),
-        iterations,
-        read(jax.vmap(lambda key: random_configuration(held(m), key))(keys)),
-        np.isin(np.arange(m.nq), seeded),
-    )
-    result = _solve(reach, effort, starts, Goal(*targets))
-    return result if batch else jax.tree.map(lambda x: x[0], result)
+    seeds = jax.vmap(lambda key: random_configuration(held(m), key))(keys).astype(starts.dtype)
+    is_seeded = _in_qpos(m, movable[m.jnt_type[movable] != FREE])
+    result = _solve(reach, Effort(tolerance, iterations, seeds, is_seeded), starts, goals)
+    return result if is_batch else jax.tree.map(lambda x: x[0], result)
+
+
+def _read_problems(
+    m: Model, frames: Frames, qpos: Values, goal: Goal, weights: PoseError
+) -> tuple[bool, jax.Array, Goal, PoseError]:
+    """Whether a batch was given, its starts and goals, and weights of which the largest is 1."""
+    (start,) = as_floats(qpos)
+
+    def read(values: Any) -> Any:
+        return None if values is None else as_floats(values)[0].astype(start.dtype)
+
+    goal, weights = Goal(*map(read, goal)), PoseError(*map(read, weights))
+    batch, shapes = check_ik_shapes(m.nq, frames.ids.shape, [start, *goal], weights)
+    if goal.quat is not None:
+        goal = goal._replace(quat=normalize_quat(goal.quat))
+    in_use = [x.max() for x, target in zip(weights, goal[:2], strict=True) if target is not None]
+    largest = held(jnp.stack(in_use).max())
+    weights = PoseError(*(x / jnp.where(largest > 0, largest, 1) for x in weights))
+
+    # The batch goes last, where each number of all problems is one contiguous row.
+    def spread(values: Any, shape: tuple[int, ...]) -> Any:
+        full = (*(batch or (1,)), *shape)
+        return None if values is None else jnp.moveaxis(jnp.broadcast_to(values, full), 0, -1)
+
+    return bool(batch), spread(start, shapes[0]), Goal(*map(spread, goal, shapes[1:])), weights
+
+
+def _in_qpos(m: Model, joints: np.ndarray) -> np.ndarray:
+    return np.isin(np.arange(m.nq), get_joint_indices(m, joints).qpos)
 
 
 def _solve(reach: Reach, effort: Effort, starts: Any, goals: Goal) -> IKResult:
@@ -126,7 +132,7 @@ def _solve(reach: Reach, effort: Effort, starts: Any, goals: Goal) -> IKResult:
         reach, m=held(reach.m), weights=held(reach.weights), mocap=held(reach.mocap)
     )
     solutions = search(fixed, effort, for_each(fixed.within_limits)(held(starts)), held(goals))
-    is_solved_for = np.isin(np.arange(reach.m.nq), get_joint_indices(reach.m, reach.joints).qpos)
+    is_solved_for = _in_qpos(reach.m, reach.joints)
 
     def conclude(start: jax.Array, qpos: jax.Array, goal: Goal) -> IKResult:
         if goal.posture is not None:

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils.multibody.inertias import Inertia, Wrench, link_solids
-from mjxutils.multibody.inputs import parameter
+from mjxutils.multibody.inertias import Inertia, Load, link_solids
+from mjxutils.multibody.inputs import acting_gravity, parameter
 from mjxutils.multibody.links import (
     Configuration,
     Links,
@@ -25,7 +25,6 @@ from mjxutils.numerics import parts
 from mjxutils.numerics.blocks import join
 from mjxutils.numerics.parts import ZERO, Part, Vec
 from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
-from mjxutils.structure.kinds import is_disabled
 from mjxutils.structure.schedule import make_schedule
 from mjxutils.structure.tree import moving_bodies
 from mjxutils.types import Model
@@ -73,7 +72,7 @@ def _out_of(link: Links, vec: Vec) -> Vec:
     return tuple(parts.dot(row, vec) for row in rows)
 
 
-def _accelerate(parent: _Motion, row: _Row) -> tuple[_Motion, Wrench]:
+def _accelerate(parent: _Motion, row: _Row) -> tuple[_Motion, Load]:
     """Returns a link's motion, and the wrench that its own body needs for it."""
     link, axis, inertia, velocity, acceleration = row
     assert velocity is not None
@@ -89,23 +88,21 @@ def _accelerate(parent: _Motion, row: _Row) -> tuple[_Motion, Wrench]:
     force, torque = inertia.times(alpha, felt)
     force = parts.add(force, parts.cross(omega, parts.cross(omega, inertia.moment)))
     torque = parts.add(torque, parts.cross(omega, inertia.spin(omega)))
-    return _Motion(omega, alpha, felt), Wrench(force, torque)
+    return _Motion(omega, alpha, felt), Load(force, torque)
 
 
-def _hold(parent: Vec, row: _Row) -> tuple[Vec, Wrench]:
+def _hold(parent: Vec, row: _Row) -> tuple[Vec, Load]:
     """`_accelerate` at rest."""
     felt, inertia = _into(row.link, parent), row.inertia
-    return felt, Wrench(parts.scale(inertia.mass, felt), parts.cross(inertia.moment, felt))
+    return felt, Load(parts.scale(inertia.mass, felt), parts.cross(inertia.moment, felt))
 
 
-def _bear(
-    children: Wrench, inputs: tuple[Links, Vec, Wrench]
-) -> tuple[Wrench, dict[int, list[Vec]]]:
+def _bear(children: Load, inputs: tuple[Links, Vec, Load]) -> tuple[Load, dict[int, list[Vec]]]:
     """Returns a subtree's wrench in its parent's frame, and its joint's share."""
     link, axis, own = inputs
     force, torque = map(parts.add, children, own)
     push = _out_of(link, force)
-    passed = Wrench(push, parts.add(_out_of(link, torque), parts.cross(link.pos, push)))
+    passed = Load(push, parts.add(_out_of(link, torque), parts.cross(link.pos, push)))
     # Under jit, the types of joint that no link has are compiled away.
     along, about = (parts.dot(axis, force),), (parts.dot(axis, torque),)
     shares = {HINGE: about, SLIDE: along, BALL: torque, FREE: (*push, *torque)}
@@ -132,26 +129,21 @@ def joint_forces(
         rates = (None if x is None else _read_rates(m, x, joints, links) for x in (qvel, qacc))
         return _Row(links, axis, inertia, *rates)
 
-    still, lift = tuple(np.zeros(3, dtype)), parts.scale(-1, _gravity(m, dtype))
+    still, lift = tuple(np.zeros(3, dtype)), parts.scale(-1, parts.split(acting_gravity(m, dtype)))
     step: Any = _hold if qvel is None else _accelerate
     world = lift if qvel is None else _Motion(still, still, lift)
     head = jax.tree.map(lambda x: x[0], prepare(HEAD))
     start, own = step(world, head)
 
-    blocks, children = [], Wrench(still, still)
+    blocks, children = [], Load(still, still)
     if len(schedule.body) > 1:
         rest = prepare(REST)
-        _, wrenches = descend(step, schedule, world, start, rest)
-        children, loads = ascend(_bear, schedule, children, (rest.link, rest.axis, wrenches))
-        blocks += blocks_by_dof(m, schedule.joint[REST], loads)
-    _, load = _bear(children, (head.link, head.axis, own))
-    blocks += blocks_by_dof(m, schedule.joint[HEAD], load)
+        _, loads = descend(step, schedule, world, start, rest)
+        children, shares = ascend(_bear, schedule, children, (rest.link, rest.axis, loads))
+        blocks += blocks_by_dof(m, schedule.joint[REST], shares)
+    _, share = _bear(children, (head.link, head.axis, own))
+    blocks += blocks_by_dof(m, schedule.joint[HEAD], share)
     return join(blocks, np.arange(m.nv), (1,), dtype)[0]
-
-
-def _gravity(m: Model, dtype: np.dtype) -> Vec:
-    enabled = not is_disabled(m, "gravity")
-    return parts.split(parameter(m, "opt.gravity", dtype) * dtype.type(enabled))
 
 
 def _read_rates(m: Model, rates: jax.Array, joints: np.ndarray, links: Links) -> _Rates:

@@ -11,11 +11,11 @@ from mujoco import mjx
 from mjxutils._checks import check_destinations, check_pairing
 from mjxutils.multibody import motion
 from mjxutils.multibody.frames import Frames, known_or_traced_frames, place_on_bodies
-from mjxutils.multibody.inputs import check_data, read_array
+from mjxutils.multibody.inputs import acting_gravity, check_data
 from mjxutils.multibody.motion import Axes, Twist
 from mjxutils.numerics import parts
 from mjxutils.numerics.arrays import as_floats, matmul, with_trailing_shape
-from mjxutils.numerics.parts import IDENTITY, Placement, Vec, to_pose
+from mjxutils.numerics.parts import IDENTITY, Placement, to_pose
 from mjxutils.structure.addresses import coordinates
 from mjxutils.structure.frames import resolve_mocaps
 from mjxutils.structure.tree import dof_mask
@@ -152,15 +152,9 @@ def get_frame_acceleration(
     rate = _twist(d, frames.lookup(m.body_rootid), spatial)
     linear = parts.add(rate.at(point), parts.cross(velocity.angular, velocity.at(point)))
     if proper:
-        linear = parts.sub(linear, _gravity(m, d))
+        linear = parts.sub(linear, parts.split(acting_gravity(m, d.qpos.dtype)))
     halves = (parts.stack(motion.in_axes_of(frame, ref, half)) for half in (linear, rate.angular))
     return frames.guard(Acceleration(*halves))
-
-
-def _gravity(m: Model, d: mjx.Data) -> Vec:
-    if m.opt.disableflags & mjx.DisableBit.GRAVITY:
-        return parts.ZERO
-    return parts.split(read_array("m.opt.gravity", m.opt.gravity, (3,), d.qpos.dtype))
 
 
 def get_frame_jacobian(

@@ -58,7 +58,7 @@ def check_edit(m: Model, field: str, old: np.ndarray, new: np.ndarray) -> None:
     _refuse(m, field, new, changed, (*_entry_rules(field, new), *_rules(m, field, new, differs)))
 
 
-def check_entries(m: Model, field: str, new: np.ndarray) -> None:
+def check_physical(m: Model, field: str, new: np.ndarray) -> None:
     """The checks that need no other entry of the field, which may be traced."""
     new = new.reshape(table_shape(field, new.shape))
     _refuse(m, field, new, True, _entry_rules(field, new))
