@@ -25,7 +25,7 @@ _PRIVATE_PARTS = {
     "constraint": " ".join(f"_efc_{x}" for x in f"{_ROWS} {_CONTACTS}".split())
     + " capstan_refresh_tref",
     "smooth": "solve_m",
-    "solver": "Context",
+    "solver": "Context solve _linesearch _while_loop_scan",
     "support": "make_m",
     "types.DataJAX": "contact efc_J efc_aref efc_D efc_force actuator_moment ten_J cinert crb",
     "types.ModelJAX": "cap_wrapid tendon_iscable geom_rbound_hfield dof_hasfrictionloss",
@@ -191,6 +191,20 @@ def constraint_forces(m: mjx.Model, d: mjx.Data, slack: jax.Array) -> jax.Array:
     ).efc_force
 
 
+def solve_with_early_exit(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    """`mjx.solve` with the same values, and no derivative in reverse mode.
+
+    To have that derivative, MJX scans its line search. Under `vmap` it then makes all of
+    `ls_iterations`, 50 by default, where two or three are needed.
+    """
+
+    def loop(goes_on: Any, advance: Any, start: Any, limit: int) -> Any:
+        return jax.lax.while_loop(goes_on, advance, start)  # `goes_on` knows the limit
+
+    line_search = _copy_with(solver._linesearch, _while_loop_scan=loop)
+    return _copy_with(solver.solve, _linesearch=line_search)(m, d)
+
+
 def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     return constraint.capstan_refresh_tref(m, d)
 
@@ -212,15 +226,16 @@ def cylinder_distance(pos: jax.Array, size: jax.Array) -> jax.Array:
 @functools.cache
 def collision_with_cylinder(distance: Callable[..., jax.Array]) -> Callable[..., mjx.Data]:
     """A copy of `mjx.collision` that calls this in place of `cylinder_distance`."""
-
-    def copy_with(function: Any, **names: Any) -> Any:
-        return types.FunctionType(function.__code__, function.__globals__ | names)
-
     colliders = dict(collision_driver._COLLISION_FUNC)
     for shapes, collider in colliders.items():
         if collider.__module__ == collision_sdf.__name__:
-            one_pair = copy_with(
+            one_pair = _copy_with(
                 inspect.getclosurevars(collider).nonlocals["func"], _cylinder=distance
             )
             colliders[shapes] = collision_sdf.collider(collider.ncon)(one_pair)
-    return copy_with(collision_driver.collision, _COLLISION_FUNC=colliders)
+    return _copy_with(collision_driver.collision, _COLLISION_FUNC=colliders)
+
+
+def _copy_with(function: Any, **names: Any) -> Any:
+    """A copy of the function in which these globals are others. MJX itself is left as it is."""
+    return types.FunctionType(function.__code__, function.__globals__ | names)

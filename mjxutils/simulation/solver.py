@@ -26,7 +26,7 @@ def solve(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     d = _mjx.refresh_capstans(m, d)
     if not _mjx.field(d, "efc_J").size:
         return d.replace(qacc=d.qacc_smooth)
-    solved = mjx.solve(*held((m, d)))
+    solved = _mjx.solve_with_early_exit(*held((m, d)))
     qacc, total, forces = (
         checkpoint_name(x, SOLUTION)
         for x in (solved.qacc, solved.qfrc_constraint, _mjx.field(solved, "efc_force"))

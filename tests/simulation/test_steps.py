@@ -31,6 +31,18 @@ def test_every_field_is_mjxs(xml):
     assert_close(ours, theirs)
 
 
+@pytest.mark.parametrize("limit", first_and_thorough({"cut short": 2, "ample": 50}))
+def test_a_batch_of_line_searches_ends_where_mjxs_do(limit):
+    mj_model = from_xml(cases.cart(f'cone="elliptic" iterations="1" ls_iterations="{limit}"'))
+    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    qvel = np.random.default_rng(0).normal(size=(8, m.nv)) * np.logspace(-4, 1, 8)[:, None]
+    ours, theirs = (
+        jax.jit(jax.vmap(lambda v, f=forward: f(m, d.replace(qvel=v)).qacc))(qvel)
+        for forward in (mxu.forward, mjx.forward)
+    )
+    assert_close(ours, theirs)
+
+
 def test_children_of_mocap_bodies_follow_c():
     mj_model = from_xml(MOCAP_CHILD)
     d = mjx.make_data(mj_model).replace(mocap_pos=np.full((1, 3), 5.0))
