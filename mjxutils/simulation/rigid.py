@@ -10,6 +10,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils import _mjx
+from mjxutils.numerics import parts
 from mjxutils.structure.kinds import is_disabled
 from mjxutils.structure.tree import dof_mask, subtree_mask
 
@@ -21,8 +22,8 @@ _ROWS, _COLUMNS = np.array([[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]])
 def inertias(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     """`cinert` of `mjx.com_pos`, and `mjx.crb`."""
     arm, mass = _lever_arms(m, d), m.body_mass[:, None]
-    own = jnp.sum(d.ximat[:, _ROWS] * m.body_inertia[:, None] * d.ximat[:, _COLUMNS], axis=2)
-    shift = jnp.sum(arm * arm, axis=1, keepdims=True) * (_ROWS == _COLUMNS)
+    own = _dot(d.ximat[:, _ROWS] * m.body_inertia[:, None], d.ximat[:, _COLUMNS])
+    shift = _dot(arm, arm)[:, None] * (_ROWS == _COLUMNS)
     shift -= arm[:, _ROWS] * arm[:, _COLUMNS]
     bodies = jnp.hstack([own + mass * shift, mass * arm, mass])
 
@@ -59,9 +60,14 @@ def _lever_arms(m: mjx.Model, d: mjx.Data) -> jax.Array:
 
 def _momenta(inertias: jax.Array, motions: jax.Array) -> jax.Array:
     (spin, linear), moment, mass = jnp.split(motions, 2, axis=1), inertias[:, 6:9], inertias[:, 9:]
-    turning = jnp.sum(inertias[:, _TENSOR] * spin[:, None], axis=2) + jnp.cross(moment, linear)
+    turning = _dot(inertias[:, _TENSOR], spin[:, None]) + jnp.cross(moment, linear)
     return jnp.hstack([turning, mass * linear - jnp.cross(moment, spin)])
 
 
 def _onto_joints(m: mjx.Model, d: mjx.Data, wrenches: jax.Array) -> jax.Array:
-    return jnp.sum(d.cdof * (dof_mask(m).T.astype(wrenches.dtype) @ wrenches), axis=1)
+    return _dot(d.cdof, dof_mask(m).T.astype(wrenches.dtype) @ wrenches)
+
+
+def _dot(a: jax.Array, b: jax.Array) -> jax.Array:
+    """Term by term, since XLA's reductions are slow over so short an axis."""
+    return parts.dot(parts.split(a), parts.split(b))
