@@ -25,7 +25,7 @@ ROBOTS = {
     "humanoid": (HUMANOID, "hand_right", "body"),
 }
 GO1 = MODELS / "go1/go1.xml"
-BATCH = 4096
+BATCH, SAMPLE = 4096, 64
 
 used_peers: dict[str, str] = {}
 skipped: set[str] = set()
@@ -76,12 +76,20 @@ def race_alone(contenders: dict[str, timing.Contender], batch: int = BATCH) -> l
     return [bench.Result(job, ours) for job, ours in zip(contenders, timings, strict=True)]
 
 
+def against_a_sample(
+    job: str, ours: timing.Contender, theirs: timing.Contender, batch: int
+) -> bench.Result:
+    """The peer's pace does not depend on the batch, so it gets the first `SAMPLE` states."""
+    error = report.relative_error(jax.tree.map(lambda x: x[:SAMPLE], ours.call()), theirs.call())
+    return bench.Result(job, *timing.race([ours, theirs], [batch, min(batch, SAMPLE)]), error)
+
+
 def against_a_loop(
     job: str, ours: timing.Contender, one: Callable[..., Any], *args: Any
 ) -> bench.Result:
-    """The peer takes one state at a time, so a sample of the batch tells its pace."""
-    sample = [x[:64] for x in args]
-    theirs = timing.Contender(lambda: [*map(one, *sample)])
-    expected = jax.tree.map(lambda *x: np.stack(x), *theirs.call())
-    error = report.relative_error(jax.tree.map(lambda x: x[:64], ours.call()), expected)
-    return bench.Result(job, *timing.race([ours, theirs], [len(args[0]), len(sample[0])]), error)
+    """The peer takes one state at a time."""
+
+    def loop() -> Any:
+        return jax.tree.map(lambda *x: np.stack(x), *map(one, *(x[:SAMPLE] for x in args)))
+
+    return against_a_sample(job, ours, timing.Contender(loop), len(args[0]))

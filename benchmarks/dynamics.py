@@ -1,7 +1,9 @@
 """Inverse dynamics against Pinocchio, and the cost of randomising a model."""
 
+import multiprocessing
 import os
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 
 import jax
 import numpy as np
@@ -43,6 +45,14 @@ def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
     return [bench.duel(name, ours, timing.Contender(theirs), batch, to_ours)]
 
 
+def small_batches_in_place() -> list[bench.Result]:
+    """On the caller's thread. JAX reads this setting as it starts, so it needs a new process."""
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    with jax.enable_x64():
+        return [x._replace(job=f"batch {n}") for n in (1, 64) for x in against_pinocchio("iiwa", n)]
+
+
 def randomization() -> list[bench.Result]:
     m = mjx.put_model(read_model(GO1))
     underived = {
@@ -80,5 +90,9 @@ def sections() -> Iterator[Section]:
         ]
     if results:
         yield Section("Inverse dynamics", results, "Pinocchio", "float64")
+    if any(result.job == "iiwa" for result in results):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            results = process.submit(small_batches_in_place).result()
+        yield Section("iiwa, inverse dynamics, synchronous", results, "Pinocchio", "float64")
     if is_at_hand("Go1", GO1):
         yield Section("randomize_model on Go1", randomization(), unit="model")

@@ -1,13 +1,15 @@
-"""Rollouts, their gradients and linearisation, on a Go1 that stands and sways."""
+"""Rollouts, their gradients and linearisation, on a Go1 that stands and on a small hopper."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import mujoco
+import mujoco.rollout
 import numpy as np
-from common import GO1, Section, is_at_hand, race_alone
+from common import GO1, SAMPLE, Section, against_a_sample, is_at_hand, race_alone
 from mujoco import mjx
 
 import mjxutils as mxu
@@ -16,6 +18,15 @@ from mjxutils.mjcf.sources import read_model
 
 STEPS, LONG, CHUNK = 50, 2000, 45
 DIFFERENCES = 1e-5  # how near a derivative must be to C's central differences
+
+# Small enough for a batch of 65536. Its foot presses into the floor.
+HOPPER = """<mujoco><option timestep=".005" tolerance="1e-12"/>
+<worldbody><geom type="plane" size="1 1 1"/>
+  <body pos="0 0 .448"><joint type="slide" axis="1 0 0"/><joint type="slide"/><joint axis="0 1 0"/>
+    <geom size=".1" contype="0" conaffinity="0"/>
+    <body><joint name="hip" axis="0 1 0" damping=".1"/><joint name="leg" type="slide" damping="5"/>
+      <geom size=".05" pos="0 0 -.4"/></body></body></worldbody>
+<actuator><motor joint="hip"/><motor joint="leg" gear="10"/></actuator></mujoco>"""
 
 
 class Standing:
@@ -89,6 +100,18 @@ def against_mjx(batch: int) -> Iterator[Section]:
     yield Section(f"Gradient of {title}", results, "MJX", "float64", DIFFERENCES, "rollout")
 
 
+def with_a_lean_solver(batch: int = 256) -> Section:
+    """Settings that are usual in RL, and leave MJX's line search little to waste."""
+    go1 = Standing(iterations=1, ls_iterations=5)
+    ours, theirs = (
+        timing.compile_batched(job, go1.start, go1.controls(batch, STEPS), in_axes=(None, 0))
+        for job in (go1.ours, go1.theirs)
+    )
+    result = bench.duel("1 iteration, 5 of line search", ours, theirs, batch)
+    title = f"{STEPS} steps of Go1 with a lean solver, batch {batch}"
+    return Section(title, [result], "MJX", "float64", unit="rollout")
+
+
 def against_transition_fd() -> list[bench.Result]:
     """C takes centred differences on one core, into arrays that it already has."""
     go1 = Standing()
@@ -109,6 +132,28 @@ def against_transition_fd() -> list[bench.Result]:
     ]
 
 
+def against_differences(batch: int, steps: int = 5, nudge: float = 1e-6) -> list[bench.Result]:
+    """C simulates the nudged controls of a sample of the batch, in one call on all cores."""
+    mj_model = mujoco.MjModel.from_xml_string(HOPPER)
+    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    controls = np.random.default_rng(0).uniform(-1, 1, (batch, steps, m.nu))
+    ours = timing.compile_batched(jax.grad(lambda u: cost(mxu.rollout(m, d, u).outputs)), controls)
+
+    sample, threads = controls[:SAMPLE], os.cpu_count()
+    nudges = nudge * np.eye(steps * m.nu).reshape(-1, 1, steps, m.nu)
+    nudged = np.stack([sample + nudges, sample - nudges])
+    start = np.r_[0, mj_model.qpos0, np.zeros(m.nv)]
+    datas = [mujoco.MjData(mj_model) for _ in range(threads)]
+    with mujoco.rollout.Rollout(nthread=threads) as engine:
+
+        def in_c() -> np.ndarray:
+            states, _ = engine.rollout(mj_model, datas, start, nudged.reshape(-1, steps, m.nu))
+            up, down = (states[..., 1:] ** 2).sum(axis=(1, 2)).reshape(nudged.shape[:3])
+            return (up - down).T.reshape(sample.shape) / (2 * nudge)
+
+        return [against_a_sample("hopper", ours, timing.Contender(in_c), batch)]
+
+
 def long_horizon() -> list[bench.Result]:
     go1 = Standing()
     every_step, chunked = (
@@ -126,6 +171,7 @@ def sections() -> Iterator[Section]:
     with jax.enable_x64():
         for batch in (1, 256):
             yield from against_mjx(batch)
+        yield with_a_lean_solver()
         title = "Linearising Go1"
         yield Section(title, against_transition_fd(), "mjd_transitionFD", "float64", DIFFERENCES)
         yield Section(

@@ -8,13 +8,11 @@ import matplotlib.pyplot as plt
 
 
 def draw_scaling(sections: list[dict], path: pathlib.Path) -> None:
-    figure, axes = plt.subplots(2, 4, figsize=(11, 5), sharex=True, layout="constrained")
     titles = list(dict.fromkeys(section["title"] for section in sections))
+    layout = [[*titles, ".", "."][i : i + 3] for i in range(0, len(titles), 3)]
+    figure, axes = plt.subplot_mosaic(layout, figsize=(10, 7), sharex=True, layout="constrained")
     for section in sections:
-        ax, style = (
-            axes.flat[titles.index(section["title"])],
-            "-" if "32" in section["precision"] else ":",
-        )
+        ax, style = axes[section["title"]], "-" if section["precision"] == "float32" else ":"
         batches = [int(row["job"].split()[-1]) for row in section["results"]]
         for side, label, color in (("mjxutils", "mjxutils", "C0"), ("peer", section["peer"], "C1")):
             times = [row[side]["median_ns"] for row in section["results"]]
