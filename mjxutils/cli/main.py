@@ -1,6 +1,7 @@
 """Parses the command line, and turns bad input into one line."""
 
 import argparse
+import io
 import os
 import pathlib
 import sys
@@ -143,6 +144,8 @@ def _run(args: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command and returns its exit status."""
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     try:
         with jax.enable_x64(args.x64 or report.precision() == "float64"):
             return _run(args)

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import mujoco
 
 MOST_BYTES = 1 << 30
+_KNOWN_AS_XML = (".xml", ".urdf")  # `MjSpec` chooses its parser by the suffix, in lower case only
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | mujoco.MjSpec
@@ -52,7 +53,12 @@ def read_spec(source: Source) -> mujoco.MjSpec:
     path = existing_file(source)
     if is_binary(path):
         raise ValueError(f"{source} is a compiled model, and this needs its MJCF or URDF source")
+    file = pathlib.Path(path)
     with loading(source):
+        if file.suffix.lower() in (".xml", ".urdf", ".mjcf") and file.suffix not in _KNOWN_AS_XML:
+            return mujoco.MjSpec.from_file(
+                f"{path}.xml", include={f"{path}.xml": file.read_bytes()}
+            )
         return mujoco.MjSpec.from_file(path)
 
 

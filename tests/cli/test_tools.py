@@ -1,8 +1,10 @@
 """The commands that report on a model file, or convert it."""
 
+import io
 import json
 import os
 import pathlib
+import shutil
 
 import mujoco
 import numpy as np
@@ -75,6 +77,25 @@ def test_files_as_people_save_them(run, tmp_path, project, command):
         results.append((said, output.exists() and output.read_bytes()))
     assert results[0] == results[1]
     assert results[0][0][0] == 0 or command == "doctor"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("suffix", [".XML", ".mjcf"])
+def test_other_suffixes_of_xml(run, project, command, suffix):
+    output, results = project.with_name("out"), []
+    for path in (project, shutil.copy(project, project.with_suffix(suffix))):
+        said = run(command, path, *(["-o", output] if command in WRITERS else []))
+        results.append((said, output.exists() and output.read_bytes()))
+    assert results[0] == results[1]
+
+
+def test_a_name_that_the_terminal_cannot_show(tmp_path, monkeypatch):
+    path = tmp_path / "arm.xml"
+    path.write_text('<mujoco><worldbody><body name="épaule"/></worldbody></mujoco>', "utf-8")
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["inspect", str(path)]) == 0
+    terminal.seek(0)
+    assert r"\xe9paule" in terminal.read()
 
 
 @pytest.mark.parametrize("command", WRITERS)
