@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._checks import check_real, is_known
+from mjxutils.numerics.custom_rules import custom_jvp
 from mjxutils.types import Values
 
 
@@ -67,7 +68,7 @@ def held(tree: Any) -> Any:
     return jax.tree.map(lambda x: x if is_known(x) else jax.lax.stop_gradient(x), tree)
 
 
-@jax.custom_jvp
+@custom_jvp
 def with_slope_of(value: jax.Array, twin: jax.Array) -> jax.Array:
     """`value`, with the derivatives of every order of `twin`, which is computed only for them."""
     return value

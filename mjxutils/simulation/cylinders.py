@@ -12,6 +12,7 @@ from mujoco import mjx
 
 from mjxutils import _mjx
 from mjxutils.numerics.arrays import direction_and_length, held, with_slope_of
+from mjxutils.numerics.custom_rules import custom_jvp
 
 # Nearer than this to the axis, MJX takes no direction from it.
 _ON_AXIS = 1e-8
@@ -29,7 +30,7 @@ def _smooth_distance(pos: jax.Array, size: jax.Array) -> jax.Array:
     return jnp.where(beyond.max() < 0, beyond[beyond.argmax()], outside)
 
 
-@jax.custom_jvp
+@custom_jvp
 def _distance(pos: jax.Array, size: jax.Array) -> jax.Array:
     return _mjx.cylinder_distance(pos, size)
 

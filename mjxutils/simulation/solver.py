@@ -16,6 +16,7 @@ from mujoco import mjx
 from mjxutils import _mjx
 from mjxutils.multibody.inputs import check_data
 from mjxutils.numerics.arrays import direction_and_length, held, matmul, with_slope_of
+from mjxutils.numerics.custom_rules import custom_jvp
 
 SOLUTION = "mjxutils_solution"
 """Names the solver's results, so that a checkpoint keeps them and never solves twice."""
@@ -51,7 +52,7 @@ def _imbalance(qacc: jax.Array, m: mjx.Model, d: mjx.Data) -> jax.Array:
     return matmul(mjx.full_m(m, d), qacc) - d.qfrc_smooth - constraint
 
 
-@jax.custom_jvp
+@custom_jvp
 def _as_root(qacc: jax.Array, m: mjx.Model, d: mjx.Data) -> jax.Array:
     return qacc
 

@@ -65,7 +65,7 @@ def test_verdicts(name):
     ("function", "dtype"),
     [
         (lambda x: 1e6 + jnp.sin(x), "float32"),
-        (lambda x: jnp.log(jnp.exp(1e-5 * x)) * 1e5, "float32"),
+        (lambda x: jnp.log(jax.lax.optimization_barrier(jnp.exp(1e-5 * x))) * 1e5, "float32"),
         (lambda x: 1e13 + jnp.sin(x), "float64"),
         (lambda x: jnp.sin(x.astype("float32")).astype("float64") + x, "float64"),
     ],
