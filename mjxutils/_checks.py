@@ -12,6 +12,7 @@ from mjxutils.types import NormType, Spline
 
 # Masks over the tree grow as the square of the bodies, and float32 cannot tell more knots apart.
 MOST_BODIES, MOST_LEVELS, MOST_KNOTS = 5000, 1000, 10_000_000
+MOST_LEVELS_IN_XML = 450  # MuJoCo's parser refuses elements that are 500 deep
 
 
 def is_known(*values: Any) -> bool:
@@ -25,16 +26,17 @@ def check_model(m: Any) -> None:
     check_size(m)
 
 
-def check_size(m: Any) -> None:
+def check_size(m: Any, *, as_xml: bool = False) -> None:
     if m.nbody > MOST_BODIES:
         raise ValueError(f"the model has {m.nbody} bodies, and the limit is {MOST_BODIES}")
-    if m.nbody > MOST_LEVELS:
+    most, where = (MOST_LEVELS_IN_XML, " in MJCF") if as_xml else (MOST_LEVELS, "")
+    if m.nbody > most:
         levels = [0]
         for parent in m.body_parentid[1:].tolist():
             levels.append(levels[parent] + 1)
-        if max(levels) > MOST_LEVELS:
+        if max(levels) > most:
             raise ValueError(
-                f"the tree is {max(levels)} bodies deep, and the limit is {MOST_LEVELS}"
+                f"the tree is {max(levels)} bodies deep, and the limit is {most}{where}"
             )
 
 

@@ -12,8 +12,9 @@ import pytest
 
 import mjxutils as mxu
 from mjxutils import _checks, _mjx
+from mjxutils.cli.cases import CASES
 from mjxutils.mjcf import sources
-from tests.calls import NAMES, valid_call
+from tests.calls import NAMES, valid_call, with_traced_floats
 
 SELECTIONS = {"frame_name", "base_name", "mocap_name", "body", "name", "other_name", "key_name"}
 SELECTIONS |= {"joints", "joint_name", "sensors", "actuators"}
@@ -22,6 +23,8 @@ CHOICES = {"frame_type", "base_type", "set_type", "ref", "method", "interp", "se
 ANY_LENGTH = {"x", "xs", "ys", "sequence", "angle", "rpm", "band", "max_value", "min_value"}
 ELEMENTWISE = {"find_interval", "reflect_rotary_to_linear", "pd_gains"}
 ELEMENTWISE |= {"motors.pid_init", "motors.dcmotor_init", "linalg.set_block", "linalg.add_block"}
+STEPPING = {"forward", "step", "rollout", "linearize", "transition_fd"}
+STEP_INPUTS = "ctrl", "act", "qfrc_applied", "xfrc_applied", "qacc_warmstart", "mocap_pos"
 
 
 def faults(name, parameter, value):
@@ -31,6 +34,8 @@ def faults(name, parameter, value):
     elif parameter == "d":
         yield jax.tree.map(lambda x: jnp.stack([x, x]), value), ["vmap"]
         yield value.qpos, ["d must be"]
+        for field in STEP_INPUTS if name in STEPPING else ():
+            yield value.replace(**{field: jnp.ones(23)}), [f"d.{field}"]
     elif parameter in SELECTIONS and name != "linalg.solve_wahba":
         yield "nonesuch", ["nonesuch"]
         yield -1, ["-1"]
@@ -75,25 +80,44 @@ def test_an_empty_selection_is_refused_or_gives_nothing(name):
             assert "mjxutils" in raised_in.parts[-4:], error
 
 
+@pytest.mark.parametrize("name", [x for x in NAMES if x not in CASES and "random" not in x])
+@pytest.mark.thorough
+def test_new_values_do_not_retrace_and_a_nan_stays_where_it_is(name):
+    """For the functions that `test_every_case_on_one_model` leaves out."""
+    with jax.enable_x64(False):
+        call, leaves = with_traced_floats(*valid_call(name))
+        program = jax.jit(jax.vmap(call))
+        clean = [jnp.stack([x, x]) for x in leaves]
+        poisoned = [x.at[0].set(np.nan) if x.dtype.kind == "f" else x for x in clean]
+        before = program(*clean)
+        with jax.no_tracing():
+            after = program(*poisoned)
+    assert before
+    for x, y in zip(before, after, strict=True):
+        np.testing.assert_array_equal(x[1], y[1])
+
+
 def chain(links):
     spec = mujoco.MjSpec()
     body = spec.worldbody
     for _ in range(links):
         body = body.add_body()
-    return spec.compile()
+    return spec
 
 
 def test_the_limits_of_size(monkeypatch, tmp_path):
     monkeypatch.setattr(_checks, "MOST_LEVELS", 5)
-    mxu.get_body_children(chain(5), 0)
+    mxu.get_body_children(chain(5).compile(), 0)
     with pytest.raises(ValueError, match="6 bodies deep, and the limit is 5"):
-        mxu.compute_com(chain(6), [])
+        mxu.compute_com(chain(6).compile(), [])
 
     wide = mujoco.MjSpec()
     for _ in range(_checks.MOST_BODIES):
         wide.worldbody.add_body()
     with pytest.raises(ValueError, match="5001 bodies, and the limit is 5000"):
         mxu.compute_com(wide.compile(), [])
+    with pytest.raises(ValueError, match="5001 bodies"):
+        mxu.audit_model(wide.compile())
 
     knots = jax.ShapeDtypeStruct((_checks.MOST_KNOTS + 1,), np.float32)
     with pytest.raises(ValueError, match="the limit is 10000000"):
@@ -103,6 +127,16 @@ def test_the_limits_of_size(monkeypatch, tmp_path):
         file.truncate(sources.MOST_BYTES + 1)
     with pytest.raises(ValueError, match="the limit is 1024 MB"):
         mxu.mjcf.diagnose(tmp_path / "huge.xml")
+
+
+@pytest.mark.parametrize(
+    "write", [mxu.mjcf.reduced_xml, lambda spec: mxu.mjcf.portable_xml(spec).xml]
+)
+def test_the_deepest_mjcf_that_we_write_loads(write):
+    most = _checks.MOST_LEVELS_IN_XML
+    assert mujoco.MjModel.from_xml_string(write(chain(most))).nbody == most + 1
+    with pytest.raises(ValueError, match=f"the limit is {most} in MJCF"):
+        write(chain(most + 1))
 
 
 def test_an_mjx_whose_private_parts_moved(monkeypatch):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from mjxutils._checks import check_size
 from mjxutils.mjcf.assets import Asset, file_assets, find_missing, with_stand_ins
 from mjxutils.mjcf.sources import Source, is_binary, loading, read_model, read_spec
 from mjxutils.mjcf.stripping import strip_geometry
@@ -75,7 +76,7 @@ def reduced_spec(path: Source, *, keep_sites: str | Sequence[str] = ()) -> mujoc
 def reduced_xml(path: Source, *, keep_sites: str | Sequence[str] = ()) -> str:
     """`reduced_spec` as MJCF that refers to no other file, with every digit."""
     spec = reduced_spec(path, keep_sites=keep_sites)
-    spec.compile()
+    check_size(spec.compile(), as_xml=True)
     return spec.to_xml()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils import _mjx
-from mjxutils.multibody.inputs import check_data
+from mjxutils.multibody.inputs import check_step_inputs
 from mjxutils.multibody.manifold import differentiate_pos, integrate_pos
 from mjxutils.simulation.pipeline import accelerate, forward
 from mjxutils.simulation.solver import SOLUTION
@@ -23,8 +23,7 @@ def step(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     They are exact where the solver has converged, which `solver_residual` shows, and while no
     contact is made or broken.
     """
-    _mjx.check_jax_model(m)
-    check_data(m, d)
+    check_step_inputs(m, d)
     # Reverse mode keeps the state and the solution, and computes the rest again. That is also
     # faster, since storing hundreds of small arrays costs more than their arithmetic.
     keep = jax.checkpoint_policies.save_only_these_names(SOLUTION)

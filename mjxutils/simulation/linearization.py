@@ -8,9 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils import _mjx
 from mjxutils._checks import check_positive
-from mjxutils.multibody.inputs import check_data, read_array
+from mjxutils.multibody.inputs import check_step_inputs, read_array
 from mjxutils.numerics.probes import probe
 from mjxutils.simulation.integrators import step
 from mjxutils.simulation.slopes import control_limits
@@ -73,8 +72,7 @@ def transition_fd(
 
 def _nudged_step(m: mjx.Model, d: mjx.Data) -> tuple[Callable[[jax.Array], Any], jax.Array]:
     """The next state and sensors, as a function of a nudge to state and control; and no nudge."""
-    _mjx.check_jax_model(m)
-    check_data(m, d)
+    check_step_inputs(m, d)
     nx = 2 * m.nv + m.na
 
     def nudged(nudge: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -4,7 +4,7 @@ import jax
 from mujoco import mjx
 
 from mjxutils import _mjx
-from mjxutils.multibody.inputs import check_data
+from mjxutils.multibody.inputs import check_step_inputs
 from mjxutils.multibody.manifold import qpos_and_rate
 from mjxutils.multibody.refresh import refresh_kinematics
 from mjxutils.simulation import cylinders, impedance, rangefinders, rigid, slopes, solver
@@ -15,8 +15,7 @@ def forward(m: mjx.Model, d: mjx.Data) -> mjx.Data:
 
     The values are MJX's, except that the children of a mocap body follow it, as in C.
     """
-    _mjx.check_jax_model(m)
-    check_data(m, d)
+    check_step_inputs(m, d)
     with jax.default_matmul_precision("highest"):
         d = accelerate(m, d)
         return mjx.sensor_acc(m, mjx.sensor_vel(m, rangefinders.sensor_pos(m, d)))

@@ -8,9 +8,8 @@ import jax.numpy as jnp
 import mujoco
 from mujoco import mjx
 
-from mjxutils import _mjx
 from mjxutils._checks import check_controls, check_count, check_real
-from mjxutils.multibody.inputs import check_data, read_array
+from mjxutils.multibody.inputs import check_step_inputs, read_array
 from mjxutils.simulation.integrators import step
 from mjxutils.simulation.quarantine import quarantined
 from mjxutils.simulation.state import get_state
@@ -39,8 +38,7 @@ def rollout(
     stays at its last good state, and all its derivatives are zero, so that it cannot spoil a
     gradient that it shares with others.
     """
-    _mjx.check_jax_model(m)
-    check_data(m, d)
+    check_step_inputs(m, d)
     check_count("substeps", substeps, least=1)
     if policy is None:
         check_real("controls", controls)

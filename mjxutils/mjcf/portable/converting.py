@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import mujoco
 
-from mjxutils._checks import check_choice
+from mjxutils._checks import check_choice, check_size
 from mjxutils.mjcf.portable import resolving
 from mjxutils.mjcf.portable.comparing import differing_fields
 from mjxutils.mjcf.portable.document import Note
@@ -44,6 +44,7 @@ def portable_xml(
     spec = read_spec(path)
     with loading(path):
         model = spec.compile()
+    check_size(model, as_xml=True)
     resolving.locate_files(spec, model)
     try:
         document = resolving.without_classes(spec, model)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
+from mjxutils._checks import check_size
 from mjxutils.structure.audit import ignored, refusals
 from mjxutils.structure.audit.colliders import colliders
 from mjxutils.structure.audit.integration import integration
@@ -35,6 +36,7 @@ def audit_model(mj_model: mujoco.MjModel) -> list[Finding]:
             f"audit_model needs an MjModel, not {type(mj_model).__name__}: an MjSpec must be "
             "compiled, and an mjx.Model has lost the fields that MJX ignores"
         )
+    check_size(mj_model)
     pairs = Pairs.of(mj_model)
     return [
         Finding(severity, rule.code, element, rule.problem, rule.mend)
