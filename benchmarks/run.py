@@ -12,7 +12,7 @@ import common
 
 from mjxutils.cli import bench, report, timing
 
-SUITES = ("kinematics", "dynamics", "tasks", "numerics", "gradients", "scaling")
+SUITES = ("kinematics", "dynamics", "tasks", "numerics", "gradients", "scaling", "importing")
 
 
 def processor() -> str:
@@ -27,8 +27,9 @@ def run_suite(suite: str) -> tuple[dict[str, Any], bool]:
     sections, agree = [], True
     for section in importlib.import_module(suite).sections():
         table = bench.results_table(section.results, section.peer)
-        print(f"\n{section.title}, {section.precision}, a {section.unit}\n{table}", flush=True)
-        tolerance = section.tolerance or report.TOLERANCES[section.precision]
+        heading = ", ".join(filter(None, [section.title, section.precision, f"a {section.unit}"]))
+        print(f"\n{heading}\n{table}", flush=True)
+        tolerance = section.tolerance or report.TOLERANCES.get(section.precision, 0)
         agree &= all((result.error or 0) <= tolerance for result in section.results)
         sections.append(section._asdict() | {"results": [x.as_json() for x in section.results]})
     for what in sorted(common.skipped):

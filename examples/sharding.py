@@ -62,7 +62,8 @@ def main():
         )
 
     mesh = jax.make_mesh((jax.device_count(),), ("environments",), (AxisType.Auto,))
-    seeds = jax.device_put(np.arange(ENVIRONMENTS), NamedSharding(mesh, BY_ENVIRONMENT))
+    count = ENVIRONMENTS + -ENVIRONMENTS % jax.device_count()  # as many on each device
+    seeds = jax.device_put(np.arange(count), NamedSharding(mesh, BY_ENVIRONMENT))
     controls = np.zeros((STEPS, 1))
     batched = gradients_on(mesh).lower(controls, seeds).compile()
     average = jax.jit(lambda x: x.mean(axis=0), out_shardings=NamedSharding(mesh, SHARED))

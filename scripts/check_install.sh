@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: check_install.sh PYTHON
-# Installs the last commit outside the checkout, and runs `mjxutils check` on a real robot: from a
-# wheel with the oldest dependencies that we allow, and from a git URL with the newest.
+# Installs the last commit outside the checkout, runs `mjxutils check` on a real robot, and
+# differentiates a rollout: from a wheel with the oldest dependencies that we allow, and from a git
+# URL with the newest.
 set -eu
 python=$1
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -15,6 +16,7 @@ install_and_check() {
     "$python" -m venv --clear env
     env/bin/python -m pip install --quiet --prefer-binary --only-binary numpy,scipy,pillow "$@"
     env/bin/mjxutils check ${robot:+"$robot"} --only 'compute_[bfm]*'
+    env/bin/python source/examples/sharding.py
     [ -z "$robot" ] || env/bin/mjxutils export "$robot" --output robot.glb
 }
 

@@ -61,7 +61,8 @@ def section_table(section):
     head, *rows = zip(
         *(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True
     )
-    return f"**{section['title']}**, {section['precision']}\n\n{table(head, rows)}"
+    heading = ", ".join(filter(None, [f"**{section['title']}**", section["precision"]]))
+    return f"{heading}\n\n{table(head, rows)}"
 
 
 def suite(name):
