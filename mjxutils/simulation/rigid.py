@@ -14,9 +14,10 @@ from mjxutils.numerics import parts
 from mjxutils.structure.kinds import is_disabled
 from mjxutils.structure.tree import dof_mask, subtree_mask
 
-# Where `cinert` keeps the entries of the inertia tensor.
-_TENSOR = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])
-_ROWS, _COLUMNS = np.array([[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]])
+# Where `cinert` keeps the entries of the inertia tensor. In int32, since JAX 0.10 remembers an
+# array's type from before a switch of precision.
+_TENSOR = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]], np.int32)
+_ROWS, _COLUMNS = np.array([[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]], np.int32)
 
 
 def inertias(m: mjx.Model, d: mjx.Data) -> mjx.Data:
