@@ -94,5 +94,6 @@ def zoo_and_batch(precision):
     [lambda: models.random_tree(0, 6, joints=False), lambda: mujoco.MjSpec().compile()],
     ids=["no joints", "empty"],
 )
+@pytest.mark.thorough
 def test_models_that_cannot_move(make, tolerance):
     assert "compute_frame_velocity" in assert_agrees(make(), tolerance)

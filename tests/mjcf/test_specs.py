@@ -60,6 +60,7 @@ TORQUES = [
 ]
 
 
+@pytest.mark.thorough
 def test_forces_in_c_and_in_mjx():
     spec, expected = rig(), []
 

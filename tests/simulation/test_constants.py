@@ -59,6 +59,7 @@ def test_the_table_lists_all_that_follows_each_field(linked):
         assert moved - {field} <= set(EDITABLE[field]), field
 
 
+@pytest.mark.thorough
 def test_a_step_in_contact_agrees_as_well_as_before():
     mj_model = rig(linked=False)
     m = mjx.put_model(mj_model)

@@ -36,6 +36,7 @@ def test_where_mjx_is_wrong(xml, state, entry, right):
         assert slopes[entry] == pytest.approx(right, rel=1e-4)
 
 
+@pytest.mark.thorough
 def test_a_pushed_ball_after_100_steps():
     mj_model = from_xml(cases.BALL_ON_FLOOR)
     m, mj_data = mjx.put_model(mj_model), mujoco.MjData(mj_model)
@@ -165,6 +166,7 @@ def test_mass_through_set_const():
     assert_close(jax.jit(jax.jacrev(velocity(mxu, m, d)))(np.ones(1)), expected, 1e-8)
 
 
+@pytest.mark.thorough
 def test_a_hessian_through_sliding_contact():
     mj_model = from_xml(cases.on_floor('size=".1"', 0.0997, option='cone="elliptic"'))
     m, mj_data = (

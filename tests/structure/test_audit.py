@@ -10,7 +10,7 @@ import mjxutils as mxu
 from mjxutils.mjcf.sources import read_model
 from mjxutils.structure.audit.findings import all_rules
 from mjxutils.structure.audit.rules import Pairs
-from tests.models import from_xml
+from tests.models import first_and_thorough, from_xml
 from tests.structure import audit_cases as cases
 
 pytestmark = pytest.mark.usefixtures("quiet_engine")
@@ -40,19 +40,24 @@ def test_mjx_refuses(code, xml):
 
 
 @by_code(cases.DIFFERENT)
+def test_a_difference_is_found(code, xml):
+    assert codes(from_xml(xml)) == {code}
+
+
+@by_code(cases.DIFFERENT)
+@pytest.mark.thorough
 def test_engines_differ(code, xml):
-    mj_model = from_xml(xml)
-    assert codes(mj_model) == {code}
-    assert cases.difference(mj_model) > 1e-7
+    assert cases.difference(from_xml(xml)) > 1e-7
 
 
-@pytest.mark.parametrize("index", range(len(cases.SAME)))
+@pytest.mark.parametrize("index", first_and_thorough(range(len(cases.SAME))))
 def test_engines_agree_where_nothing_is_found(index):
     mj_model = from_xml(cases.SAME[index])
     assert mxu.audit_model(mj_model) == []
     assert cases.difference(mj_model) < 1e-9
 
 
+@pytest.mark.thorough
 def test_a_flat_cylinder_has_the_right_values_and_no_usable_slope():
     mj_model = from_xml(cases.resting('type="cylinder" size=".1 .1"'))
     assert codes(mj_model, "warning") == {"flat-cylinder"}
