@@ -25,7 +25,7 @@ _PRIVATE_PARTS = {
     "constraint": " ".join(f"_efc_{x}" for x in f"{_ROWS} {_CONTACTS}".split())
     + " capstan_refresh_tref",
     "smooth": "solve_m",
-    "solver": "Context solve _linesearch _while_loop_scan",
+    "solver": "Context solve _linesearch _rescale _while_loop_scan math",
     "support": "make_m",
     "types.DataJAX": "contact efc_J efc_aref efc_D efc_force actuator_moment ten_J cinert crb",
     "types.ModelJAX": "cap_wrapid tendon_iscable geom_rbound_hfield dof_hasfrictionloss",
@@ -195,13 +195,21 @@ def solve_with_early_exit(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     """`mjx.solve` with the same values, and no derivative in reverse mode.
 
     To have that derivative, MJX scans its line search. Under `vmap` it then makes all of
-    `ls_iterations`, 50 by default, where two or three are needed.
+    `ls_iterations`, 50 by default, where two or three are needed. Solved environments iterate with
+    the rest, for a result that is dropped. They must not search: in mere noise it takes longest.
     """
 
-    def loop(goes_on: Any, advance: Any, start: Any, limit: int) -> Any:
-        return jax.lax.while_loop(goes_on, advance, start)  # `goes_on` knows the limit
+    def line_search(m: mjx.Model, d: mjx.Data, ctx: Any) -> Any:
+        progress = jnp.minimum(ctx.prev_cost - ctx.cost, solver.math.norm(ctx.grad))
+        # MJX's own test, which it skips if there is to be a single iteration.
+        solved = (solver._rescale(m, d, progress) < m.opt.tolerance) & (m.opt.iterations != 1)
 
-    line_search = _copy_with(solver._linesearch, _while_loop_scan=loop)
+        def loop(goes_on: Any, advance: Any, start: Any, limit: int) -> Any:
+            # `goes_on` knows the limit.
+            return jax.lax.while_loop(lambda search: goes_on(search) & ~solved, advance, start)
+
+        return _copy_with(solver._linesearch, _while_loop_scan=loop)(m, d, ctx)
+
     return _copy_with(solver.solve, _linesearch=line_search)(m, d)
 
 

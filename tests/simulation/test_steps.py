@@ -31,9 +31,17 @@ def test_every_field_is_mjxs(xml):
     assert_close(ours, theirs)
 
 
-@pytest.mark.parametrize("limit", first_and_thorough({"cut short": 2, "ample": 50}))
-def test_a_batch_of_line_searches_ends_where_mjxs_do(limit):
-    mj_model = from_xml(cases.cart(f'cone="elliptic" iterations="1" ls_iterations="{limit}"'))
+SEARCHES = {
+    "some are solved sooner": (50, 1e-3, 50),
+    "cut short": (1, 1e-14, 2),
+    "one iteration is made even if solved": (1, 1e6, 50),
+}
+
+
+@pytest.mark.parametrize("limits", first_and_thorough(SEARCHES))
+def test_a_batch_of_line_searches_ends_where_mjxs_do(limits):
+    mj_model = from_xml(cases.cart('cone="elliptic" ls_tolerance="1e-16"'))
+    mj_model.opt.iterations, mj_model.opt.tolerance, mj_model.opt.ls_iterations = limits
     m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
     qvel = np.random.default_rng(0).normal(size=(8, m.nv)) * np.logspace(-4, 1, 8)[:, None]
     ours, theirs = (
