@@ -40,7 +40,7 @@ BLOCKS = {
     **{name: getattr(figures, name) for name in ("setting", "headlines", "scaling", "losses")},
     **{
         name: figures.suite(name)
-        for name in ("kinematics", "dynamics", "tasks", "numerics", "gradients")
+        for name in ("kinematics", "dynamics", "tasks", "numerics", "gradients", "importing")
     },
 }
 
