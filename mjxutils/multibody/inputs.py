@@ -10,7 +10,6 @@ import numpy as np
 from jax.typing import DTypeLike
 from mujoco import mjx
 
-from mjxutils import _mjx
 from mjxutils._checks import check_model, check_real, check_shape, is_known
 from mjxutils.numerics.arrays import as_floats
 from mjxutils.structure.kinds import is_disabled
@@ -63,22 +62,6 @@ def check_data(m: Model, d: mjx.Data) -> None:
     check_shape("d.qpos", d.qpos.shape, (m.nq,))
     check_shape("d.qvel", d.qvel.shape, (m.nv,))
     check_shape("d.xpos", d.xpos.shape, (m.nbody, 3))
-
-
-def check_step_inputs(m: mjx.Model, d: mjx.Data) -> None:
-    """`check_data`, and the other fields that a step reads, which MJX would broadcast."""
-    _mjx.check_jax_model(m)
-    check_data(m, d)
-    for field, shape in {
-        "ctrl": (m.nu,),
-        "act": (m.na,),
-        "qfrc_applied": (m.nv,),
-        "xfrc_applied": (m.nbody, 6),
-        "qacc_warmstart": (m.nv,),
-        "mocap_pos": (m.nmocap, 3),
-        "mocap_quat": (m.nmocap, 4),
-    }.items():
-        check_shape(f"d.{field}", np.shape(getattr(d, field)), shape)
 
 
 def parameter(m: Model, field: str, dtype: DTypeLike) -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils import _mjx
-from mjxutils.multibody.inputs import check_step_inputs
 from mjxutils.multibody.manifold import differentiate_pos, integrate_pos
+from mjxutils.simulation.inputs import check_step_inputs
 from mjxutils.simulation.pipeline import accelerate, forward
 from mjxutils.simulation.solver import SOLUTION
 

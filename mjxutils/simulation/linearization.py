@@ -9,8 +9,9 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._checks import check_positive
-from mjxutils.multibody.inputs import check_step_inputs, read_array
+from mjxutils.multibody.inputs import read_array
 from mjxutils.numerics.probes import probe
+from mjxutils.simulation.inputs import check_step_inputs
 from mjxutils.simulation.integrators import step
 from mjxutils.simulation.slopes import control_limits
 from mjxutils.simulation.state import get_state, set_state, state_add, state_difference

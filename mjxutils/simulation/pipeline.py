@@ -4,10 +4,10 @@ import jax
 from mujoco import mjx
 
 from mjxutils import _mjx
-from mjxutils.multibody.inputs import check_step_inputs
 from mjxutils.multibody.manifold import qpos_and_rate
 from mjxutils.multibody.refresh import refresh_kinematics
 from mjxutils.simulation import cylinders, impedance, rangefinders, rigid, slopes, solver
+from mjxutils.simulation.inputs import check_step_inputs
 
 
 def forward(m: mjx.Model, d: mjx.Data) -> mjx.Data:

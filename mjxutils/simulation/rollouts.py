@@ -9,7 +9,8 @@ import mujoco
 from mujoco import mjx
 
 from mjxutils._checks import check_controls, check_count, check_real
-from mjxutils.multibody.inputs import check_step_inputs, read_array
+from mjxutils.multibody.inputs import read_array
+from mjxutils.simulation.inputs import check_step_inputs
 from mjxutils.simulation.integrators import step
 from mjxutils.simulation.quarantine import quarantined
 from mjxutils.simulation.state import get_state
