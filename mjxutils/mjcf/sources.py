@@ -55,6 +55,8 @@ def read_spec(source: Source) -> mujoco.MjSpec:
         raise ValueError(f"{source} is a compiled model, and this needs its MJCF or URDF source")
     file = pathlib.Path(path)
     with loading(source):
+        if not file.stat().st_size:  # MuJoCo's message would show the name made up below
+            raise ValueError("the file is empty")
         if file.suffix.lower() in (".xml", ".urdf", ".mjcf") and file.suffix not in _KNOWN_AS_XML:
             return mujoco.MjSpec.from_file(
                 f"{path}.xml", include={f"{path}.xml": file.read_bytes()}

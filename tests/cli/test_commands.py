@@ -110,7 +110,8 @@ def test_bench_fails_when_the_two_sides_disagree(write, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
-        ("", "empty.xml", "cannot load"),
+        ("", "empty.xml", "the file is empty"),
+        ("", "empty.mjcf", "the file is empty"),
         ("<mujoco><worldbody>", "cut.xml", "XML"),
         ('<mujoco><include file="gone.xml"/></mujoco>', "includes.xml", "gone.xml"),
         (
