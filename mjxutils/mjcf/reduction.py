@@ -103,7 +103,7 @@ def _with_needed_files(spec: mujoco.MjSpec) -> mujoco.MjSpec:
 
 
 def _add_body(parent: mujoco.MjsBody, m: mujoco.MjModel, i: int) -> mujoco.MjsBody:
-    body = parent.add_body(name=m.body(i).name, mocap=m.body_mocapid[i] >= 0)
+    body = parent.add_body(name=m.body(i).name, mocap=bool(m.body_mocapid[i] >= 0))
     body.explicitinertial = True
     for field in ("pos", "quat", "gravcomp", *_INERTIAL):
         setattr(body, field, getattr(m, f"body_{field}")[i])
