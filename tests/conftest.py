@@ -1,3 +1,4 @@
+import gc
 import os
 import pathlib
 
@@ -13,6 +14,8 @@ if jax.__version__ == "0.12.2":  # XLA aborts on a flag that it does not know
     _FLAGS.insert(0, "--xla_cpu_use_new_xtile_lowering=false")
 os.environ["XLA_FLAGS"] = " ".join(_FLAGS)
 jax.config.update("jax_enable_x64", True)
+# JAX keeps what it traces, which the collector would otherwise search over and over.
+gc.set_threshold(100_000)
 
 _DEFAULT_MODELS = pathlib.Path(__file__).parents[2] / "shared" / "models"
 

@@ -47,7 +47,8 @@ def one_convention(request, monkeypatch):
 
 
 @pytest.mark.usefixtures("one_convention")
-@pytest.mark.parametrize("path", models.first_and_thorough(ROBOTS))
+@pytest.mark.parametrize("path", ROBOTS)
+@pytest.mark.thorough
 def test_real_robots(robots_folder, path, tolerance):
     errors = assert_agrees(read_model(robots_folder / path), tolerance)
     assert set(MODEL_CASES) - set(errors) <= {

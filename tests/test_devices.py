@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from tests.oracles import assert_close
 
@@ -47,6 +48,7 @@ def run(devices, *argument_lists):
     ]
 
 
+@pytest.mark.thorough
 def test_many_devices_and_hosts_equal_one_device():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         joining = [EXAMPLE, f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2"]

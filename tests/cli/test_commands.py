@@ -75,6 +75,7 @@ def test_bench_needs_a_joint(write, capsys):
     assert "has no joints" in capsys.readouterr().err
 
 
+@pytest.mark.thorough
 def test_bench_writes_nothing_but_json_to_standard_output(write):
     command = [sys.executable, "-m", "mjxutils", "bench", write(), "--json", "--batch", "4"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

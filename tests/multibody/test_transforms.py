@@ -88,10 +88,8 @@ def edited_in_mjx(zoo, values):
     )
 
 
-QUANTITIES = {f.__name__: f for f in (from_qpos, from_qvel, from_data, on_the_manifold)}
-
-
-@pytest.mark.parametrize("quantities", models.first_and_thorough(QUANTITIES))
+@pytest.mark.parametrize("quantities", [from_qpos, from_qvel, from_data, on_the_manifold])
+@pytest.mark.thorough
 def test_derivatives_by_state_and_parameters(zoo, quantities):
     """Along random directions, one for each input, and for a random blend of the outputs."""
     rng = np.random.default_rng(0)

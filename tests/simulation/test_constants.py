@@ -75,6 +75,7 @@ def test_a_step_in_contact_agrees_as_well_as_before():
     assert np.abs(stale[0] - in_c[0]).max() > 1e-5
 
 
+@pytest.mark.thorough
 def test_derivatives_under_vmap(linked):
     mj_model, m = linked
     fields = [field for field, updates in EDITABLE.items() if updates]

@@ -7,7 +7,6 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from tests.models import first_and_thorough
 from tests.oracles import assert_close, differences
 from tests.simulation.harness import put_state
 
@@ -20,7 +19,8 @@ ROBOTS = {
 }
 
 
-@pytest.mark.parametrize("path", first_and_thorough(ROBOTS))
+@pytest.mark.parametrize("path", ROBOTS.values(), ids=ROBOTS)
+@pytest.mark.thorough
 def test_values_and_derivatives(robots_folder, path):
     mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / path))
     mj_model.opt.iterations, mj_model.opt.ls_iterations, mj_model.opt.tolerance = 100, 50, 1e-15

@@ -8,7 +8,7 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from tests.models import from_xml
+from tests.models import first_and_thorough, from_xml
 from tests.oracles import assert_close, differences
 from tests.structure.audit_cases import driven
 
@@ -30,7 +30,7 @@ def test_states_and_the_last_data(arm):
     assert (ours.diverged, ours.diverged_at) == (False, -1)
 
 
-@pytest.mark.parametrize("checkpoint", [None, 3])
+@pytest.mark.parametrize("checkpoint", first_and_thorough([3, None]))
 def test_the_gradient_of_a_policy(arm, checkpoint):
     def loss(lib, m, d, gains):
         def policy(d, row):
@@ -71,6 +71,7 @@ def test_diverged_environments_spoil_nothing(arm, monkeypatch, tmp_path):
     assert_close(slope, differences(lambda x: np.sum(in_c(x, CONTROLS).outputs ** 2), [1])[0], 1e-8)
 
 
+@pytest.mark.thorough
 def test_second_order(arm):
     def loss(lib, m, d):
         return lambda u: lib.rollout(m, d, u[:, None], substeps=9).outputs[-1, 2] ** 2

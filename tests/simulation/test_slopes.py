@@ -110,6 +110,7 @@ def test_differences_match_cs_with_a_control_at_its_limit():
 
 
 @pytest.mark.parametrize("xml", [cases.cart(), cases.WELDED], ids=["contact", "welds"])
+@pytest.mark.thorough
 def test_parameters_forces_and_mocap_poses(xml):
     mj_model = from_xml(xml)
     m, mj_data = (
