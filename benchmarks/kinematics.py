@@ -101,11 +101,11 @@ def chain(links: int) -> mujoco.MjModel:
 
 def ten_robots(name: str) -> list[bench.Result]:
     """Ten in one model, for the cost of size."""
+    robot = mjcf.reduced_spec(ROBOTS[name][0])
     spec = mujoco.MjSpec()
+    spec.option = robot.option  # Or MuJoCo warns of each difference at each attachment.
     for i in range(10):
-        spec.attach(
-            mjcf.reduced_spec(ROBOTS[name][0]), prefix=f"{i}/", frame=spec.worldbody.add_frame()
-        )
+        spec.attach(robot.copy(), prefix=f"{i}/", frame=spec.worldbody.add_frame())
     m = spec.compile()
     jobs = {
         "all body poses": lambda q, v: mxu.compute_body_poses(m, q),
