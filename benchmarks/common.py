@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from mjxutils._src.model.frames import resolve_frames
 from mjxutils.cli import bench, report, timing
 from mjxutils.cli.robots import HUMANOID, Robot, put_robot
 from mjxutils.mjcf.sources import read_model
-from mjxutils.structure.frames import resolve_frames
 
 MODELS = pathlib.Path(
     os.environ.get("MJXUTILS_MODELS", pathlib.Path(__file__).parents[2] / "shared" / "models")

@@ -11,9 +11,9 @@ from common import BATCH, ROBOTS, Section, load, peer, race_alone, robots_at_han
 
 import mjxutils as mxu
 from mjxutils import mjcf
+from mjxutils._src.model.frames import frame_bodies
 from mjxutils.cli import bench, timing
 from mjxutils.cli.robots import draw_states
-from mjxutils.structure.frames import frame_bodies
 
 
 def against_mujoco_batch(name: str, batch: int = BATCH) -> list[bench.Result]:

@@ -10,54 +10,32 @@ with _contextlib.redirect_stdout(_io.StringIO()) as _notices:
 _logging.getLogger(__name__).debug("%s", _notices.getvalue())
 
 from mjxutils import colors, geometry, linalg, mjcf, motors, norms, reference, rotations
-from mjxutils.actuators.gearing import (
-    pd_gains,
-    reflect_rotary_to_linear,
-    reflected_inertia,
-    reflected_inertia_two_stage,
-    rpm_to_rad,
-)
-from mjxutils.multibody.access import (
-    get_joint_qacc,
-    get_joint_qpos,
-    get_joint_qvel,
-    get_sensor_data,
-    set_actuator_ctrl,
-    set_joint_qpos,
-    set_joint_qvel,
-)
-from mjxutils.multibody.configurations import custom_configuration_vector, random_configuration
-from mjxutils.multibody.dynamics import (
+from mjxutils._src.audit.audit_model import audit_model
+from mjxutils._src.dynamics.inverse_dynamics import (
     compute_bias_forces,
     compute_gravity_torques,
     compute_inverse_dynamics,
     compute_mass_matrix,
     compute_operational_space_inertia,
 )
-from mjxutils.multibody.inverse_kinematics import solve_ik
-from mjxutils.multibody.kinematics import (
-    compute_body_poses,
-    compute_com,
-    compute_com_jacobian,
-    compute_frame_jacobian,
-    compute_frame_jacobian_dot,
-    compute_frame_pose,
-    compute_frame_velocity,
+from mjxutils._src.editing.edit_model import edit_model, make_differentiable
+from mjxutils._src.editing.edit_rules import get_edit_rule
+from mjxutils._src.editing.make_editable import get_model_into, make_editable
+from mjxutils._src.editing.randomize_model import randomize_model
+from mjxutils._src.editing.set_const import set_const
+from mjxutils._src.editing.variations import Resample, Scale, Shift
+from mjxutils._src.finite_diff.check_gradient import GradientReport, check_gradient
+from mjxutils._src.finite_diff.differences import (
+    finite_difference_gradient,
+    finite_difference_hessian,
+    finite_difference_jacobian,
 )
-from mjxutils.multibody.manifold import (
-    differentiate_pos,
-    integrate_pos,
-    qdot_to_qvel_matrix,
-    qvel_to_qdot_matrix,
+from mjxutils._src.ik.solve import solve_ik
+from mjxutils._src.kinematics.configurations import (
+    custom_configuration_vector,
+    random_configuration,
 )
-from mjxutils.multibody.observations import (
-    compute_angular_momentum,
-    compute_base_velocity,
-    compute_com_velocity,
-    compute_limit_distances,
-    compute_projected_gravity,
-)
-from mjxutils.multibody.readers import (
+from mjxutils._src.kinematics.from_data import (
     get_frame_acceleration,
     get_frame_jacobian,
     get_frame_jacobian_dot,
@@ -68,9 +46,24 @@ from mjxutils.multibody.readers import (
     get_subtree_com_jacobian,
     move_mocap_to_frame,
 )
-from mjxutils.multibody.refresh import refresh_kinematics
-from mjxutils.multibody.resampling import interpolate_qpos
-from mjxutils.multibody.split_joints import (
+from mjxutils._src.kinematics.from_qpos import (
+    compute_body_poses,
+    compute_com,
+    compute_com_jacobian,
+    compute_frame_jacobian,
+    compute_frame_jacobian_dot,
+    compute_frame_pose,
+    compute_frame_velocity,
+)
+from mjxutils._src.kinematics.interpolate_qpos import interpolate_qpos
+from mjxutils._src.kinematics.manifold import (
+    differentiate_pos,
+    integrate_pos,
+    qdot_to_qvel_matrix,
+    qvel_to_qdot_matrix,
+)
+from mjxutils._src.kinematics.refresh_data import refresh_kinematics
+from mjxutils._src.kinematics.split_joints import (
     free_to_split_qacc,
     free_to_split_qfrc,
     free_to_split_qpos,
@@ -80,52 +73,62 @@ from mjxutils.multibody.split_joints import (
     split_to_free_qpos,
     split_to_free_qvel,
 )
-from mjxutils.multibody.terrain import ground_height, height_scan
-from mjxutils.numerics.differences import (
-    finite_difference_gradient,
-    finite_difference_hessian,
-    finite_difference_jacobian,
-)
-from mjxutils.numerics.gradient_check import GradientReport, check_gradient
-from mjxutils.numerics.interpolation import (
-    cubic_interpolation,
-    linear_interpolation,
-    zero_order_hold,
-)
-from mjxutils.numerics.knots import find_interval, linear_range
-from mjxutils.simulation.constants import set_const
-from mjxutils.simulation.constraints import get_constraint_jacobian, mul_jac_t_vec, mul_jac_vec
-from mjxutils.simulation.contacts import (
+from mjxutils._src.locomotion.contacts import (
     get_actuator_power,
     get_center_of_pressure,
     get_contact_wrench,
     is_touching,
     update_air_time,
 )
-from mjxutils.simulation.edits import edit_model, make_differentiable
-from mjxutils.simulation.integrators import step
-from mjxutils.simulation.linearization import linearize, transition_fd
-from mjxutils.simulation.pipeline import forward
-from mjxutils.simulation.randomization import randomize_model
-from mjxutils.simulation.rollouts import rollout
-from mjxutils.simulation.solver import solver_residual
-from mjxutils.simulation.state import get_state, set_state, state_add, state_difference
-from mjxutils.simulation.variations import Resample, Scale, Shift
-from mjxutils.structure.addresses import (
+from mjxutils._src.locomotion.ground_height import ground_height, height_scan
+from mjxutils._src.locomotion.observations import (
+    compute_angular_momentum,
+    compute_base_velocity,
+    compute_com_velocity,
+    compute_limit_distances,
+    compute_projected_gravity,
+)
+from mjxutils._src.math.knots import find_interval, linear_range
+from mjxutils._src.math.splines import cubic_interpolation, linear_interpolation, zero_order_hold
+from mjxutils._src.model.addresses import (
     dof_width,
     get_freejoint_dims,
     get_joint_indices,
     qpos_width,
 )
-from mjxutils.structure.audit.findings import audit_model
-from mjxutils.structure.editable import get_edit_rule
-from mjxutils.structure.hosting import get_model_into, make_editable
-from mjxutils.structure.tree import (
+from mjxutils._src.model.named_access import (
+    get_joint_qacc,
+    get_joint_qpos,
+    get_joint_qvel,
+    get_sensor_data,
+    set_actuator_ctrl,
+    set_joint_qpos,
+    set_joint_qvel,
+)
+from mjxutils._src.model.tree import (
     get_body_children,
     get_body_geom_ids,
     get_subtree_body_ids,
     get_subtree_geom_ids,
 )
+from mjxutils._src.motors.gearing import (
+    pd_gains,
+    reflect_rotary_to_linear,
+    reflected_inertia,
+    reflected_inertia_two_stage,
+    rpm_to_rad,
+)
+from mjxutils._src.step.constraint_jacobian import (
+    get_constraint_jacobian,
+    mul_jac_t_vec,
+    mul_jac_vec,
+)
+from mjxutils._src.step.forward import forward
+from mjxutils._src.step.integrators import step
+from mjxutils._src.step.linearize import linearize, transition_fd
+from mjxutils._src.step.rollout import rollout
+from mjxutils._src.step.solver import solver_residual
+from mjxutils._src.step.state import get_state, set_state, state_add, state_difference
 from mjxutils.types import (
     SUPPORTED_FRAMES,
     SUPPORTED_REFS,

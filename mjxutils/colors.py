@@ -4,7 +4,7 @@ A tuple or list of channels gives a named tuple, of Python floats if it held num
 traced or not, has its channels on the last axis, and gives an array.
 """
 
-from mjxutils.numerics.colors import (
+from mjxutils._src.math.colors import (
     adjust_saturation,
     darken_rgba,
     hsv_to_rgb,

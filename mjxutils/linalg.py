@@ -1,7 +1,6 @@
 """Blocks, band matrices, small matrices, and the rotations that fit data best."""
 
-from mjxutils.numerics.attitude import principal_eigenvector4, quat_mean, solve_wahba
-from mjxutils.numerics.bands import (
+from mjxutils._src.math.band_matrices import (
     add_block,
     band_nonzeros,
     band_to_dense,
@@ -10,8 +9,9 @@ from mjxutils.numerics.bands import (
     set_block,
     set_block_in_band,
 )
-from mjxutils.numerics.knots import log_scale
-from mjxutils.numerics.small_matrices import determinant3, inverse3
+from mjxutils._src.math.knots import log_scale
+from mjxutils._src.math.matrix3 import determinant3, inverse3
+from mjxutils._src.math.rotation_fitting import principal_eigenvector4, quat_mean, solve_wahba
 
 __all__ = [
     "add_block",

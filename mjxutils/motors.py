@@ -5,10 +5,17 @@ may be traced. State is explicit: `*_init` makes it, `*_step` returns the next, 
 chosen environments.
 """
 
-from mjxutils.actuators.common import reset
-from mjxutils.actuators.dcmotor import Cogging, DCMotor, LuGre, Thermal, dcmotor_init, dcmotor_step
-from mjxutils.actuators.delay import delay_init, delay_step, randomize_delay
-from mjxutils.actuators.servos import PID, ideal_pd, limit_torque_speed, pid_init, pid_step
+from mjxutils._src.motors.common import reset
+from mjxutils._src.motors.dc_motor import (
+    Cogging,
+    DCMotor,
+    LuGre,
+    Thermal,
+    dcmotor_init,
+    dcmotor_step,
+)
+from mjxutils._src.motors.delay import delay_init, delay_step, randomize_delay
+from mjxutils._src.motors.servos import PID, ideal_pd, limit_torque_speed, pid_init, pid_step
 from mjxutils.types import Command, DCMotorState, DelayState, PIDState
 
 __all__ = [

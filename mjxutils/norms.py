@@ -13,7 +13,7 @@ With `r` the length of `x`, and sums over its entries:
     RECTIFY_LOSS      Σ p log(1 + exp(x / p)), or Σ max(x, 0) if p <= 0
 """
 
-from mjxutils.numerics.norms import norm, norm_gradient, norm_hessian
+from mjxutils._src.math.norms import norm, norm_gradient, norm_hessian
 from mjxutils.types import NormType
 
 __all__ = ["NormType", "norm", "norm_gradient", "norm_hessian"]

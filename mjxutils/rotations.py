@@ -4,17 +4,8 @@ Quaternions are `wxyz` and angles are in radians. Leading axes broadcast. Every 
 `quat_mul` and `quat_inv` normalises the quaternions that it is given.
 """
 
-from mjxutils.numerics.euler import euler_to_mat, euler_to_quat, mat_to_euler, quat_to_euler
-from mjxutils.numerics.orientations import (
-    axis_angle_to_quat,
-    heading,
-    mat_to_quat,
-    quat_to_axis_angle,
-    quat_to_mat,
-    xyaxes_to_quat,
-    zaxis_to_quat,
-)
-from mjxutils.numerics.quaternions import (
+from mjxutils._src.math.euler_angles import euler_to_mat, euler_to_quat, mat_to_euler, quat_to_euler
+from mjxutils._src.math.quaternions import (
     normalize_quat,
     quat_exp,
     quat_inv,
@@ -22,6 +13,15 @@ from mjxutils.numerics.quaternions import (
     quat_mul,
     rotate,
     slerp,
+)
+from mjxutils._src.math.rotation_conversions import (
+    axis_angle_to_quat,
+    heading,
+    mat_to_quat,
+    quat_to_axis_angle,
+    quat_to_mat,
+    xyaxes_to_quat,
+    zaxis_to_quat,
 )
 
 __all__ = [

@@ -188,8 +188,13 @@ class Finding(NamedTuple):
     problem: str
     mend: str
 
+    @property
+    def fix(self) -> str:
+        """What to do about the problem."""
+        return self.mend
+
     def __str__(self) -> str:
-        return f"{self.severity}: {self.element}: {self.problem}. {self.mend}. [{self.code}]"
+        return f"{self.severity}: {self.element}: {self.problem}. {self.fix}. [{self.code}]"
 
 
 class Rollout(NamedTuple):

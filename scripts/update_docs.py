@@ -6,9 +6,9 @@ import re
 import mujoco
 
 from mjxutils import get_edit_rule
-from mjxutils.structure.audit.findings import all_rules
-from mjxutils.structure.audit.rules import Pairs
-from mjxutils.structure.editable import DERIVED, EDITABLE, IGNORED
+from mjxutils._src.audit.audit_model import all_rules
+from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.editing.edit_rules import DERIVED, EDITABLE, IGNORED
 from scripts import figures, public_api
 
 ROOT = pathlib.Path(__file__).parents[1]
@@ -25,7 +25,7 @@ def edit_rows():
 
 def audit_rows():
     mj_model = mujoco.MjSpec().compile()
-    for severity, rule in all_rules(mj_model, Pairs.of(mj_model)):
+    for severity, rule in all_rules(mj_model, GeomPairs.of(mj_model)):
         yield severity, f"`{rule.code}`", rule.problem
 
 

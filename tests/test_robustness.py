@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import mjxutils as mxu
-from mjxutils import _checks, _mjx
+from mjxutils._src import validation
+from mjxutils._src.compat import mjx_private
 from mjxutils.cli.cases import CASES
 from mjxutils.mjcf import sources
 from tests.calls import NAMES, valid_call, with_traced_floats
@@ -106,25 +107,25 @@ def chain(links):
 
 
 def test_the_limits_of_size(monkeypatch, tmp_path):
-    monkeypatch.setattr(_checks, "MOST_LEVELS", 5)
+    monkeypatch.setattr(validation, "MAX_LEVELS", 5)
     mxu.get_body_children(chain(5).compile(), 0)
     with pytest.raises(ValueError, match="6 bodies deep, and the limit is 5"):
         mxu.compute_com(chain(6).compile(), [])
 
     wide = mujoco.MjSpec()
-    for _ in range(_checks.MOST_BODIES):
+    for _ in range(validation.MAX_BODIES):
         wide.worldbody.add_body()
     with pytest.raises(ValueError, match="5001 bodies, and the limit is 5000"):
         mxu.compute_com(wide.compile(), [])
     with pytest.raises(ValueError, match="5001 bodies"):
         mxu.audit_model(wide.compile())
 
-    knots = jax.ShapeDtypeStruct((_checks.MOST_KNOTS + 1,), np.float32)
+    knots = jax.ShapeDtypeStruct((validation.MAX_KNOTS + 1,), np.float32)
     with pytest.raises(ValueError, match="the limit is 10000000"):
         jax.eval_shape(mxu.linear_interpolation, 0.0, knots, knots)
 
     with (tmp_path / "huge.xml").open("wb") as file:
-        file.truncate(sources.MOST_BYTES + 1)
+        file.truncate(sources.MAX_BYTES + 1)
     with pytest.raises(ValueError, match="the limit is 1024 MB"):
         mxu.mjcf.diagnose(tmp_path / "huge.xml")
 
@@ -133,7 +134,7 @@ def test_the_limits_of_size(monkeypatch, tmp_path):
     "write", [mxu.mjcf.reduced_xml, lambda spec: mxu.mjcf.portable_xml(spec).xml]
 )
 def test_the_deepest_mjcf_that_we_write_loads(write):
-    most = _checks.MOST_LEVELS_IN_XML
+    most = validation.MAX_LEVELS_IN_XML
     assert mujoco.MjModel.from_xml_string(write(chain(most))).nbody == most + 1
     with pytest.raises(ValueError, match=f"the limit is {most} in MJCF"):
         write(chain(most + 1))
@@ -142,4 +143,4 @@ def test_the_deepest_mjcf_that_we_write_loads(write):
 def test_an_mjx_whose_private_parts_moved(monkeypatch):
     monkeypatch.delattr("mujoco.mjx._src.support.make_m")
     with pytest.raises(ImportError, match=r"mujoco-mjx 4\..* has no support\.make_m"):
-        _mjx.check_private_parts()
+        mjx_private.check_private_parts()

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from mujoco import mjx
 
+from mjxutils._src.model.frames import frame_fields
+from mjxutils._src.model.names import describe
 from mjxutils.cli import report, timing
 from mjxutils.cli.jobs import JOBS, Task
 from mjxutils.cli.robots import Robot, draw_states
 from mjxutils.cli.timing import Contender, Timing
-from mjxutils.structure.frames import frame_fields
-from mjxutils.structure.names import describe
 from mjxutils.types import FrameType
 
 

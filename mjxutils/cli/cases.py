@@ -5,9 +5,9 @@ An entry is given the function, first ours and then its twin, and a sample to ca
 
 from typing import Any
 
+from mjxutils._src.editing.edit_rules import DERIVED
 from mjxutils.cli.array_cases import ARRAY_CASES
 from mjxutils.cli.samples import Case, Sample
-from mjxutils.structure.editable import DERIVED
 
 _REFRESHED = (
     "xpos xquat xmat xipos ximat xanchor xaxis geom_xpos geom_xmat site_xpos site_xmat "

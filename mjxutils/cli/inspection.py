@@ -7,12 +7,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mjxutils._checks import check_size
+from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.model.element_types import shape_name
+from mjxutils._src.model.names import abridged
+from mjxutils._src.validation import check_size
 from mjxutils.cli.report import one_line
 from mjxutils.mjcf.geoms import body_name, geom_name
-from mjxutils.structure.audit.rules import Pairs
-from mjxutils.structure.kinds import shape_name
-from mjxutils.structure.names import abridged
 
 Record = dict[str, Any]
 _TARGETS = {"joint": "joint", "jointinparent": "joint", "tendon": "tendon", "body": "body"}
@@ -82,7 +82,7 @@ def _sensor(m: mujoco.MjModel, i: int) -> Record:
 def describe_model(m: mujoco.MjModel) -> Record:
     """Each list is by id, and `parent`, `body` and `collides_with` hold ids."""
     check_size(m)
-    pairs, partners = Pairs.of(m), collections.defaultdict(set)
+    pairs, partners = GeomPairs.of(m), collections.defaultdict(set)
     for first, second in pairs.geoms.tolist() if pairs.active else ():
         partners[first].add(second)
         partners[second].add(first)

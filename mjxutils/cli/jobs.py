@@ -10,8 +10,8 @@ import numpy as np
 from mujoco import mjx
 
 import mjxutils as mxu
-from mjxutils.structure.frames import frame_bodies
-from mjxutils.structure.tree import dof_mask
+from mjxutils._src.model.frames import frame_bodies
+from mjxutils._src.model.tree import dof_mask
 from mjxutils.types import FrameType, Model
 
 

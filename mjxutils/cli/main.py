@@ -11,12 +11,12 @@ from typing import Any
 import jax
 import mujoco
 
+from mjxutils._src.model.names import resolve_one
 from mjxutils.cli import bench, check, report, tools
 from mjxutils.cli.jobs import deepest_frame
 from mjxutils.cli.robots import HUMANOID, put_robot
 from mjxutils.mjcf.portable.converting import TARGETS
 from mjxutils.mjcf.sources import collected_warnings, read_model
-from mjxutils.structure.names import resolve_one
 from mjxutils.types import FrameType
 
 _BAD_INPUT, _INTERRUPTED, _READER_LEFT = 2, 130, 141

@@ -9,9 +9,9 @@ import mujoco
 import numpy as np
 
 from mjxutils import reference
+from mjxutils._src.model.frames import is_rigid
+from mjxutils._src.model.names import element_names
 from mjxutils.cli.robots import draw_states
-from mjxutils.structure.frames import is_rigid
-from mjxutils.structure.names import element_names
 from mjxutils.types import SUPPORTED_FRAMES, FrameType, Model, Ref
 
 # Between them, these have every convention and three ways of sitting on a body.

@@ -10,9 +10,9 @@ from typing import Any
 import mujoco
 
 from mjxutils import mjcf
+from mjxutils._src.model.names import abridged
 from mjxutils.cli import inspection, report
 from mjxutils.mjcf.sources import read_model, write_whole
-from mjxutils.structure.names import abridged
 
 _ASSET_SUFFIXES = (".stl", ".obj", ".msh", ".dae", ".skn", ".png", ".ktx", ".bin")
 

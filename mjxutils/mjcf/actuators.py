@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import mujoco
 import numpy as np
 
-from mjxutils._checks import check_choice, check_not_negative, check_positive, check_values
+from mjxutils._src.model.addresses import BALL, FREE, HINGE, dof_width
+from mjxutils._src.validation import check_choice, check_not_negative, check_positive, check_values
 from mjxutils.mjcf.specs import copy_settings, find, is_joint_limited
-from mjxutils.structure.addresses import BALL, FREE, HINGE, dof_width
 
 Gear: TypeAlias = float | Sequence[float]
 

@@ -7,12 +7,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mjxutils._checks import check_choice, check_shape, check_values
+from mjxutils._src.model.names import resolve_one
+from mjxutils._src.validation import check_choice, check_shape, check_values
 from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_name, get_geom_material
 from mjxutils.mjcf.meshes import get_geom_mesh
 from mjxutils.mjcf.sources import PathLike, write_whole
 from mjxutils.mjcf.specs import unique_name
-from mjxutils.structure.names import resolve_one
 
 _UP = {"y": np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]), "z": np.eye(3)}
 

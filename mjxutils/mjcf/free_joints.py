@@ -6,10 +6,10 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from mjxutils._checks import check_values
+from mjxutils._src.model.addresses import FREE, HINGE, SLIDE
+from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS
+from mjxutils._src.validation import check_values
 from mjxutils.mjcf.specs import copy_settings, find, unique_name
-from mjxutils.structure.addresses import FREE, HINGE, SLIDE
-from mjxutils.structure.kinds import JOINT_TRANSMISSIONS
 
 _SPLIT_TYPES = [SLIDE] * 3 + [HINGE] * 3
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from mjxutils._src.model.names import resolve_one
 from mjxutils.mjcf.specs import find
-from mjxutils.structure.names import resolve_one
 
 MJCF_NO_ID = -1
 _COLLISION_GROUP = 3

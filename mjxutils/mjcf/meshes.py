@@ -5,10 +5,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mjxutils._src.model.element_types import shape_name
 from mjxutils.mjcf import shapes
 from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_id, get_geom_material
 from mjxutils.mjcf.shapes import MeshData
-from mjxutils.structure.kinds import shape_name
 
 # OpenGL's cube faces, +x -x +y -y +z -z: the directions in which u and v grow on each.
 _CUBE_U = np.array([[0, 0, -1], [0, 0, 1], [1, 0, 0], [1, 0, 0], [1, 0, 0], [-1, 0, 0]])

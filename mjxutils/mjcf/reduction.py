@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from mjxutils._checks import check_size
+from mjxutils._src.model.addresses import FREE, HINGE, SLIDE
+from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS
+from mjxutils._src.model.names import resolve_distinct
+from mjxutils._src.validation import check_size
 from mjxutils.mjcf.assets import Asset, file_assets, find_missing, with_stand_ins
 from mjxutils.mjcf.sources import Source, is_binary, loading, read_model, read_spec
 from mjxutils.mjcf.stripping import strip_geometry
-from mjxutils.structure.addresses import FREE, HINGE, SLIDE
-from mjxutils.structure.kinds import JOINT_TRANSMISSIONS
-from mjxutils.structure.names import resolve_distinct
 
 _INERTIAL = ("mass", "ipos", "iquat", "inertia")
 _OPTIONS = ("timestep", "gravity", "integrator", "disableflags")

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import mujoco
 
-MOST_BYTES = 1 << 30
+MAX_BYTES = 1 << 30
 _KNOWN_AS_XML = (".xml", ".urdf")  # `MjSpec` chooses its parser by the suffix, in lower case only
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -31,8 +31,8 @@ def existing_file(path: PathLike) -> str:
     if not os.path.isfile(path):
         cause = "not a file" if os.path.exists(path) else "no such file"
         raise ValueError(f"cannot load {path}: {cause}")
-    if (size := os.path.getsize(path)) > MOST_BYTES:
-        raise ValueError(f"{path} has {size >> 20} MB, and the limit is {MOST_BYTES >> 20} MB")
+    if (size := os.path.getsize(path)) > MAX_BYTES:
+        raise ValueError(f"{path} has {size >> 20} MB, and the limit is {MAX_BYTES >> 20} MB")
     return os.path.abspath(path)
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import mujoco
 
-from mjxutils.structure.addresses import FREE
-from mjxutils.structure.names import not_found
+from mjxutils._src.model.addresses import FREE
+from mjxutils._src.model.names import not_found
 
 _IDENTITY = {"name", "classname", "info", "plugin"}
 

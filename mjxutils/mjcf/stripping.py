@@ -3,7 +3,12 @@
 import mujoco
 import numpy as np
 
-from mjxutils.structure.kinds import TENDON_TRANSMISSION, WRAPPED_GEOMS, among, tendons_with
+from mjxutils._src.model.element_types import (
+    TENDON_TRANSMISSION,
+    WRAPPED_GEOMS,
+    is_one_of,
+    tendons_with,
+)
 
 _Obj, _From = mujoco.mjtObj, mujoco.mjtInertiaFromGeom
 _GEOMETRY = (_Obj.mjOBJ_GEOM, _Obj.mjOBJ_MESH, _Obj.mjOBJ_HFIELD, _Obj.mjOBJ_SKIN, _Obj.mjOBJ_PAIR)
@@ -17,14 +22,14 @@ def strip_geometry(spec: mujoco.MjSpec) -> None:
 
     tendons = np.flatnonzero(tendons_with(m, *WRAPPED_GEOMS))
     drives = (m.actuator_trntype == TENDON_TRANSMISSION) & np.isin(m.actuator_trnid[:, 0], tendons)
-    ties = among(m.eq_type, mujoco.mjtEq.mjEQ_TENDON) & (
+    ties = is_one_of(m.eq_type, mujoco.mjtEq.mjEQ_TENDON) & (
         np.isin(m.eq_obj1id, tendons) | np.isin(m.eq_obj2id, tendons)
     )
 
     def is_gone(types: np.ndarray, ids: np.ndarray) -> np.ndarray:
-        gone = among(types, *_GEOMETRY, *_PAINT)
-        gone |= among(types, _Obj.mjOBJ_TENDON) & np.isin(ids, tendons)
-        return gone | among(types, _Obj.mjOBJ_ACTUATOR) & np.isin(ids, np.flatnonzero(drives))
+        gone = is_one_of(types, *_GEOMETRY, *_PAINT)
+        gone |= is_one_of(types, _Obj.mjOBJ_TENDON) & np.isin(ids, tendons)
+        return gone | is_one_of(types, _Obj.mjOBJ_ACTUATOR) & np.isin(ids, np.flatnonzero(drives))
 
     sensors = is_gone(m.sensor_objtype, m.sensor_objid) | is_gone(m.sensor_reftype, m.sensor_refid)
     for key in spec.keys:

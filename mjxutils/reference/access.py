@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_entries
+from mjxutils._src.model.names import resolve, resolve_distinct, resolve_one
+from mjxutils._src.validation import check_entries
 from mjxutils.reference.arrays import check_data
-from mjxutils.structure.names import resolve, resolve_distinct, resolve_one
 from mjxutils.types import Element, Elements
 
 

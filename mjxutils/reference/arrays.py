@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_shape
+from mjxutils._src.validation import check_shape
 
 
 def read_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

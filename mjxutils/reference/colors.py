@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mjxutils._checks import check_fraction, check_not_negative
+from mjxutils._src.validation import check_fraction, check_not_negative
 from mjxutils.types import HSV, RGB, RGBA
 
 __all__ = [

@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_choice, check_shape
+from mjxutils._src.model.selections import contact_sides
+from mjxutils._src.validation import check_choice, check_shape
 from mjxutils.reference import rotations
 from mjxutils.reference.arrays import check_data
 from mjxutils.reference.readers import get_frame_pose
-from mjxutils.structure.selections import contact_sides
 from mjxutils.types import SUPPORTED_REFS, AirTime, CenterOfPressure, Elements, Ref, SetType, Wrench
 
 

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import jax
 import numpy as np
 
-from mjxutils._checks import check_choice, check_positive, check_scalar
+from mjxutils._src.validation import check_choice, check_positive, check_scalar
 from mjxutils.types import Difference
 
 

@@ -4,8 +4,8 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._src.model.frames import task_rows
 from mjxutils.reference.kinematics import compute_frame_jacobian, posed_data
-from mjxutils.structure.frames import task_rows
 from mjxutils.types import Elements, FrameType, Ref, TaskPart
 
 

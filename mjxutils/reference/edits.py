@@ -6,9 +6,14 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mjxutils._src.editing.arguments import (
+    indexed_values,
+    read_field,
+    with_full_field_names,
+    write_field,
+)
+from mjxutils._src.editing.value_checks import is_direction
 from mjxutils.reference.arrays import check_model
-from mjxutils.structure.changes import full_names, places, read_field, write_field
-from mjxutils.structure.values import is_direction
 
 
 def set_const(m: mujoco.MjModel) -> mujoco.MjModel:
@@ -23,9 +28,9 @@ def edit_model(m: mujoco.MjModel, **changes: Any) -> mujoco.MjModel:
     """An edited copy of `m`, after `mj_setConst`. No element is locked, no value checked."""
     check_model(m)
     m = copy.copy(m)
-    for field, change in full_names(changes).items():
+    for field, change in with_full_field_names(changes).items():
         values = np.array(read_field(m, field))
-        for index, value in places(m, field, change):
+        for index, value in indexed_values(m, field, change):
             values[index] = value
         if is_direction(field):
             values /= np.linalg.norm(values, axis=1, keepdims=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_points
+from mjxutils._src.validation import check_points
 from mjxutils.reference.arrays import read_array
 from mjxutils.reference.rotations import mat_to_quat
 from mjxutils.types import FootFrame, Hull

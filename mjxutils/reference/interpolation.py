@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicHermiteSpline, PPoly
 
-from mjxutils._checks import check_count, check_knots, check_motion, check_rows
+from mjxutils._src.validation import check_count, check_knots, check_qpos_spline, check_rows
 from mjxutils.reference import rotations
 from mjxutils.reference.arrays import check_model
 from mjxutils.reference.manifold import differentiate_pos, integrate_pos
@@ -101,7 +101,7 @@ def interpolate_qpos(
     check_model(m)
     check_knots("xs", xs)
     x, knots, table = (np.asarray(each, float) for each in (x, xs, qposes))
-    check_motion(table.shape, (len(knots), m.nq), method, derivative)
+    check_qpos_spline(table.shape, (len(knots), m.nq), method, derivative)
     steps = [differentiate_pos(m, a, b, 1) for a, b in itertools.pairwise(table)]
     joints = [get_joint_indices(m, joint) for joint in range(m.njnt)]
     turning = [(at.qpos[-4:], at.dof[-3:]) for at in joints if len(at.qpos) > 1]

@@ -8,13 +8,13 @@ import numpy as np
 import scipy  # which loads `optimize` only when it is used
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_ik_shapes
+from mjxutils._src.model.addresses import BALL, HINGE, SLIDE
+from mjxutils._src.model.frames import resolve_frames
+from mjxutils._src.model.selections import ik_joints
+from mjxutils._src.validation import check_ik_shapes
 from mjxutils.reference import rotations
 from mjxutils.reference.kinematics import compute_frame_pose
 from mjxutils.reference.manifold import differentiate_pos, integrate_pos
-from mjxutils.structure.addresses import BALL, HINGE, SLIDE
-from mjxutils.structure.frames import resolve_frames
-from mjxutils.structure.selections import ik_joints
 from mjxutils.types import Elements, FrameType, IKResult, PoseError
 
 _POSTURE_WEIGHT, _BALL_WEIGHT = 1e-4, 10

@@ -6,10 +6,10 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._src.model.frames import is_rigid
+from mjxutils._src.model.names import resolve
 from mjxutils.reference import readers
 from mjxutils.reference.arrays import check_data, check_model, read_array
-from mjxutils.structure.frames import is_rigid
-from mjxutils.structure.names import resolve
 from mjxutils.types import Elements, FrameType, Jacobian, Pose, Ref, Velocity
 
 

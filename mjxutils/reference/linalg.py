@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from mjxutils._checks import (
+from mjxutils._src.validation import (
     check_band_block,
     check_block,
     check_count,

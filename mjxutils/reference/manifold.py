@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_duration
+from mjxutils._src.validation import check_duration
 from mjxutils.reference.arrays import call, check_model, read_array
 from mjxutils.reference.structure import get_joint_indices
 

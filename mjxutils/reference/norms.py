@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from mjxutils._checks import check_norm
+from mjxutils._src.validation import check_norm
 from mjxutils.types import NormType
 
 __all__ = ["NormType", "norm", "norm_gradient", "norm_hessian"]

@@ -4,12 +4,12 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._src.model.addresses import BALL
+from mjxutils._src.model.names import resolve
+from mjxutils._src.model.selections import frame_or_base, joints_or_limited
 from mjxutils.reference import rotations
 from mjxutils.reference.arrays import check_model, for_each, read_array
 from mjxutils.reference.kinematics import compute_frame_pose, compute_frame_velocity
-from mjxutils.structure.addresses import BALL
-from mjxutils.structure.names import resolve
-from mjxutils.structure.selections import base_or, limited_or
 from mjxutils.types import Elements, FrameType, Velocity
 
 
@@ -19,7 +19,7 @@ def compute_projected_gravity(
     frame_name: Elements | None = None,
     frame_type: FrameType = "body",
 ) -> np.ndarray:
-    quat = compute_frame_pose(m, qpos, base_or(m, frame_name, frame_type), frame_type).quat
+    quat = compute_frame_pose(m, qpos, frame_or_base(m, frame_name, frame_type), frame_type).quat
     down = m.opt.gravity if m.opt.gravity.any() else np.array([0, 0, -1])
     return down / np.linalg.norm(down) @ rotations.quat_to_mat(quat)
 
@@ -32,7 +32,7 @@ def compute_base_velocity(
     frame_type: FrameType = "body",
 ) -> Velocity[np.ndarray]:
     return compute_frame_velocity(
-        m, qpos, qvel, base_or(m, frame_name, frame_type), frame_type, ref="local"
+        m, qpos, qvel, frame_or_base(m, frame_name, frame_type), frame_type, ref="local"
     )
 
 
@@ -71,4 +71,4 @@ def compute_limit_distances(
             return high - np.linalg.norm(rotations.quat_log(rotations.normalize_quat(own[:4])))
         return min(own[0] - low, high - own[0])
 
-    return for_each(distance, limited_or(m, joints))
+    return for_each(distance, joints_or_limited(m, joints))

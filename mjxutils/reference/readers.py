@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_choice, check_destinations, check_pairing
+from mjxutils._src.model.frames import frame_bodies, frame_fields, resolve_frames, resolve_mocaps
+from mjxutils._src.model.names import resolve
+from mjxutils._src.validation import check_choice, check_destinations, check_pairing
 from mjxutils.reference import rotations
 from mjxutils.reference.arrays import check_data, for_each
-from mjxutils.structure.frames import frame_bodies, frame_fields, resolve_frames, resolve_mocaps
-from mjxutils.structure.names import resolve
 from mjxutils.types import (
     SUPPORTED_REFS,
     Acceleration,

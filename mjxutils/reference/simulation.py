@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_controls, check_count
+from mjxutils._src.validation import check_controls, check_count
 from mjxutils.reference.arrays import call, check_data, read_array
 from mjxutils.reference.state import get_state
 from mjxutils.types import ConstraintJacobian, ObservedTransition, Rollout, Transition

@@ -5,7 +5,7 @@ from typing import SupportsInt
 import mujoco
 import numpy as np
 
-from mjxutils.structure.names import resolve, resolve_one
+from mjxutils._src.model.names import resolve, resolve_one
 from mjxutils.types import Element, Elements, JointIndices
 
 

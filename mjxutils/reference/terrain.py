@@ -7,12 +7,12 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._checks import check_one_axis, check_shape
+from mjxutils._src.model.element_types import shape_name
+from mjxutils._src.model.selections import ground_geoms
+from mjxutils._src.validation import check_one_axis, check_shape
 from mjxutils.reference import rotations
 from mjxutils.reference.arrays import check_data
 from mjxutils.reference.kinematics import compute_frame_pose
-from mjxutils.structure.kinds import shape_name
-from mjxutils.structure.selections import ground_geoms
 from mjxutils.types import Element, FrameType, Ground
 
 _DOWN = np.array([0.0, 0.0, -1.0])

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from mjxutils.numerics.arrays import with_slope_of
+from mjxutils._src.math.arrays import with_derivative_of
 from tests.oracles import assert_close
 
 MODES = jax.jacfwd, jax.jacrev
@@ -16,7 +16,7 @@ MODES = jax.jacfwd, jax.jacrev
 @pytest.mark.parametrize(("outer", "inner"), list(itertools.product(MODES, MODES)))
 def test_second_order_through_a_scan(outer, inner):
     def square(x, _):
-        return with_slope_of(jax.lax.stop_gradient(x * x), x * x), None
+        return with_derivative_of(jax.lax.stop_gradient(x * x), x * x), None
 
     def eighth_power(x):
         return jax.lax.scan(square, x, length=3)[0]

@@ -5,9 +5,9 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils.structure.changes import read_field
-from mjxutils.structure.editable import EDITABLE
-from mjxutils.structure.locks import locks
+from mjxutils._src.editing.arguments import read_field
+from mjxutils._src.editing.edit_rules import EDITABLE
+from mjxutils._src.editing.locked_rows import locks
 
 RIG = """
 <mujoco>

@@ -7,8 +7,8 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from mjxutils.structure.changes import read_field
-from mjxutils.structure.editable import DERIVED, EDITABLE
+from mjxutils._src.editing.arguments import read_field
+from mjxutils._src.editing.edit_rules import DERIVED, EDITABLE
 from tests.models import from_xml
 from tests.oracles import assert_close
 from tests.simulation.rig import random_edits, rig

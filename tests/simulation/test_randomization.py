@@ -8,7 +8,7 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils import Resample, Scale, Shift
-from mjxutils.structure.editable import DERIVED
+from mjxutils._src.editing.edit_rules import DERIVED
 from tests.oracles import assert_close
 from tests.simulation.rig import rig, step_both
 

@@ -7,9 +7,9 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from mjxutils._src.audit.audit_model import all_rules
+from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils.mjcf.sources import read_model
-from mjxutils.structure.audit.findings import all_rules
-from mjxutils.structure.audit.rules import Pairs
 from tests.models import first_and_thorough, from_xml
 from tests.structure import audit_cases as cases
 
@@ -68,7 +68,7 @@ def test_a_flat_cylinder_has_the_right_values_and_no_usable_slope():
 
 def test_every_rule_has_a_case():
     mj_model = mujoco.MjSpec().compile()
-    stated = {rule.code for _, rule in all_rules(mj_model, Pairs.of(mj_model))}
+    stated = {rule.code for _, rule in all_rules(mj_model, GeomPairs.of(mj_model))}
     assert stated == {code for code, _ in cases.REFUSED + cases.DIFFERENT} | {"flat-cylinder"}
 
 

@@ -6,8 +6,8 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from mjxutils.structure.names import resolve
-from mjxutils.structure.schedule import make_schedule
+from mjxutils._src.kinematics.schedule import make_schedule
+from mjxutils._src.model.names import resolve
 from tests import models
 
 BY_BODY = ["get_body_children", "get_body_geom_ids", "get_subtree_body_ids", "get_subtree_geom_ids"]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
+from mjxutils._src.model.element_types import is_disabled
 from mjxutils.mjcf.doctor.patient import Patient, warning
-from mjxutils.structure.kinds import is_disabled
 from mjxutils.types import Finding
 
 _DEEP = 0.005  # metres, or a tenth of a small geom's radius

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import mujoco
 
-from mjxutils._checks import check_size
+from mjxutils._src.audit.audit_model import audit_model
+from mjxutils._src.validation import check_size
 from mjxutils.mjcf.assets import find_missing, with_stand_ins
 from mjxutils.mjcf.doctor import contacts, drives, limits, sizes, stability
 from mjxutils.mjcf.doctor.patient import Patient, error, warning
@@ -16,7 +17,6 @@ from mjxutils.mjcf.sources import (
     read_model,
     read_spec,
 )
-from mjxutils.structure.audit.findings import audit_model
 from mjxutils.types import Finding
 
 _RULES = (

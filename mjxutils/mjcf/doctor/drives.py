@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils.mjcf.doctor.patient import Patient, error, warning
-from mjxutils.structure.addresses import HINGE, SLIDE
-from mjxutils.structure.kinds import (
+from mjxutils._src.model.addresses import HINGE, SLIDE
+from mjxutils._src.model.element_types import (
     JOINT_TRANSMISSIONS,
     SITE_TRANSMISSION,
     TENDON_TRANSMISSION,
-    among,
     is_disabled,
+    is_one_of,
 )
+from mjxutils.mjcf.doctor.patient import Patient, error, warning
 from mjxutils.types import Finding
 
 _POSES = 64
@@ -25,9 +25,9 @@ def _is_linear(m: mujoco.MjModel) -> np.ndarray:
     """For each actuator, whether its steady force is `gain * ctrl` plus an affine bias."""
     dyn, bias = mujoco.mjtDyn, mujoco.mjtBias
     return (
-        among(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_FIXED)
-        & among(m.actuator_biastype, bias.mjBIAS_NONE, bias.mjBIAS_AFFINE)
-        & among(m.actuator_dyntype, dyn.mjDYN_NONE, dyn.mjDYN_FILTER, dyn.mjDYN_FILTEREXACT)
+        is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_FIXED)
+        & is_one_of(m.actuator_biastype, bias.mjBIAS_NONE, bias.mjBIAS_AFFINE)
+        & is_one_of(m.actuator_dyntype, dyn.mjDYN_NONE, dyn.mjDYN_FILTER, dyn.mjDYN_FILTEREXACT)
         & (m.actuator_plugin < 0)
     )
 
@@ -35,7 +35,7 @@ def _is_linear(m: mujoco.MjModel) -> np.ndarray:
 def _bias(m: mujoco.MjModel) -> np.ndarray:
     return (
         m.actuator_biasprm[:, :3]
-        * among(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)[:, None]
+        * is_one_of(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)[:, None]
     )
 
 
@@ -48,7 +48,7 @@ def powerless(p: Patient) -> Iterator[Finding]:
     scalars = np.flatnonzero(np.isin(m.jnt_type, (HINGE, SLIDE)))
     on_scalar = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS) & np.isin(targets, scalars)
     pushes = np.where(on_scalar, gears[:, 0] != 0, gears.any(axis=1))
-    is_adhesive = among(m.actuator_trntype, mujoco.mjtTrn.mjTRN_BODY)
+    is_adhesive = is_one_of(m.actuator_trntype, mujoco.mjtTrn.mjTRN_BODY)
     has_no_reference = on_site & (m.actuator_trnid[:, 1] < 0)
     bias, has_no_gain = _bias(m), _is_linear(m) & (m.actuator_gainprm[:, 0] == 0)
     faults = {

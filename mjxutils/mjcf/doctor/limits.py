@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mjxutils._src.model.addresses import BALL, FREE, HINGE, SLIDE
+from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS, is_disabled
 from mjxutils.mjcf.doctor.patient import Patient, warning
-from mjxutils.structure.addresses import BALL, FREE, HINGE, SLIDE
-from mjxutils.structure.kinds import JOINT_TRANSMISSIONS, is_disabled
 from mjxutils.types import Finding
 
 

@@ -7,9 +7,10 @@ from typing import SupportsInt
 import mujoco
 import numpy as np
 
-from mjxutils.structure.addresses import FREE, SLIDE
-from mjxutils.structure.audit.rules import Pairs, is_shape
-from mjxutils.structure.names import abridged, describe, element_names, resolve_one
+from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.model.addresses import FREE, SLIDE
+from mjxutils._src.model.element_types import is_shape
+from mjxutils._src.model.names import abridged, describe, element_names, resolve_one
 from mjxutils.types import Finding
 
 _STEPS_OF_A_FALL = 250
@@ -62,8 +63,8 @@ class Patient:
         return d
 
     @functools.cached_property
-    def pairs(self) -> Pairs:
-        return Pairs.of(self.m)
+    def pairs(self) -> GeomPairs:
+        return GeomPairs.of(self.m)
 
     @functools.cached_property
     def is_floor(self) -> np.ndarray:

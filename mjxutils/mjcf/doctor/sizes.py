@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
+from mjxutils._src.model.element_types import is_shape
 from mjxutils.mjcf.doctor.patient import Patient, error, warning
-from mjxutils.structure.audit.rules import is_shape
 from mjxutils.types import Finding
 
 _AIR, _BEYOND_ANY_METAL = 1.2, 1e5  # kg/m³

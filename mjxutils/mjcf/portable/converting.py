@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import mujoco
 
-from mjxutils._checks import check_choice, check_size
+from mjxutils._src.validation import check_choice, check_size
 from mjxutils.mjcf.portable import resolving
 from mjxutils.mjcf.portable.comparing import differing_fields
 from mjxutils.mjcf.portable.document import Note

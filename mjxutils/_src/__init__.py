@@ -1,0 +1,1 @@
+"""The implementation, grouped by feature. Nothing here is public: import from `mjxutils`."""

@@ -1,0 +1,1 @@
+"""Which geoms may collide, and where rays meet shapes."""

@@ -1,0 +1,1 @@
+"""MJX's private parts, and what differs between versions of JAX."""

@@ -1,0 +1,1 @@
+"""The mass matrix and inverse dynamics, from `qpos`, `qvel` and `qacc` alone."""

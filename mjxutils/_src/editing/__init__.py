@@ -1,0 +1,1 @@
+"""Model edits that keep the derived constants right, and domain randomization."""

@@ -1,0 +1,1 @@
+"""Finite differences, and checking a derivative against them."""

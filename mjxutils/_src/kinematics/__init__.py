@@ -1,0 +1,1 @@
+"""Forward kinematics, frames, Jacobians and configurations."""

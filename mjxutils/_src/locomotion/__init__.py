@@ -1,0 +1,1 @@
+"""Ground height, contact forces and observations for legged robots."""

@@ -1,0 +1,108 @@
+"""The one resolver from names and ids to checked ids."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from mjxutils._src.validation import check_model
+from mjxutils.types import Element, Elements, Model
+
+_NAME_ADDRESSES = {
+    "body": "name_bodyadr",
+    "joint": "name_jntadr",
+    "geom": "name_geomadr",
+    "site": "name_siteadr",
+    "camera": "name_camadr",
+    "actuator": "name_actuatoradr",
+    "tendon": "name_tendonadr",
+    "equality": "name_eqadr",
+    "pair": "name_pairadr",
+    "flex": "name_flexadr",
+    "sensor": "name_sensoradr",
+    "keyframe": "name_keyadr",
+}
+
+
+def element_names(m: Model, kind: str) -> list[str]:
+    """The names of all elements of a kind, by id; an unnamed one has the empty string."""
+    text = m.names
+    starts = getattr(m, _NAME_ADDRESSES[kind])
+    return [text[i : text.index(b"\0", i)].decode(errors="replace") for i in starts]
+
+
+def describe(m: Model, kind: str, element_id: int) -> str:
+    """An element as a message should call it: `site 'palm'`, or `site 3` if unnamed."""
+    return f"{kind} {element_names(m, kind)[element_id] or int(element_id)!r}"
+
+
+def resolve(m: Model, kind: str, elements: Elements) -> np.ndarray:
+    """Returns ids, of shape `()` for one name or id and `(n,)` for a sequence of them."""
+    check_model(m)
+    names = element_names(m, kind)
+    ids = {name: i for i, name in enumerate(names) if name}
+
+    def find(element: Any) -> int:
+        element = _as_python(kind, element)
+        if isinstance(element, str):
+            if element not in ids:
+                raise ValueError(_unknown_name(m, kind, element))
+            return ids[element]
+        if not isinstance(element, int) or isinstance(element, bool):
+            raise TypeError(f"a {kind} is given by its name or integer id, not by {element!r}")
+        if not 0 <= element < len(names):
+            raise ValueError(f"{kind} id {element} is out of range: the model has {len(names)}")
+        return element
+
+    given = _as_python(kind, elements)
+    if isinstance(given, Sequence) and not isinstance(given, str | bytes):
+        return np.array([find(element) for element in given], int)
+    return np.array(find(given))
+
+
+def resolve_one(m: Model, kind: str, element: Element) -> int:
+    """Returns the id of one element, and refuses a sequence."""
+    ids = resolve(m, kind, element)
+    if ids.ndim:
+        raise TypeError(f"expected one {kind}, not the sequence {element!r}")
+    return int(ids)
+
+
+def resolve_distinct(m: Model, kind: str, elements: Elements) -> np.ndarray:
+    """As `resolve`, for elements that are written to: a repeat would lose a value."""
+    ids = resolve(m, kind, elements)
+    repeated = np.flatnonzero(np.bincount(ids.ravel()) > 1)
+    if repeated.size:
+        raise ValueError(f"{describe(m, kind, repeated[0])} is given more than once")
+    return ids
+
+
+def _as_python(kind: str, value: Any) -> Any:
+    if isinstance(value, jax.core.Tracer):
+        raise TypeError(
+            f"this {kind} must be known while tracing: close over it, or make it a static "
+            "argument of jit. Only the readers of frames in Data take traced ids, as one array"
+        )
+    return value.tolist() if isinstance(value, np.ndarray | np.generic | jax.Array) else value
+
+
+def _unknown_name(m: Model, kind: str, name: str) -> str:
+    others = [other for other in _NAME_ADDRESSES if name and name in element_names(m, other)]
+    also = f". The model has a {' and a '.join(others)} of that name" if others else ""
+    return not_found(kind, name, element_names(m, kind)) + also
+
+
+def not_found(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    names = [each for each in known if each]
+    nearest = difflib.get_close_matches(name, names, n=5, cutoff=0)
+    hint = f"the nearest are {', '.join(map(repr, nearest))}" if names else "none has a name"
+    return f"no {kind} is named {name!r}: {hint}"
+
+
+def abridged(names: Sequence[str], most: int) -> str:
+    """The first few, and the number of the others."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

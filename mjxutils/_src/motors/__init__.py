@@ -1,0 +1,1 @@
+"""Gearing, servos, DC motors and command delay, on plain arrays."""

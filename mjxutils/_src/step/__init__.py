@@ -1,0 +1,1 @@
+"""A differentiable physics step, rollouts and linearization."""

@@ -1,0 +1,24 @@
+"""Checks the model and the `Data` that a step is given."""
+
+import numpy as np
+from mujoco import mjx
+
+from mjxutils._src.compat import mjx_private
+from mjxutils._src.model.inputs import check_data
+from mjxutils._src.validation import check_shape
+
+
+def check_step_inputs(m: mjx.Model, d: mjx.Data) -> None:
+    """`check_data`, and the other fields that a step reads, which MJX would broadcast."""
+    mjx_private.check_jax_model(m)
+    check_data(m, d)
+    for field, shape in {
+        "ctrl": (m.nu,),
+        "act": (m.na,),
+        "qfrc_applied": (m.nv,),
+        "xfrc_applied": (m.nbody, 6),
+        "qacc_warmstart": (m.nv,),
+        "mocap_pos": (m.nmocap, 3),
+        "mocap_quat": (m.nmocap, 4),
+    }.items():
+        check_shape(f"d.{field}", np.shape(getattr(d, field)), shape)

@@ -1,1 +1,0 @@
-"""Gearbox physics and motor models, on arrays alone."""

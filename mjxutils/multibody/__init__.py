@@ -1,1 +1,0 @@
-"""Kinematics of a model in JAX: frames, Jacobians and configurations."""

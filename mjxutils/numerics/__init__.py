@@ -1,1 +1,0 @@
-"""Mathematics on arrays alone: nothing here knows of a model."""

@@ -1,1 +1,0 @@
-"""What works on whole MJX models and states: constants, edits and randomisation."""

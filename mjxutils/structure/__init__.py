@@ -1,1 +1,0 @@
-"""Static facts of a model, worked out in NumPy while JAX traces."""

@@ -1,1 +1,0 @@
-"""Where MJX's JAX back end refuses a model, or simulates it differently from C."""
