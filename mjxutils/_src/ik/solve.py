@@ -19,7 +19,7 @@ from mjxutils._src.ik.problem import Goal, Reach, for_each
 from mjxutils._src.kinematics.configurations import random_configuration
 from mjxutils._src.kinematics.frames import Frames, known_frames
 from mjxutils._src.kinematics.links import read_configuration
-from mjxutils._src.math.arrays import as_floats, held
+from mjxutils._src.math.arrays import as_floats, stop_gradient
 from mjxutils._src.math.quaternions import normalize_quat
 from mjxutils._src.model.addresses import FREE, get_joint_indices
 from mjxutils._src.model.selections import ik_joints
@@ -98,7 +98,9 @@ def solve_ik(
     angle = jnp.minimum(jnp.asarray(orientation_tolerance, starts.dtype), np.pi)
     tolerance = PoseError(position_tolerance, 4 * jnp.sin(angle / 4))  # as a chord
     keys = jax.random.split(jax.random.key(0) if key is None else key, restarts + 1)
-    seeds = jax.vmap(lambda key: random_configuration(held(m), key))(keys).astype(starts.dtype)
+    seeds = jax.vmap(lambda key: random_configuration(stop_gradient(m), key))(keys).astype(
+        starts.dtype
+    )
     is_seeded = _in_qpos(m, movable[m.jnt_type[movable] != FREE])
     result = _solve(reach, Effort(tolerance, iterations, seeds, is_seeded), starts, goals)
     return result if is_batch else jax.tree.map(lambda x: x[0], result)
@@ -118,7 +120,7 @@ def _read_problems(
     if goal.quat is not None:
         goal = goal._replace(quat=normalize_quat(goal.quat))
     in_use = [x.max() for x, target in zip(weights, goal[:2], strict=True) if target is not None]
-    largest = held(jnp.stack(in_use).max())
+    largest = stop_gradient(jnp.stack(in_use).max())
     weights = PoseError(*(x / jnp.where(largest > 0, largest, 1) for x in weights))
 
     # The batch goes last, where each number of all problems is one contiguous row.
@@ -135,15 +137,20 @@ def _in_qpos(m: Model, joints: np.ndarray) -> np.ndarray:
 
 def _solve(reach: Reach, effort: Effort, starts: Any, goals: Goal) -> IKResult:
     fixed = dataclasses.replace(
-        reach, m=held(reach.m), weights=held(reach.weights), mocap=held(reach.mocap)
+        reach,
+        m=stop_gradient(reach.m),
+        weights=stop_gradient(reach.weights),
+        mocap=stop_gradient(reach.mocap),
     )
-    solutions = search(fixed, effort, for_each(fixed.within_limits)(held(starts)), held(goals))
+    solutions = search(
+        fixed, effort, for_each(fixed.within_limits)(stop_gradient(starts)), stop_gradient(goals)
+    )
     is_solved_for = _in_qpos(reach.m, reach.joints)
 
     def conclude(start: jax.Array, qpos: jax.Array, goal: Goal) -> IKResult:
         if goal.posture is not None:
-            qpos = prefer_posture(fixed, effort, qpos, held(goal))
-        residual = fixed.residual(qpos, held(goal))
+            qpos = prefer_posture(fixed, effort, qpos, stop_gradient(goal))
+        residual = fixed.residual(qpos, stop_gradient(goal))
         success, (distance, chord) = is_solved(residual, effort.tolerance), residual.misses
         error = PoseError(distance, 4 * jnp.arcsin(chord / 4))
         qpos = jnp.where(is_solved_for, qpos, start)  # the other joints are parameters
@@ -160,7 +167,7 @@ def _with_derivatives(
     With multipliers `y`, both satisfy `Jᵀ y + a (posture - qpos) = 0` and `error = b y`, where
     `(a, b)` is `(1, 0)` for the one and `(0, 1)` for the other. A small number stands for the zero.
     """
-    error, jacobian = held(reach.residual(solution, goal)[:2])
+    error, jacobian = stop_gradient(reach.residual(solution, goal)[:2])
     # Relative to each row, so that a finger's derivatives are as good as an arm's.
     squares = jnp.sum(jacobian**2, axis=1)
     small = least_damping(solution.dtype) / 10 * (squares + squares.mean() / 10 + 1e-12)

@@ -63,7 +63,7 @@ def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
     return total
 
 
-def held(tree: Any) -> Any:
+def stop_gradient(tree: Any) -> Any:
     """`stop_gradient`, which leaves known values known."""
     return jax.tree.map(lambda x: x if is_concrete(x) else jax.lax.stop_gradient(x), tree)
 

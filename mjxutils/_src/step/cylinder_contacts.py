@@ -12,7 +12,7 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.custom_jvp import custom_jvp
-from mjxutils._src.math.arrays import direction_and_length, held, with_derivative_of
+from mjxutils._src.math.arrays import direction_and_length, stop_gradient, with_derivative_of
 
 # Nearer than this to the axis, MJX takes no direction from it.
 _ON_AXIS = 1e-8
@@ -38,5 +38,7 @@ def _distance(pos: jax.Array, size: jax.Array) -> jax.Array:
 @_distance.defjvp
 def _distance_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     by_pos, by_size = jax.grad(_smooth_distance, (0, 1))(*primals)
-    by_pos = with_derivative_of(jax.grad(mjx_private.cylinder_distance)(*held(primals)), by_pos)
+    by_pos = with_derivative_of(
+        jax.grad(mjx_private.cylinder_distance)(*stop_gradient(primals)), by_pos
+    )
     return _distance(*primals), by_pos @ tangents[0] + by_size @ tangents[1]

@@ -13,7 +13,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.math.arrays import held
+from mjxutils._src.math.arrays import stop_gradient
 from mjxutils._src.model.element_types import is_disabled, is_one_of
 
 
@@ -41,11 +41,11 @@ def _measure(
     m: mjx.Model, d: mjx.Data, body: int, start: jax.Array, heading: jax.Array
 ) -> jax.Array:
     """The scene is held still, and the ray moves as the geom that it hits would see it move."""
-    scene = held((m, d))
-    _, geom = mjx.ray(*scene, *held((start, heading)), bodyexclude=body)
+    scene = stop_gradient((m, d))
+    _, geom = mjx.ray(*scene, *stop_gradient((start, heading)), bodyexclude=body)
     pos, mat = d.geom_xpos[geom], d.geom_xmat[geom]
-    ray = jnp.stack([start - pos, heading]) @ mat @ held(mat).T
-    return _distance(body, ray.at[0].add(held(pos)), scene)
+    ray = jnp.stack([start - pos, heading]) @ mat @ stop_gradient(mat).T
+    return _distance(body, ray.at[0].add(stop_gradient(pos)), scene)
 
 
 def _cast(body: int, ray: jax.Array, scene: Any) -> jax.Array:
@@ -58,5 +58,5 @@ _distance = jax.custom_jvp(_cast, nondiff_argnums=(0,))
 @_distance.defjvp
 def _distance_jvp(body: int, primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     ray, scene = primals
-    slopes = jax.jacfwd(_cast, 1)(body, ray, held(scene))
+    slopes = jax.jacfwd(_cast, 1)(body, ray, stop_gradient(scene))
     return _distance(body, ray, scene), jnp.sum(slopes * tangents[0])

@@ -15,7 +15,12 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.custom_jvp import custom_jvp
-from mjxutils._src.math.arrays import direction_and_length, held, matmul, with_derivative_of
+from mjxutils._src.math.arrays import (
+    direction_and_length,
+    matmul,
+    stop_gradient,
+    with_derivative_of,
+)
 from mjxutils._src.model.inputs import check_data
 
 SOLUTION = "mjxutils_solution"
@@ -27,7 +32,7 @@ def solve(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     d = mjx_private.refresh_capstans(m, d)
     if not mjx_private.field(d, "efc_J").size:
         return d.replace(qacc=d.qacc_smooth)
-    solved = mjx_private.solve_with_early_exit(*held((m, d)))
+    solved = mjx_private.solve_with_early_exit(*stop_gradient((m, d)))
     qacc, total, forces = (
         checkpoint_name(x, SOLUTION)
         for x in (solved.qacc, solved.qfrc_constraint, mjx_private.field(solved, "efc_force"))
