@@ -5,7 +5,7 @@ ENV := .envs/$(if $(PYTHON),$(subst /,_,$(PYTHON)),default)
 BIN := $(ENV)/bin
 RESULTS ?= build
 
-.PHONY: demo test lint bench notebooks test-ecosystem test-thorough test-install docs
+.PHONY: demo test lint bench notebooks test-ecosystem test-thorough test-exhaustive test-all test-install docs
 
 demo: $(ENV)/has-package
 	@$(BIN)/python examples/demo.py
@@ -13,10 +13,15 @@ demo: $(ENV)/has-package
 PYTEST := $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 test: $(ENV)/has-test
-	$(PYTEST) -m "not thorough" $(ARGS)
+	$(PYTEST) -m "not thorough and not exhaustive" $(ARGS)
 
 test-thorough: $(ENV)/has-test
-	$(PYTEST) -m thorough $(ARGS)
+	$(PYTEST) -m "thorough and not exhaustive" $(ARGS)
+
+test-exhaustive: $(ENV)/has-test
+	$(PYTEST) -m exhaustive $(ARGS)
+
+test-all: test test-thorough test-exhaustive
 
 test-install: $(ENV)/has-package
 	sh scripts/check_install.sh "$(abspath $(BIN))/python"

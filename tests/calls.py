@@ -13,7 +13,7 @@ from mjxutils.cli.cases import CASES
 from mjxutils.cli.robots import put_robot
 from mjxutils.cli.samples import Sample, draw_inputs
 from tests import models
-from tests.simulation.slope_cases import cart
+from tests.step.derivative_cases import cart
 
 _WHEEL = "wheel", "geom", "floor"
 _OTHERS = {

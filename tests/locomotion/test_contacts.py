@@ -7,7 +7,7 @@ from mujoco import mjx
 import mjxutils as mxu
 from tests.mjcf.files import forward, spec_of
 from tests.oracles import assert_close, differences
-from tests.simulation.harness import put_state
+from tests.step.harness import put_state
 
 # A stool on a foot of each condim, with a leg in the air and a ball on its seat.
 STOOL = """<geom name="floor" type="plane" size="2 2 1" condim="1"/>

@@ -9,8 +9,8 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils import Resample, Scale, Shift
 from mjxutils._src.editing.edit_rules import DERIVED
+from tests.editing.editable_model import rig, step_both
 from tests.oracles import assert_close
-from tests.simulation.rig import rig, step_both
 
 KEY = jax.random.key(0)
 

@@ -10,8 +10,8 @@ import mjxutils as mxu
 from mjxutils._src.audit.audit_model import all_rules
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils.mjcf.sources import read_model
+from tests.audit import audit_cases as cases
 from tests.models import first_and_thorough, from_xml
-from tests.structure import audit_cases as cases
 
 pytestmark = pytest.mark.usefixtures("quiet_engine")
 

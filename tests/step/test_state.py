@@ -5,9 +5,9 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from tests.editing.editable_model import rig
 from tests.models import random_data
 from tests.oracles import assert_close
-from tests.simulation.rig import rig
 
 
 @pytest.fixture(scope="module")

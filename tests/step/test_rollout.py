@@ -8,9 +8,9 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from tests.audit.audit_cases import driven
 from tests.models import first_and_thorough, from_xml
 from tests.oracles import assert_close, differences
-from tests.structure.audit_cases import driven
 
 CONTROLS = np.cos(np.arange(7.0))[:, None]
 

@@ -12,8 +12,8 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils.mjcf.sources import read_model
 from tests import models
+from tests.audit.audit_cases import ACROSS, OTHER, arm, driven, tendon
 from tests.oracles import assert_close, differences, flat
-from tests.structure.audit_cases import ACROSS, OTHER, arm, driven, tendon
 
 SPATIAL = '<site site="post"/><site site="tip"/>'
 GEARED = '<actuator><motor tendon="cord" gear="3" armature=".2"/></actuator>'

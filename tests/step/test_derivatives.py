@@ -14,8 +14,8 @@ from mjxutils._src.editing.arguments import read_field, write_field
 from mjxutils._src.editing.edit_rules import EDITABLE
 from tests.models import first_and_thorough, from_xml
 from tests.oracles import assert_close, differences, flat, second_differences
-from tests.simulation import slope_cases as cases
-from tests.simulation.harness import compiled, data_at, nudged_step, put_state, slopes_in_c
+from tests.step import derivative_cases as cases
+from tests.step.harness import compiled, data_at, nudged_step, put_state, slopes_in_c
 
 KNOWN = {
     "reverse mode": (cases.LIMITED_HINGE, {"qvel": 1}, (0, 1), 0.005),

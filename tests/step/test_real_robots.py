@@ -8,7 +8,7 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from tests.oracles import assert_close, differences
-from tests.simulation.harness import put_state
+from tests.step.harness import put_state
 
 ROBOTS = {
     "Go1": "go1/go1.xml",

@@ -6,11 +6,11 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from tests.editing.editable_model import RIG
 from tests.models import MOCAP_CHILD, first_and_thorough, from_xml
 from tests.oracles import assert_close
-from tests.simulation import slope_cases as cases
-from tests.simulation.harness import data_at, put_state
-from tests.simulation.rig import RIG
+from tests.step import derivative_cases as cases
+from tests.step.harness import data_at, put_state
 
 MODELS = {
     "rig": RIG.format(linked="true"),

@@ -9,10 +9,10 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils._src.editing.arguments import read_field
 from mjxutils._src.editing.edit_rules import DERIVED, EDITABLE
+from tests.audit.audit_cases import MESH, resting, tendon, world
+from tests.editing.editable_model import random_edits, rig
 from tests.models import from_xml
 from tests.oracles import assert_close
-from tests.simulation.rig import random_edits, rig
-from tests.structure.audit_cases import MESH, resting, tendon, world
 
 HINGE = """<body name="link"><joint name="j" axis="0 1 0"/>
   <geom size=".05" pos=".2 0 0" mass="1"/></body>"""

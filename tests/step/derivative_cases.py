@@ -1,6 +1,6 @@
 """Small models that between them have all that MJX simulates, each with its hard places."""
 
-from tests.structure.audit_cases import ASSETS, GHOST, world
+from tests.audit.audit_cases import ASSETS, GHOST, world
 
 FLOOR = '<geom name="floor" type="plane" size="2 2 .1"/>'
 SLOW = 'timestep=".005"'
