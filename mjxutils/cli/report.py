@@ -5,10 +5,11 @@ import os
 import platform
 import sys
 from collections.abc import Sequence
-from typing import Any
 
+import chex
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}
 
@@ -18,18 +19,41 @@ def precision() -> str:
     return jax.dtypes.canonicalize_dtype(float).name
 
 
-def relative_error(actual: Any, expected: Any) -> float:
+def relative_error(actual: chex.ArrayTree, expected: chex.ArrayTree) -> float:
     """The worst error of two pytrees' arrays, each relative to its largest entry or to 1.
 
     It is infinite if the shapes differ or an entry is not a number.
     """
     worst = 0.0
-    for got, want in zip(jax.tree.leaves(actual), jax.tree.leaves(expected), strict=True):
-        got, want = np.asarray(got, float), np.asarray(want, float)
-        if got.shape != want.shape or not np.isfinite(got - want).all():
+    for got, want in zip(_float_leaves(actual), _float_leaves(expected), strict=True):
+        if not _comparable(got, want):
             return np.inf
         worst = max(worst, np.abs(got - want).max(initial=0) / np.abs(want).max(initial=1))
     return float(worst)
+
+
+def diagonal_error(actual: ArrayLike, expected: ArrayLike) -> float:
+    """The worst error of inertia matrices `(..., n, n)`, each entry relative to its diagonal.
+
+    Entry `(i, j)` is divided by `sqrt(M[i, i] M[j, j])`, which bounds it. A fingertip's inertia is
+    then held to as many digits as the wrist's. Where that scale is zero, the error is absolute.
+    It is infinite if the shapes differ or an entry is not a number.
+    """
+    got = np.asarray(actual, float)
+    want = np.asarray(expected, float)
+    if not _comparable(got, want):
+        return np.inf
+    root = np.sqrt(np.abs(np.diagonal(want, axis1=-2, axis2=-1)))
+    scale = root[..., :, None] * root[..., None, :]
+    return float((np.abs(got - want) / np.where(scale > 0, scale, 1)).max(initial=0))
+
+
+def _float_leaves(tree: chex.ArrayTree) -> list[np.ndarray]:
+    return [np.asarray(leaf, float) for leaf in jax.tree.leaves(tree)]
+
+
+def _comparable(got: np.ndarray, want: np.ndarray) -> bool:
+    return got.shape == want.shape and bool(np.isfinite(got - want).all())
 
 
 def one_line(text: object) -> str:
@@ -52,7 +76,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def environment() -> dict[str, Any]:
+def environment() -> dict[str, str | int | None]:
     """The versions and hardware that a measurement depends on."""
     packages = ("mjxutils", "jax", "mujoco", "mujoco-mjx")
     return {
