@@ -1,4 +1,9 @@
-"""The types that the JAX functions and their NumPy twins share."""
+"""The argument and result types of the JAX functions and their reference implementations.
+
+Results are named tuples, so they can be unpacked and are pytrees. They hold JAX arrays, or NumPy
+arrays if they come from `mjxutils.reference`. In a shape, `...` stands for leading axes, such as
+the one that a sequence of frame names adds.
+"""
 
 import enum
 from collections.abc import Sequence
@@ -7,168 +12,413 @@ from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, get_ar
 import jax
 import mujoco
 import numpy as np
+from jax.typing import ArrayLike
 from mujoco import mjx
 
+# Arguments.
+
 Model: TypeAlias = mjx.Model | mujoco.MjModel
+"""A model for MJX or for MuJoCo's C engine."""
 
-Values: TypeAlias = jax.typing.ArrayLike | Sequence[Any]
-"""Anything that makes an array, nested lists included."""
-
-Index: TypeAlias = int | np.integer | jax.Array
-
-Element: TypeAlias = str | int | np.integer | jax.Array
-"""One element of a model, by name or by id."""
-
-Elements: TypeAlias = Element | Sequence[Element] | np.ndarray
-"""One element or several."""
-
-FrameType: TypeAlias = Literal["body", "geom", "site", "inertial", "camera"]
-SUPPORTED_FRAMES: tuple[FrameType, ...] = get_args(FrameType)
-
-Ref: TypeAlias = Literal["local_world_aligned", "local", "world"]
-SUPPORTED_REFS: tuple[Ref, ...] = get_args(Ref)
-
-SetType: TypeAlias = Literal["geom", "body", "subtree"]
-TaskPart: TypeAlias = Literal["both", "linear", "angular"]
-
-Difference: TypeAlias = Literal["central", "forward"]
-Spline: TypeAlias = Literal["linear", "cubic"]
-Interp: TypeAlias = Literal["zoh", "linear", "cubic"]
+Array: TypeAlias = jax.Array | np.ndarray
+"""A JAX array or a NumPy array."""
 
 ArrayT = TypeVar("ArrayT", jax.Array, np.ndarray)
+"""The kind of array that a result holds, as in `Pose[jax.Array]`."""
+
+Values: TypeAlias = ArrayLike | Sequence[Any]
+"""Anything that converts to an array, nested lists included."""
+
+PyTree: TypeAlias = Any
+"""Arrays and numbers in any nest of containers that JAX knows. The caller chooses its structure."""
+
+Index: TypeAlias = int | np.integer | jax.Array
+"""One integer index, which may be traced."""
+
+Element: TypeAlias = str | int | np.integer | jax.Array
+"""One element of a model, such as a body or a joint, by name or by id."""
+
+Elements: TypeAlias = Element | Sequence[Element] | np.ndarray
+"""One element of a model, or a sequence of them."""
+
+FrameType: TypeAlias = Literal["body", "geom", "site", "inertial", "camera"]
+"""What a frame's name refers to. `"inertial"` is a body's center of mass and principal axes."""
+
+SUPPORTED_FRAMES: tuple[FrameType, ...] = get_args(FrameType)
+"""The values that `frame_type` takes."""
+
+Ref: TypeAlias = Literal["local_world_aligned", "local", "world"]
+"""The point and axes of a velocity, Jacobian or wrench, as in Pinocchio's `ReferenceFrame`.
+
+`"local_world_aligned"` is the frame's origin with the world's axes, `"local"` is the frame's origin
+with its own axes, and `"world"` is the world's origin with the world's axes.
+"""
+
+SUPPORTED_REFS: tuple[Ref, ...] = get_args(Ref)
+"""The values that `ref` takes."""
+
+SetType: TypeAlias = Literal["geom", "body", "subtree"]
+"""How a name selects geoms: one geom, a body's geoms, or those of a body and its descendants."""
+
+TaskPart: TypeAlias = Literal["both", "linear", "angular"]
+"""Which rows of a frame's Jacobian make up a task."""
+
+Difference: TypeAlias = Literal["central", "forward"]
+"""A finite-difference scheme."""
+
+Spline: TypeAlias = Literal["linear", "cubic"]
+"""How to interpolate between knots."""
+
+Interp: TypeAlias = Literal["zoh", "linear", "cubic"]
+"""How to interpolate a delayed command, as MJCF's `interp`. `"zoh"` is a zero-order hold."""
+
+
+# Kinematics.
 
 
 class Pose(NamedTuple, Generic[ArrayT]):
-    """A position `(..., 3)` and a unit quaternion `(..., 4)`, scalar first."""
+    """The position and orientation of a frame.
+
+    Attributes:
+        pos: The position, `(..., 3)`, in meters.
+        quat: The orientation as a unit quaternion, `(..., 4)`, in the order `wxyz`.
+    """
 
     pos: ArrayT
     quat: ArrayT
 
 
 class Velocity(NamedTuple, Generic[ArrayT]):
-    """Linear (m/s) and angular (rad/s) velocity, each `(..., 3)`."""
+    """The velocity of a frame. The linear part comes first, the reverse of MuJoCo's order.
+
+    Attributes:
+        linear: The linear velocity, `(..., 3)`, in m/s.
+        angular: The angular velocity, `(..., 3)`, in rad/s.
+    """
 
     linear: ArrayT
     angular: ArrayT
 
 
 class Acceleration(NamedTuple, Generic[ArrayT]):
-    """Linear (m/s²) and angular (rad/s²) acceleration, each `(..., 3)`."""
+    """The acceleration of a frame. The linear part comes first, the reverse of MuJoCo's order.
+
+    Attributes:
+        linear: The linear acceleration, `(..., 3)`, in m/s².
+        angular: The angular acceleration, `(..., 3)`, in rad/s².
+    """
 
     linear: ArrayT
     angular: ArrayT
 
 
 class Jacobian(NamedTuple, Generic[ArrayT]):
-    """The maps from `qvel` to linear and to angular velocity, each `(..., 3, nv)`."""
+    """The Jacobians of a frame or a point, laid out as in `mj_jac`.
+
+    Attributes:
+        jacp: The map from `qvel` to linear velocity, `(..., 3, nv)`.
+        jacr: The map from `qvel` to angular velocity, `(..., 3, nv)`.
+    """
 
     jacp: ArrayT
     jacr: ArrayT
 
 
 class AxisAngle(NamedTuple, Generic[ArrayT]):
-    """A unit axis `(..., 3)` and an angle `(...)` in radians."""
+    """A rotation as an axis and an angle.
+
+    Attributes:
+        axis: The unit axis, `(..., 3)`.
+        angle: The angle, `(...)`, in radians.
+    """
 
     axis: ArrayT
     angle: ArrayT
 
 
 class JointIndices(NamedTuple):
-    """Where joints are stored: `qpos` indexes `d.qpos`, `dof` indexes `d.qvel` and its like."""
+    """Where joints are stored in the flat arrays of `Data`.
+
+    Attributes:
+        qpos: Indices into `d.qpos`.
+        dof: Indices into `d.qvel`, `d.qacc` and every other array of length `nv`.
+    """
 
     qpos: np.ndarray
     dof: np.ndarray
 
 
-class Interval(NamedTuple, Generic[ArrayT]):
-    """The indices of the knots on either side of a value. They are equal where an end holds."""
+class PoseError(NamedTuple):
+    """How far frames are from their targets. Each field is `()`, or `(n,)` for `n` frames.
 
-    lower: ArrayT
-    upper: ArrayT
+    Attributes:
+        position: The distance, in meters.
+        orientation: The angle, in radians.
+    """
+
+    position: Array
+    orientation: Array
+
+
+class IKResult(NamedTuple):
+    """The result of `solve_ik`. A batch of problems adds a leading axis to every array.
+
+    Attributes:
+        qpos: The solution, `(nq,)`, or the best configuration found if there is none.
+        error: How far each frame is from its target at `qpos`.
+        success: Whether every error is within its tolerance.
+    """
+
+    qpos: Array
+    error: PoseError
+    success: Array
+
+
+# Simulation.
+
+
+class Rollout(NamedTuple):
+    """The result of `rollout`.
+
+    Attributes:
+        outputs: What `observe` returned after each control step, stacked along a leading axis.
+        data: The final `Data`. After a divergence, it is the last good one.
+        diverged: Whether the state or the acceleration became NaN or exceeded 1e10.
+        diverged_at: The index of the control step that diverged, or -1.
+    """
+
+    outputs: PyTree
+    data: mjx.Data | mujoco.MjData
+    diverged: ArrayLike
+    diverged_at: ArrayLike
+
+
+class Transition(NamedTuple, Generic[ArrayT]):
+    """The linearization of one step, `dx_next = A @ dx + B @ du`, as in `mjd_transitionFD`.
+
+    A change of state `dx` has `nx = 2 nv + na` entries: see `state_difference`.
+
+    Attributes:
+        A: The Jacobian of the next state with respect to the state, `(nx, nx)`.
+        B: The Jacobian of the next state with respect to the control, `(nx, nu)`.
+    """
+
+    A: ArrayT
+    B: ArrayT
+
+
+class ObservedTransition(NamedTuple, Generic[ArrayT]):
+    """A `Transition` with the linearization of the sensors, `dy = C @ dx + D @ du`.
+
+    Attributes:
+        A: The Jacobian of the next state with respect to the state, `(nx, nx)`.
+        B: The Jacobian of the next state with respect to the control, `(nx, nu)`.
+        C: The Jacobian of `sensordata` with respect to the state, `(nsensordata, nx)`.
+        D: The Jacobian of `sensordata` with respect to the control, `(nsensordata, nu)`.
+    """
+
+    A: ArrayT
+    B: ArrayT
+    C: ArrayT
+    D: ArrayT
+
+
+class ConstraintJacobian(NamedTuple, Generic[ArrayT]):
+    """The constraint Jacobian, with a row for every constraint that could act.
+
+    Attributes:
+        jacobian: The map from `qvel` to the constraints' velocities, `(nefc, nv)`.
+        active: Which rows are active, `(nefc,)`. The others are zero.
+    """
+
+    jacobian: ArrayT
+    active: ArrayT
+
+
+# Locomotion.
+
+
+class Ground(NamedTuple, Generic[ArrayT]):
+    """The ground under some points.
+
+    Attributes:
+        height: The world z of the ground under each point, in meters.
+        hit: Whether there is any ground under the point. If not, `height` is `if_missed`.
+    """
+
+    height: ArrayT
+    hit: ArrayT
+
+
+class Wrench(NamedTuple, Generic[ArrayT]):
+    """A force and a torque.
+
+    Attributes:
+        force: The force, `(..., 3)`, in newtons.
+        torque: The torque, `(..., 3)`, in N m.
+    """
+
+    force: ArrayT
+    torque: ArrayT
+
+
+class CenterOfPressure(NamedTuple, Generic[ArrayT]):
+    """Where the normal forces of some contacts act on average.
+
+    Attributes:
+        pos: The position in the world, `(..., 3)`, in meters.
+        load: The sum of the normal forces, `(...)`, in newtons.
+    """
+
+    pos: ArrayT
+    load: ArrayT
+
+
+class AirTime(NamedTuple, Generic[ArrayT]):
+    """How long each foot has been off the ground.
+
+    Attributes:
+        current: The seconds since the foot left the ground, or zero while it touches.
+        landed: The seconds of the flight that ended in this step, or zero if none did.
+    """
+
+    current: ArrayT
+    landed: ArrayT
 
 
 class Hull(NamedTuple, Generic[ArrayT]):
-    """The `count` corners of a convex hull, in `indices`, whose spare entries repeat the first."""
+    """The convex hull of `n` points in a plane, in arrays of fixed shape.
+
+    Attributes:
+        indices: The vertices as indices into the points, `(n,)`, counterclockwise. The entries
+            after the first `count` repeat the first vertex.
+        count: The number of vertices.
+    """
 
     indices: ArrayT
     count: ArrayT  # type: ignore[assignment]  # hides tuple.count, which is of no use here
 
 
 class FootFrame(NamedTuple, Generic[ArrayT]):
-    """A stance's centre `(3,)`, and its axes as a matrix's columns and as a quaternion."""
+    """The frame of the plane through a robot's feet.
+
+    Attributes:
+        pos: The mean position of the feet, `(3,)`.
+        mat: The rotation matrix, `(3, 3)`, whose columns are the axes. z is the plane's normal.
+        quat: The same rotation as a quaternion, `(4,)`.
+    """
 
     pos: ArrayT
     mat: ArrayT
     quat: ArrayT
 
 
-class NormType(enum.IntEnum):
-    """The cost norms of MuJoCo MPC, by its numbers. `mjxutils.norms` has the formulas."""
-
-    NULL = -1
-    QUADRATIC = 0
-    L22 = 1
-    L2 = 2
-    COSH = 3
-    POWER_LOSS = 5
-    SMOOTH_ABS_LOSS = 6
-    SMOOTH_ABS2_LOSS = 7
-    RECTIFY_LOSS = 8
+# Motors.
 
 
 class LinearJointProperties(NamedTuple):
-    """What a slide joint sees of a rotary motor: kg, m/s and N."""
+    """The parameters of a slide joint that a rotary motor drives.
 
-    armature: Any
-    velocity_limit: Any
-    effort_limit: Any
+    Attributes:
+        armature: The reflected inertia, in kilograms.
+        velocity_limit: The highest speed, in m/s.
+        effort_limit: The highest force, in newtons.
+    """
+
+    armature: ArrayLike
+    velocity_limit: ArrayLike
+    effort_limit: ArrayLike
 
 
 class PDGains(NamedTuple):
-    """Stiffness and damping."""
+    """The gains of a PD controller.
 
-    kp: Any
-    kd: Any
+    Attributes:
+        kp: The stiffness, in N m/rad for a hinge or N/m for a slide.
+        kd: The damping, in N m s/rad for a hinge or N s/m for a slide.
+    """
+
+    kp: ArrayLike
+    kd: ArrayLike
 
 
 class Command(NamedTuple):
-    """What a motor is told. Those that are not None are what MJCF lists in `input`."""
+    """The inputs of a motor. The fields that are not None are those that MJCF lists in `input`.
 
-    pos: Any = None
-    vel: Any = None
-    ff: Any = None
-    voltage: Any = None
+    Each is one number, or has an entry for each motor.
+
+    Attributes:
+        pos: The position setpoint, in radians or meters.
+        vel: The velocity setpoint, in rad/s or m/s.
+        ff: The feedforward torque, in N m, or force, in newtons.
+        voltage: A voltage to add to the controller's. Only `dcmotor_step` takes it.
+    """
+
+    pos: Values | None = None
+    vel: Values | None = None
+    ff: Values | None = None
+    voltage: Values | None = None
 
 
 class PIDState(NamedTuple):
-    """The last setpoint after the slew limit, and the integral of the position error."""
+    """The state of PID controllers, with an entry for each motor.
 
-    setpoint: Any
-    integral: Any
+    Attributes:
+        setpoint: The last setpoint, after the slew-rate limit.
+        integral: The integral of the position error, in rad s or m s.
+    """
+
+    setpoint: Array
+    integral: Array
 
 
 class DCMotorState(NamedTuple):
-    """The controller's state, the rise over ambient (K), LuGre's deflection and the current (A)."""
+    """The state of DC motors, with an entry for each motor.
+
+    Attributes:
+        controller: The state of the PID controller.
+        temperature: The winding's temperature above the ambient one, in kelvins.
+        bristle: The bristle deflection of the LuGre friction model, in radians.
+        current: The current in the winding, in amperes.
+    """
 
     controller: PIDState
-    temperature: Any
-    bristle: Any
-    current: Any
+    temperature: Array
+    bristle: Array
+    current: Array
 
 
 class DelayState(NamedTuple):
-    """Past commands along a leading axis, newest first; the lag; and the steps taken so far."""
+    """The state of a delay line.
 
-    history: Any
-    lag: Any
-    steps: Any
+    Attributes:
+        history: Past commands, newest first: the command's pytree with a leading axis `nsample`.
+        lag: The delay in physics steps: one number, or one for each motor.
+        steps: The number of calls of `delay_step` so far.
+    """
 
+    history: PyTree
+    lag: Array
+    steps: Array
+
+
+# Editing and inspecting models.
 
 EditKind: TypeAlias = Literal["safe", "set_const", "derived", "ignored", "recompile"]
+"""What editing a field of a model involves: see `EditRule`."""
 
 
 class EditRule(NamedTuple):
-    """Whether a model's field may be edited, and the fields that are derived from it."""
+    """Whether a field of an `mjx.Model` may be edited, and what must be recomputed afterwards.
+
+    Attributes:
+        field: The field's full name, such as `"body_mass"` or `"opt.gravity"`.
+        kind: `"safe"` if nothing is derived from the field, `"set_const"` if other fields are,
+            `"derived"` if it is itself computed from others, `"ignored"` if MJX never reads it, and
+            `"recompile"` if it is part of the model's structure. The first two may be edited.
+        updates: The fields that are derived from this one.
+        advice: What to do, as a sentence.
+    """
 
     field: str
     kind: EditKind
@@ -177,10 +427,19 @@ class EditRule(NamedTuple):
 
 
 Severity: TypeAlias = Literal["error", "warning"]
+"""How serious a `Finding` is."""
 
 
 class Finding(NamedTuple):
-    """A problem with an element of a model. `code` names its kind, for programs to filter by."""
+    """A problem with an element of a model. `str` gives it as one line.
+
+    Attributes:
+        severity: `"error"` or `"warning"`.
+        code: A stable name for this kind of problem, for programs to filter by.
+        element: The element or option that has the problem, such as `geom 'foot'`.
+        problem: What is wrong.
+        mend: What to do about it. `fix` is the same text.
+    """
 
     severity: Severity
     code: str
@@ -197,101 +456,88 @@ class Finding(NamedTuple):
         return f"{self.severity}: {self.element}: {self.problem}. {self.fix}. [{self.code}]"
 
 
-class Rollout(NamedTuple):
-    """What was recorded after each control, the last `Data`, and the first bad control or -1."""
-
-    outputs: Any
-    data: Any
-    diverged: Any
-    diverged_at: Any
+# Numerics.
 
 
-class Transition(NamedTuple, Generic[ArrayT]):
-    """The next state's Jacobians by the state and by the control."""
+class Interval(NamedTuple, Generic[ArrayT]):
+    """The knots on either side of a value. Outside the knots, both are the nearer end.
 
-    A: ArrayT
-    B: ArrayT
+    Attributes:
+        lower: The index of the last knot that is not above the value.
+        upper: The index of the next knot.
+    """
 
-
-class ObservedTransition(NamedTuple, Generic[ArrayT]):
-    """A `Transition`, and the sensors' Jacobians by the state and by the control."""
-
-    A: ArrayT
-    B: ArrayT
-    C: ArrayT
-    D: ArrayT
+    lower: ArrayT
+    upper: ArrayT
 
 
-class ConstraintJacobian(NamedTuple, Generic[ArrayT]):
-    """The `(nefc, nv)` Jacobian, and which of its rows are active."""
+class NormType(enum.IntEnum):
+    """The cost norms of MuJoCo MPC, with the numbers that it gives them.
 
-    jacobian: ArrayT
-    active: ArrayT
+    In the formulas, `r` is the length of the vector `x`, and sums run over its entries.
+
+    Attributes:
+        NULL: `x[0]`.
+        QUADRATIC: `r² / 2`.
+        L22: `(r^q + p^q)^(1/q) - p`.
+        L2: `√(r² + p²) - p`.
+        COSH: `Σ p² (cosh(x / p) - 1)`.
+        POWER_LOSS: `Σ |x|^p`.
+        SMOOTH_ABS_LOSS: `Σ (√(x² + p²) - p)`.
+        SMOOTH_ABS2_LOSS: `Σ ((|x|^q + p^q)^(1/q) - p)`.
+        RECTIFY_LOSS: `Σ p log(1 + exp(x / p))`, or `Σ max(x, 0)` if `p <= 0`.
+    """
+
+    NULL = -1
+    QUADRATIC = 0
+    L22 = 1
+    L2 = 2
+    COSH = 3
+    POWER_LOSS = 5
+    SMOOTH_ABS_LOSS = 6
+    SMOOTH_ABS2_LOSS = 7
+    RECTIFY_LOSS = 8
 
 
 class RGB(NamedTuple):
-    """Red, green and blue, from 0 to 1."""
+    """A color, with each channel from 0 to 1.
 
-    r: Any
-    g: Any
-    b: Any
+    Attributes:
+        r: Red.
+        g: Green.
+        b: Blue.
+    """
+
+    r: ArrayLike
+    g: ArrayLike
+    b: ArrayLike
 
 
 class RGBA(NamedTuple):
-    """A colour and its opacity, from 0 to 1."""
+    """A color and its opacity, with each channel from 0 to 1.
 
-    r: Any
-    g: Any
-    b: Any
-    a: Any = 1.0
+    Attributes:
+        r: Red.
+        g: Green.
+        b: Blue.
+        a: Alpha: 0 is transparent and 1 is opaque.
+    """
+
+    r: ArrayLike
+    g: ArrayLike
+    b: ArrayLike
+    a: ArrayLike = 1.0
 
 
 class HSV(NamedTuple):
-    """Hue, in turns from red, saturation and value, from 0 to 1."""
+    """A color as hue, saturation and value, each from 0 to 1.
 
-    h: Any
-    s: Any
-    v: Any
+    Attributes:
+        h: The hue, as a fraction of a full turn: 0 is red, 1/3 green and 2/3 blue.
+        s: The saturation: 0 is gray.
+        v: The value, which is the largest of red, green and blue.
+    """
 
-
-class Ground(NamedTuple, Generic[ArrayT]):
-    """The world z of the ground, and whether there is any."""
-
-    height: ArrayT
-    hit: ArrayT
-
-
-class Wrench(NamedTuple, Generic[ArrayT]):
-    """A force (N) and a torque (N m), each `(..., 3)`."""
-
-    force: ArrayT
-    torque: ArrayT
-
-
-class CenterOfPressure(NamedTuple, Generic[ArrayT]):
-    """A world position `(..., 3)`, and the normal force that acts there."""
-
-    pos: ArrayT
-    load: ArrayT
-
-
-class AirTime(NamedTuple, Generic[ArrayT]):
-    """The seconds in the air so far, and those of a flight that has just ended."""
-
-    current: ArrayT
-    landed: ArrayT
-
-
-class PoseError(NamedTuple):
-    """A distance (m) and an angle (rad), for each frame."""
-
-    position: Any
-    orientation: Any
-
-
-class IKResult(NamedTuple):
-    """A configuration, how far it leaves the frames from their targets, and if that is enough."""
-
-    qpos: Any
-    error: PoseError
-    success: Any
+    h: ArrayLike
+    s: ArrayLike
+    v: ArrayLike

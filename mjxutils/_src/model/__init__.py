@@ -1,1 +1,1 @@
-"""A model's names, addresses and tree, and reading its parameters and its `Data`."""
+"""A model's names, addresses and kinematic tree, and checked access to its fields and `Data`."""

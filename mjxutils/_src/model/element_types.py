@@ -1,4 +1,4 @@
-"""Sorts a model's tendons, actuators and equalities into kinds. MuJoCo's enums become integers."""
+"""Tests of MuJoCo's enum fields: the types of geoms, tendons, transmissions and equalities."""
 
 from typing import SupportsInt
 
@@ -7,51 +7,59 @@ import numpy as np
 
 from mjxutils.types import Model
 
-_Trn, _Wrap = mujoco.mjtTrn, mujoco.mjtWrap
+JOINT_TRANSMISSIONS = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
+TENDON_TRANSMISSION = int(mujoco.mjtTrn.mjTRN_TENDON)
+SITE_TRANSMISSION = int(mujoco.mjtTrn.mjTRN_SITE)
 
-JOINT_TRANSMISSIONS = (int(_Trn.mjTRN_JOINT), int(_Trn.mjTRN_JOINTINPARENT))
-TENDON_TRANSMISSION = int(_Trn.mjTRN_TENDON)
-SITE_TRANSMISSION = int(_Trn.mjTRN_SITE)
-WRAPPED_GEOMS = (_Wrap.mjWRAP_SPHERE, _Wrap.mjWRAP_CYLINDER, _Wrap.mjWRAP_SPOOL)
+# The entries of a tendon's path that wrap around a geom.
+WRAPPED_GEOMS = (
+    mujoco.mjtWrap.mjWRAP_SPHERE,
+    mujoco.mjtWrap.mjWRAP_CYLINDER,
+    mujoco.mjtWrap.mjWRAP_SPOOL,
+)
 
 
 def is_one_of(values: np.ndarray, *members: SupportsInt) -> np.ndarray:
-    """Whether each value is one of an enum's members."""
+    """Returns whether each value is one of these members of an enum."""
     return np.isin(values, [int(member) for member in members])
 
 
 def wrap_tendons(m: Model) -> np.ndarray:
-    """The tendon of each entry of the `wrap_*` fields."""
+    """Returns the id of the tendon that each entry of the `wrap_*` fields belongs to."""
     return np.repeat(np.arange(m.ntendon), m.tendon_num)
 
 
 def tendons_with(m: Model, *wrap_types: SupportsInt) -> np.ndarray:
-    """For each tendon, whether its path has an entry of one of these types."""
-    return np.isin(np.arange(m.ntendon), wrap_tendons(m)[is_one_of(m.wrap_type, *wrap_types)])
+    """Returns whether each tendon's path has an entry of one of these types."""
+    tendons = wrap_tendons(m)[is_one_of(m.wrap_type, *wrap_types)]
+    return np.isin(np.arange(m.ntendon), tendons)
 
 
 def is_spatial(m: Model) -> np.ndarray:
-    return ~tendons_with(m, _Wrap.mjWRAP_JOINT)
+    """Returns whether each tendon is spatial. The others are fixed: weighted sums of joints."""
+    return ~tendons_with(m, mujoco.mjtWrap.mjWRAP_JOINT)
 
 
 def body_equalities(m: Model) -> tuple[np.ndarray, np.ndarray]:
-    """For each equality, whether it connects two bodies, and whether it welds two."""
-    of_bodies = is_one_of(m.eq_objtype, mujoco.mjtObj.mjOBJ_BODY)
-    connects, welds = (
-        is_one_of(m.eq_type, t) for t in (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
-    )
-    return connects & of_bodies, welds & of_bodies
+    """Returns two masks of the equalities between bodies, not sites: connects, and welds."""
+    is_between_bodies = is_one_of(m.eq_objtype, mujoco.mjtObj.mjOBJ_BODY)
+    is_connect = is_one_of(m.eq_type, mujoco.mjtEq.mjEQ_CONNECT)
+    is_weld = is_one_of(m.eq_type, mujoco.mjtEq.mjEQ_WELD)
+    return is_connect & is_between_bodies, is_weld & is_between_bodies
 
 
 def is_disabled(m: Model, flag: str) -> bool:
-    return bool(m.opt.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")))
+    """Returns whether a flag of `opt.disableflags`, such as `"gravity"`, is set."""
+    bit = getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")
+    return bool(m.opt.disableflags & int(bit))
 
 
 def shape_name(geom_type: SupportsInt) -> str:
-    """As MJCF calls it."""
+    """Returns MJCF's name for a geom type, such as `"capsule"`."""
     return mujoco.mjtGeom(int(geom_type)).name.removeprefix("mjGEOM_").lower()
 
 
 def is_shape(types: np.ndarray, names: str) -> np.ndarray:
-    members = mujoco.mjtGeom.__members__
-    return np.isin(types, [int(members[f"mjGEOM_{name.upper()}"]) for name in names.split()])
+    """Returns whether each geom type is among names with spaces between, such as `"box mesh"`."""
+    members = [mujoco.mjtGeom.__members__[f"mjGEOM_{name.upper()}"] for name in names.split()]
+    return is_one_of(types, *members)

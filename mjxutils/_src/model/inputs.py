@@ -1,7 +1,6 @@
-"""Reads states, `Data` and model parameters, checked and in the state's precision."""
+"""Checks states, `Data` and model parameters, and converts them to the state's precision."""
 
 import operator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,8 +12,9 @@ from mujoco import mjx
 from mjxutils._src.math.arrays import as_floats
 from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.validation import check_model, check_real, check_shape, is_concrete
-from mjxutils.types import Model, Values
+from mjxutils.types import Array, Model, Values
 
+# The parameters that have one axis in an unbatched model. All the others have two.
 _FLAT_PARAMETERS = (
     "qpos0",
     "body_mass",
@@ -27,6 +27,7 @@ _FLAT_PARAMETERS = (
 
 
 def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLike) -> jax.Array:
+    """Returns the argument `name` as an array of `dtype`, and checks its shape."""
     _check_numbers(name, values)
     array = jnp.asarray(values, dtype)
     check_shape(name, array.shape, shape)
@@ -34,25 +35,26 @@ def read_array(name: str, values: Values, shape: tuple[int, ...], dtype: DTypeLi
 
 
 def read_qpos(m: Model, qpos: Values, name: str = "qpos") -> jax.Array:
-    """Checks the model and a configuration, whose precision all that follows will have."""
+    """Checks the model and a configuration, whose precision will be that of the results."""
     check_model(m)
     return read_floats(name, qpos, (m.nq,))
 
 
 def read_floats(name: str, values: Values, shape: tuple[int, ...]) -> jax.Array:
-    """`read_array`, in the values' own precision."""
+    """Does what `read_array` does, but keeps the precision that the values have."""
     _check_numbers(name, values)
     (array,) = as_floats(values)
     return read_array(name, array, shape, array.dtype)
 
 
-def _check_numbers(name: str, values: Any) -> None:
+def _check_numbers(name: str, values: Values) -> None:
     if isinstance(values, mjx.Data | mujoco.MjData):
         raise TypeError(f"{name} must be an array, not Data: pass a field, such as d.qpos")
     check_real(name, values)
 
 
 def check_data(m: Model, d: mjx.Data) -> None:
+    """Checks that `d` is an unbatched `mjx.Data` with the sizes of this model."""
     check_model(m)
     if not isinstance(d, mjx.Data):
         raise TypeError(
@@ -64,14 +66,19 @@ def check_data(m: Model, d: mjx.Data) -> None:
     check_shape("d.xpos", d.xpos.shape, (m.nbody, 3))
 
 
-def parameter(m: Model, field: str, dtype: DTypeLike) -> Any:
-    """A physical parameter: a JAX array if it is traced, and a NumPy array if it is known."""
+def parameter(m: Model, field: str, dtype: DTypeLike) -> Array:
+    """Returns a field of the model, such as `"body_mass"`, in the precision `dtype`.
+
+    A traced field stays a JAX array. A concrete one becomes a NumPy array, so that arithmetic on it
+    is done while tracing.
+    """
     array = operator.attrgetter(field)(m)
     rank = 1 if field in _FLAT_PARAMETERS else 2
     check_shape(f"m.{field}", array.shape, array.shape[-rank:])
     return np.asarray(array, dtype) if is_concrete(array) else array.astype(dtype)
 
 
-def acting_gravity(m: Model, dtype: np.dtype) -> Any:
-    """`opt.gravity`, or zero if its flag is disabled."""
-    return parameter(m, "opt.gravity", dtype) * dtype.type(not is_disabled(m, "gravity"))
+def acting_gravity(m: Model, dtype: np.dtype) -> Array:
+    """Returns `opt.gravity`, or zeros if the model's flags disable gravity."""
+    factor = 0 if is_disabled(m, "gravity") else 1
+    return parameter(m, "opt.gravity", dtype) * dtype.type(factor)

@@ -1,7 +1,4 @@
-"""Reads and writes joints, controls and sensors by name.
-
-Each takes one name or id, or a sequence of them, and the entries are joined in the order asked.
-"""
+"""Reads and writes joints, controls and sensors by name."""
 
 import jax
 import jax.numpy as jnp
@@ -17,75 +14,173 @@ from mjxutils.types import Elements, Model, Values
 
 
 def get_joint_qpos(m: Model, d: mjx.Data, joint_name: Elements) -> jax.Array:
-    """A joint's position: 1 entry for a hinge or slide, 4 for a ball, 7 for a free joint.
+    """Returns the entries of `d.qpos` that belong to joints.
 
-    >>> mxu.get_joint_qpos(m, d, ["root", "knee_left"]).shape
-    (8,)
+    Args:
+        m: The model.
+        d: Its `mjx.Data`.
+        joint_name: A joint's name or id, or a sequence of them.
+
+    Returns:
+        The positions as one vector, in the order of `joint_name`. A hinge (rad) or a slide (m) has
+        1 entry, a ball joint has a quaternion, and a free joint has a position and a quaternion.
+
+    Example:
+        >>> mxu.get_joint_qpos(m, d, ["root", "knee_left"]).shape
+        (8,)
     """
     check_data(m, d)
     return d.qpos[get_joint_indices(m, joint_name).qpos]
 
 
 def get_joint_qvel(m: Model, d: mjx.Data, joint_name: Elements) -> jax.Array:
-    """A joint's velocity: 1 entry for a hinge or slide, 3 for a ball, 6 for a free joint.
+    """Returns the entries of `d.qvel` that belong to joints.
 
-    A free joint's is linear in world axes, then angular in the body's axes.
+    Args:
+        m: The model.
+        d: Its `mjx.Data`.
+        joint_name: A joint's name or id, or a sequence of them.
+
+    Returns:
+        The velocities as one vector, in the order of `joint_name`. A hinge (rad/s) or a slide (m/s)
+        has 1 entry and a ball joint has 3. A free joint has 6: its linear velocity in world axes,
+        then its angular velocity in the body's axes.
+
+    Example:
+        >>> mxu.get_joint_qvel(m, d, ["root", "knee_left"]).shape
+        (7,)
     """
     check_data(m, d)
     return d.qvel[get_joint_indices(m, joint_name).dof]
 
 
 def get_joint_qacc(m: Model, d: mjx.Data, joint_name: Elements) -> jax.Array:
-    """A joint's acceleration, laid out as its velocity is. Needs `mjx.forward`."""
+    """Returns the entries of `d.qacc` that belong to joints.
+
+    Args:
+        m: The model.
+        d: Its `mjx.Data`, after `forward` or `step`.
+        joint_name: A joint's name or id, or a sequence of them.
+
+    Returns:
+        The accelerations as one vector, in rad/s² or m/s², laid out as in `get_joint_qvel`.
+
+    Example:
+        >>> mxu.get_joint_qacc(m, d, "knee_left").shape
+        (1,)
+    """
     check_data(m, d)
     return d.qacc[get_joint_indices(m, joint_name).dof]
 
 
 def get_sensor_data(m: Model, d: mjx.Data, sensor_name: Elements) -> jax.Array:
-    """A sensor's entries of `sensordata`. Needs `mjx.forward`."""
+    """Returns the entries of `d.sensordata` that belong to sensors.
+
+    Args:
+        m: The model.
+        d: Its `mjx.Data`, after `forward` or `step`.
+        sensor_name: A sensor's name or id, or a sequence of them.
+
+    Returns:
+        The readings as one vector, in the order of `sensor_name`.
+
+    Example:
+        >>> imu = mujoco.MjModel.from_xml_string('''
+        ...     <mujoco>
+        ...       <worldbody><site name="imu"/></worldbody>
+        ...       <sensor><clock/><gyro name="gyro" site="imu"/></sensor>
+        ...     </mujoco>''')
+        >>> mxu.get_sensor_data(imu, mjx.make_data(imu), "gyro").shape
+        (3,)
+    """
     check_data(m, d)
     return d.sensordata[sensor_indices(m, sensor_name)]
 
 
 def set_joint_qpos(m: Model, d: mjx.Data, joint_name: Elements, value: Values) -> mjx.Data:
-    """Returns `d` with a joint's position set. One number serves for any hinges and slides.
+    """Returns a copy of `d` with the positions of joints set.
 
-    Frames do not follow until `refresh_kinematics` or `mjx.forward` runs.
+    The frames in `Data` do not move until `refresh_kinematics` or `forward` runs.
 
-    >>> bent = mxu.set_joint_qpos(m, d, "knee_left", -0.5)
-    >>> mxu.get_joint_qpos(m, bent, "knee_left").tolist()
-    [-0.5]
+    Args:
+        m: The model.
+        d: Its `mjx.Data`.
+        joint_name: A joint's name or id, or a sequence of distinct ones.
+        value: The positions, laid out as in `get_joint_qpos`. If the joints are all hinges and
+            slides, one number sets them all.
+
+    Returns:
+        `d` with a new `qpos`.
+
+    Example:
+        >>> bent = mxu.set_joint_qpos(m, d, "knee_left", -0.5)
+        >>> mxu.get_joint_qpos(m, bent, "knee_left").tolist()
+        [-0.5]
     """
     check_data(m, d)
     return d.replace(qpos=write_joint_positions(m, d.qpos, joint_name, value))
 
 
 def set_joint_qvel(m: Model, d: mjx.Data, joint_name: Elements, value: Values) -> mjx.Data:
-    """Returns `d` with a joint's velocity set. One number fills all the entries."""
+    """Returns a copy of `d` with the velocities of joints set.
+
+    Args:
+        m: The model.
+        d: Its `mjx.Data`.
+        joint_name: A joint's name or id, or a sequence of distinct ones.
+        value: The velocities, laid out as in `get_joint_qvel`, or one number for all the entries.
+
+    Returns:
+        `d` with a new `qvel`.
+
+    Example:
+        >>> moving = mxu.set_joint_qvel(m, d, "knee_left", 2.0)
+        >>> mxu.get_joint_qvel(m, moving, "knee_left").tolist()
+        [2.0]
+    """
     check_data(m, d)
     indices = get_joint_indices(m, resolve_distinct(m, "joint", joint_name)).dof
     return d.replace(qvel=_write(d.qvel, indices, value, f"the qvel of {joint_name!r}"))
 
 
 def set_actuator_ctrl(m: Model, d: mjx.Data, actuator_name: Elements, value: Values) -> mjx.Data:
-    """Returns `d` with an actuator's control set, unclamped. One number fills all the entries."""
+    """Returns a copy of `d` with the controls of actuators set.
+
+    Args:
+        m: The model.
+        d: Its `mjx.Data`.
+        actuator_name: An actuator's name or id, or a sequence of distinct ones.
+        value: An entry for each input of the actuators, in the order of `actuator_name`, or one
+            number for them all. It is not clamped to `ctrlrange`.
+
+    Returns:
+        `d` with a new `ctrl`.
+
+    Example:
+        >>> float(mxu.set_actuator_ctrl(m, d, "knee_left", 0.5).ctrl.max())
+        0.5
+    """
     check_data(m, d)
     indices = ctrl_indices(m, resolve_distinct(m, "actuator", actuator_name))
     return d.replace(ctrl=_write(d.ctrl, indices, value, f"the ctrl of {actuator_name!r}"))
 
 
 def write_joint_positions(m: Model, qpos: jax.Array, joints: Elements, value: Values) -> jax.Array:
+    """Returns a copy of `qpos` with the positions of joints set."""
     ids = resolve_distinct(m, "joint", joints)
     indices = get_joint_indices(m, ids).qpos
-    # Filling a quaternion with one number is never what was meant.
-    return _write(qpos, indices, value, f"the qpos of {joints!r}", fills=indices.size == ids.size)
+    # Filling a quaternion with one number is never what the caller meant.
+    has_quaternion = indices.size > ids.size
+    return _write(qpos, indices, value, f"the qpos of {joints!r}", allow_scalar=not has_quaternion)
 
 
 def _write(
-    array: jax.Array, indices: np.ndarray, value: Values, what: str, fills: bool = True
+    array: jax.Array, indices: np.ndarray, value: Values, what: str, allow_scalar: bool = True
 ) -> jax.Array:
-    (array,) = as_floats(array)  # users put NumPy arrays and integers into Data
+    """Returns a copy of `array` with `value` at `indices`. Errors call those entries `what`."""
+    # Users put NumPy arrays and integers into Data.
+    (array,) = as_floats(array)
     check_real("value", value)
     entries = jnp.asarray(value, array.dtype)
-    check_entries(what, entries.shape, indices.size, fills)
+    check_entries(what, entries.shape, indices.size, allow_scalar)
     return array.at[indices].set(entries)

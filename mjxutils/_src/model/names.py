@@ -1,8 +1,7 @@
-"""The one resolver from names and ids to checked ids."""
+"""Resolves the names and ids of a model's elements, and words the errors for unknown ones."""
 
 import difflib
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from mjxutils._src.validation import check_model
 from mjxutils.types import Element, Elements, Model
 
+# For each kind of element, the field that says where its names start in `m.names`.
 _NAME_ADDRESSES = {
     "body": "name_bodyadr",
     "joint": "name_jntadr",
@@ -27,24 +27,25 @@ _NAME_ADDRESSES = {
 
 
 def element_names(m: Model, kind: str) -> list[str]:
-    """The names of all elements of a kind, by id; an unnamed one has the empty string."""
+    """Returns the names of all elements of a kind, by id. An unnamed one has the empty string."""
     text = m.names
     starts = getattr(m, _NAME_ADDRESSES[kind])
     return [text[i : text.index(b"\0", i)].decode(errors="replace") for i in starts]
 
 
 def describe(m: Model, kind: str, element_id: int) -> str:
-    """An element as a message should call it: `site 'palm'`, or `site 3` if unnamed."""
-    return f"{kind} {element_names(m, kind)[element_id] or int(element_id)!r}"
+    """Returns an element's label for messages: `site 'palm'`, or `site 3` if it has no name."""
+    name = element_names(m, kind)[element_id]
+    return f"{kind} {name!r}" if name else f"{kind} {int(element_id)}"
 
 
 def resolve(m: Model, kind: str, elements: Elements) -> np.ndarray:
-    """Returns ids, of shape `()` for one name or id and `(n,)` for a sequence of them."""
+    """Returns checked ids, of shape `()` for one name or id and `(n,)` for a sequence of them."""
     check_model(m)
     names = element_names(m, kind)
     ids = {name: i for i, name in enumerate(names) if name}
 
-    def find(element: Any) -> int:
+    def find(element: object) -> int:
         element = _as_python(kind, element)
         if isinstance(element, str):
             if element not in ids:
@@ -63,7 +64,7 @@ def resolve(m: Model, kind: str, elements: Elements) -> np.ndarray:
 
 
 def resolve_one(m: Model, kind: str, element: Element) -> int:
-    """Returns the id of one element, and refuses a sequence."""
+    """Returns the id of one element, and rejects a sequence."""
     ids = resolve(m, kind, element)
     if ids.ndim:
         raise TypeError(f"expected one {kind}, not the sequence {element!r}")
@@ -71,7 +72,7 @@ def resolve_one(m: Model, kind: str, element: Element) -> int:
 
 
 def resolve_distinct(m: Model, kind: str, elements: Elements) -> np.ndarray:
-    """As `resolve`, for elements that are written to: a repeat would lose a value."""
+    """Does what `resolve` does, and rejects repeats, which would lose a value that is written."""
     ids = resolve(m, kind, elements)
     repeated = np.flatnonzero(np.bincount(ids.ravel()) > 1)
     if repeated.size:
@@ -79,30 +80,34 @@ def resolve_distinct(m: Model, kind: str, elements: Elements) -> np.ndarray:
     return ids
 
 
-def _as_python(kind: str, value: Any) -> Any:
+def _as_python(kind: str, value: object) -> object:
+    """Converts an array to Python's numbers, strings and lists, and rejects a traced one."""
     if isinstance(value, jax.core.Tracer):
         raise TypeError(
             f"this {kind} must be known while tracing: close over it, or make it a static "
-            "argument of jit. Only the readers of frames in Data take traced ids, as one array"
+            "argument of jit. Only the get_* functions for frames take traced ids, as one array"
         )
     return value.tolist() if isinstance(value, np.ndarray | np.generic | jax.Array) else value
 
 
 def _unknown_name(m: Model, kind: str, name: str) -> str:
-    others = [other for other in _NAME_ADDRESSES if name and name in element_names(m, other)]
-    also = f". The model has a {' and a '.join(others)} of that name" if others else ""
-    return not_found(kind, name, element_names(m, kind)) + also
+    """Returns the message of `not_found`, and says if another kind of element has the name."""
+    message = not_found(kind, name, element_names(m, kind))
+    other_kinds = [other for other in _NAME_ADDRESSES if name and name in element_names(m, other)]
+    if other_kinds:
+        message += f". The model has a {' and a '.join(other_kinds)} of that name"
+    return message
 
 
 def not_found(kind: str, name: str, known: Iterable[str]) -> str:
-    """The message for a name that is not among the known ones."""
+    """Returns the message for an unknown name, which lists the nearest known ones."""
     names = [each for each in known if each]
     nearest = difflib.get_close_matches(name, names, n=5, cutoff=0)
     hint = f"the nearest are {', '.join(map(repr, nearest))}" if names else "none has a name"
     return f"no {kind} is named {name!r}: {hint}"
 
 
-def abridged(names: Sequence[str], most: int) -> str:
-    """The first few, and the number of the others."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def abridged(names: Sequence[str], max_count: int) -> str:
+    """Lists at most `max_count` names and counts the rest, as in `a, b and 3 more`."""
+    more = f" and {len(names) - max_count} more" if len(names) > max_count else ""
+    return ", ".join(names[:max_count]) + more

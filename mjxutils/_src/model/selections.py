@@ -1,11 +1,11 @@
-"""The geoms, bodies and joints that a function works on, from what its caller names."""
+"""Turns a caller's names and defaults into the geoms, bodies and joints that a function uses."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import get_args
 
-import mujoco
 import numpy as np
 
+from mjxutils._src.model.element_types import is_shape
 from mjxutils._src.model.frames import frame_bodies, resolve_frames
 from mjxutils._src.model.names import describe, resolve, resolve_distinct
 from mjxutils._src.model.tree import dof_mask, subtree_mask
@@ -14,23 +14,27 @@ from mjxutils.types import Elements, FrameType, Model, SetType
 
 
 def ground_geoms(m: Model, groups: Collection[int] | None) -> np.ndarray:
-    """The geoms in these groups that no joint moves."""
-    is_ground = ~dof_mask(m).any(axis=1)[m.geom_bodyid]
+    """Returns the ids of the geoms that no joint moves, in these groups or by default in any."""
+    body_moves = dof_mask(m).any(axis=1)
+    is_ground = ~body_moves[m.geom_bodyid]
     if groups is not None:
-        if not isinstance(groups, Collection) or any(
-            np.asarray(x).dtype.kind not in "iu" for x in groups
-        ):
+        if not isinstance(groups, Collection) or not all(map(_is_integer, groups)):
             raise TypeError(
                 f"groups must be a list of group numbers, such as [0, 2], not {groups!r}"
             )
         is_ground &= np.isin(m.geom_group, list(groups))
-    for i in np.flatnonzero(is_ground & (m.geom_type == int(mujoco.mjtGeom.mjGEOM_SDF))):
-        raise NotImplementedError(f"{describe(m, 'geom', int(i))} is an SDF: leave out its group")
+    sdfs = np.flatnonzero(is_ground & is_shape(m.geom_type, "sdf"))
+    if sdfs.size:
+        raise NotImplementedError(f"{describe(m, 'geom', sdfs[0])} is an SDF: leave out its group")
     return np.flatnonzero(is_ground)
 
 
+def _is_integer(value: object) -> bool:
+    return np.asarray(value).dtype.kind in "iu"
+
+
 def frame_or_base(m: Model, frame_name: Elements | None, frame_type: FrameType) -> Elements:
-    """The frame that is named, or else the first body that has a joint."""
+    """Returns `frame_name`, or by default the base: the first body that has a joint."""
     check_model(m)
     if frame_name is not None:
         return frame_name
@@ -40,21 +44,9 @@ def frame_or_base(m: Model, frame_name: Elements | None, frame_type: FrameType) 
 
 
 def joints_or_limited(m: Model, joints: Elements | None) -> np.ndarray:
-    """The joints that are named, or else all that are limited."""
+    """Returns the ids of `joints`, or by default of all the joints that have limits."""
     check_model(m)
     return np.flatnonzero(m.jnt_limited) if joints is None else resolve(m, "joint", joints)
-
-
-def _geom_sets(m: Model, names: Elements, set_type: Any) -> tuple[np.ndarray, np.ndarray]:
-    check_choice("the type of a set", set_type, ("geom", "body", "subtree"))
-    ids = resolve(m, "geom" if set_type == "geom" else "body", names)
-    if set_type == "subtree":
-        masks = subtree_mask(m)[ids][..., m.geom_bodyid]
-    else:
-        masks = ids[..., None] == (np.arange(m.ngeom) if set_type == "geom" else m.geom_bodyid)
-    if not masks.any():
-        raise ValueError(f"{set_type} {names!r} has no geom, so it can touch nothing")
-    return ids, masks
 
 
 def contact_sides(
@@ -65,14 +57,39 @@ def contact_sides(
     other_type: SetType | None,
     each: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The elements whose frames stand for the sets, and masks of the geoms on the two sides."""
-    ids, own = _geom_sets(m, name, set_type)
+    """Resolves the two sets of geoms in the arguments of `is_touching` and its relatives.
+
+    Returns:
+        The id of the geom or body whose frame represents the first set, a mask `(ngeom,)` of that
+        set, and a mask of the other set. With `each`, all three have a leading axis for the names.
+    """
+    ids, own = _geom_masks(m, name, set_type)
     if not each:
-        ids, own = ids.ravel()[0], own.reshape(-1, m.ngeom).any(axis=0)
+        ids = np.asarray(ids.ravel()[0])
+        own = _union(own)
     if other_name is None:
-        return np.asarray(ids), own, ~own
-    other = _geom_sets(m, other_name, other_type or set_type)[1].reshape(-1, m.ngeom).any(axis=0)
-    return np.asarray(ids), own, other & ~own
+        return ids, own, ~own
+    _, other = _geom_masks(m, other_name, other_type or set_type)
+    return ids, own, _union(other) & ~own
+
+
+def _geom_masks(m: Model, names: Elements, set_type: SetType) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the ids of the named geoms or bodies, and a mask of the geoms that each selects."""
+    check_choice("the type of a set", set_type, get_args(SetType))
+    ids = resolve(m, "geom" if set_type == "geom" else "body", names)
+    if set_type == "geom":
+        masks = ids[..., None] == np.arange(m.ngeom)
+    elif set_type == "body":
+        masks = ids[..., None] == m.geom_bodyid
+    else:
+        masks = subtree_mask(m)[ids][..., m.geom_bodyid]
+    if not masks.any():
+        raise ValueError(f"{set_type} {names!r} has no geom, so it can touch nothing")
+    return ids, masks
+
+
+def _union(masks: np.ndarray) -> np.ndarray:
+    return np.atleast_2d(masks).any(axis=0)
 
 
 def ik_joints(
@@ -82,9 +99,14 @@ def ik_joints(
     joints: Elements | None,
     has_posture: bool,
 ) -> np.ndarray:
-    """The joints that inverse kinematics may move. Those that move no frame need a posture."""
-    bodies = frame_bodies(m, frame_type)[resolve_frames(m, frame_name, frame_type).ravel()]
-    useful = np.unique(m.dof_jntid[dof_mask(m)[bodies].any(axis=0)])
+    """Returns the sorted ids of the joints that inverse kinematics may move.
+
+    A joint that moves none of the frames is left out, unless a posture gives it a target.
+    """
+    frames = resolve_frames(m, frame_name, frame_type).ravel()
+    bodies = frame_bodies(m, frame_type)[frames]
+    moves_a_frame = dof_mask(m)[bodies].any(axis=0)
+    useful = np.unique(m.dof_jntid[moves_a_frame])
     allowed = np.arange(m.njnt) if joints is None else resolve_distinct(m, "joint", joints).ravel()
     if not np.isin(allowed, useful).any():
         among = "" if joints is None else f" among {joints!r}"
