@@ -26,8 +26,10 @@ test-all: test test-thorough test-exhaustive
 test-install: $(ENV)/has-package
 	sh scripts/check_install.sh "$(abspath $(BIN))/python"
 
-docs: $(ENV)/has-package
+docs: $(ENV)/has-docs
 	$(BIN)/python -m scripts.update_docs
+	$(BIN)/mkdocs build --strict
+	@echo "To read the manual: python3 -m http.server --bind 127.0.0.1 --directory build/site"
 
 lint: $(ENV)/has-lint
 	$(BIN)/ruff check .
@@ -55,6 +57,6 @@ $(ENV)/has-package: pyproject.toml
 	@sh scripts/make_env.sh "$(ENV)" "$(PYTHON)"
 	@touch $@
 
-$(ENV)/has-test $(ENV)/has-lint $(ENV)/has-bench $(ENV)/has-notebooks: $(ENV)/has-%: $(ENV)/has-package
+$(ENV)/has-test $(ENV)/has-docs $(ENV)/has-lint $(ENV)/has-bench $(ENV)/has-notebooks: $(ENV)/has-%: $(ENV)/has-package
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@
