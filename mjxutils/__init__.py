@@ -20,7 +20,8 @@ from mjxutils._src.dynamics.inverse_dynamics import (
 )
 from mjxutils._src.editing.edit_model import edit_model, make_differentiable
 from mjxutils._src.editing.edit_rules import get_edit_rule
-from mjxutils._src.editing.make_editable import get_model_into, make_editable
+from mjxutils._src.editing.get_model_into import get_model_into
+from mjxutils._src.editing.make_editable import make_editable
 from mjxutils._src.editing.randomize_model import randomize_model
 from mjxutils._src.editing.set_const import set_const
 from mjxutils._src.editing.variations import Resample, Scale, Shift

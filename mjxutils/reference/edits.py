@@ -6,12 +6,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mjxutils._src.editing.arguments import (
-    indexed_values,
-    read_field,
-    with_full_field_names,
-    write_field,
-)
+from mjxutils._src.editing.arguments import indexed_values, with_full_field_names
+from mjxutils._src.editing.field_access import read_field, write_field
 from mjxutils._src.editing.value_checks import is_direction
 from mjxutils.reference.arrays import check_model
 

@@ -5,8 +5,8 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.editing.arguments import read_field
 from mjxutils._src.editing.edit_rules import EDITABLE
+from mjxutils._src.editing.field_access import read_field
 from mjxutils._src.editing.locked_rows import locks
 
 RIG = """

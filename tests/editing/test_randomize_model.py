@@ -108,7 +108,7 @@ def test_a_servos_gain_and_bias_move_together(m, changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({}, "nothing to randomise"),
+        ({}, "nothing to randomize"),
         ({"body_mass": Scale(1, 2, names="leg*")}, "no body is named 'leg\\*'"),
         ({"body_mass": Scale(2, 1)}, "high - low"),
         ({"body_mass": Shift(-5, 5)}, "must not be negative"),

@@ -7,8 +7,8 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from mjxutils._src.editing.arguments import read_field
 from mjxutils._src.editing.edit_rules import DERIVED, EDITABLE
+from mjxutils._src.editing.field_access import read_field
 from tests.editing.editable_model import random_edits, rig, step_both
 from tests.models import from_xml
 from tests.oracles import assert_close, differences, flat

@@ -10,8 +10,8 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
-from mjxutils._src.editing.arguments import read_field, write_field
 from mjxutils._src.editing.edit_rules import EDITABLE
+from mjxutils._src.editing.field_access import read_field, write_field
 from tests.models import first_and_thorough, from_xml
 from tests.oracles import assert_close, differences, flat, second_differences
 from tests.step import derivative_cases as cases

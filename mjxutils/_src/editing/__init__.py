@@ -1,1 +1,1 @@
-"""Model edits that keep the derived constants right, and domain randomization."""
+"""Model edits that keep the derived fields up to date, and domain randomization."""

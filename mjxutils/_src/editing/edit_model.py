@@ -1,7 +1,6 @@
-"""Edits of `mjx.Model` that leave it consistent."""
+"""Changes the physical parameters of an `mjx.Model`, and updates the derived fields."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,19 +8,15 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
-from mjxutils._src.editing.arguments import (
-    check_unbatched,
-    indexed_values,
-    read_field,
-    with_full_field_names,
-)
-from mjxutils._src.editing.edit_rules import followers
+from mjxutils._src.editing.arguments import Change, indexed_values, with_full_field_names
+from mjxutils._src.editing.edit_rules import affected_derived_fields
+from mjxutils._src.editing.field_access import check_unbatched, read_field, replace_fields
 from mjxutils._src.editing.field_rows import table_shape
 from mjxutils._src.editing.locked_rows import FRICTION_LOSSES
-from mjxutils._src.editing.set_const import derive, nonzero_friction_loss
+from mjxutils._src.editing.set_const import compute_derived_fields, nonzero_friction_loss
 from mjxutils._src.editing.value_checks import (
+    check_each_entry,
     check_edit,
-    check_physical,
     check_unlocked,
     is_direction,
 )
@@ -31,77 +26,105 @@ from mjxutils._src.model.addresses import coordinates
 from mjxutils._src.validation import is_concrete
 
 
-def edit_model(m: mjx.Model, **changes: Any) -> mjx.Model:
-    """Returns `m` with new values in some fields, and with what is derived from them updated.
+def edit_model(m: mjx.Model, **changes: Change) -> mjx.Model:
+    """Returns a model with new values in some fields, and with the derived fields updated.
 
-    A value is the whole field, or a dict from elements' names or ids to their rows. A joint names
-    its rows of `qpos0` and `dof_*`. As in MJCF, a list of parameters such as `geom_friction` may
-    stop short, and keeps the rest. Options go by their own names, such as `gravity`. Quaternions
-    and axes are normalised.
+    It does what writing to an `MjModel` and calling `mj_setConst` does, as a pure function that
+    works under `jit`, `vmap` and `grad`. Quaternions and joint axes are normalized. Call
+    `get_edit_rule` to find out beforehand whether a field can be edited.
 
-    An edit that needs a recompile, that MJX would ignore, or whose known values are not physical
-    is refused with the mend. `get_edit_rule` tells beforehand.
+    Args:
+        m: An unbatched `mjx.Model` of the JAX back end.
+        **changes: One keyword for each field, such as `body_mass`. Options go by their own names,
+            such as `gravity`. A value is either the whole field, or a dict from element names or
+            ids to their rows. A joint's name selects its rows of `qpos0` and `dof_*`. As in MJCF,
+            a row of a parameter list such as `geom_friction` may be shorter than the field is
+            wide, and the remaining entries keep their values.
 
-    >>> edited = mxu.edit_model(m, body_mass={"torso": 8}, geom_friction={"floor": 0.5})
-    >>> float(edited.body_mass[1]), float(edited.geom_friction[0, 0])
-    (8.0, 0.5)
+    Returns:
+        The edited model, with the same pytree structure as `m`.
+
+    Raises:
+        ValueError: If the edit needs a recompilation, if MJX would ignore it, or if a value is not
+            physical, such as a negative mass. Traced values cannot be checked.
+
+    Example:
+        >>> edited = mxu.edit_model(m, geom_friction={"floor": 0.5}, gravity=[0.0, 0.0, -1.5])
+        >>> float(edited.geom_friction[0, 0]), float(edited.opt.gravity[2])
+        (0.5, -1.5)
     """
     mjx_private.check_jax_model(m)
     check_unbatched(m)
     fields = {
-        field: _edit(m, field, change) for field, change in with_full_field_names(changes).items()
+        field: _edit_field(m, field, change)
+        for field, change in with_full_field_names(changes).items()
     }
-    return replace_fields(m, with_followers(m, fields))
+    return replace_fields(m, with_derived_fields(m, fields))
 
 
-def _edit(m: mjx.Model, field: str, change: Any) -> jax.Array:
+def _edit_field(m: mjx.Model, field: str, change: Change) -> jax.Array:
+    """Returns one field with the change applied, after checking all that is not traced."""
     old = read_field(m, field)
-    with jax.ensure_compile_time_eval():  # so that known values stay known, and can be checked
-        new, touched = jnp.asarray(old), np.zeros(np.shape(old), bool)
-        known = np.ones(np.shape(old))
+    is_edited = np.zeros(np.shape(old), bool)
+    # Entries that are traced or not edited stay at 1, which passes every check.
+    concrete_entries = np.ones(np.shape(old))
+    # Under jit, this keeps concrete values from becoming tracers, so they can still be checked.
+    with jax.ensure_compile_time_eval():
+        new = jnp.asarray(old)
         for index, value in indexed_values(m, field, change):
-            known[index] = value if is_concrete(value) else 1
-            new, touched[index] = new.at[index].set(jnp.asarray(value, new.dtype)), True
+            if is_concrete(value):
+                concrete_entries[index] = value
+            new = new.at[index].set(jnp.asarray(value, new.dtype))
+            is_edited[index] = True
+
     if is_concrete(old, new):
         check_edit(m, field, np.asarray(old), np.asarray(new))
     else:
-        check_physical(m, field, known)
-        rows = touched.reshape(table_shape(field, touched.shape)).any(axis=1)
-        check_unlocked(m, field, rows, is_whole=not isinstance(change, Mapping))
+        check_each_entry(m, field, concrete_entries)
+        edited_rows = is_edited.reshape(table_shape(field, is_edited.shape)).any(axis=1)
+        check_unlocked(m, field, edited_rows, is_whole_field=not isinstance(change, Mapping))
+
     with jax.ensure_compile_time_eval():
-        return jnp.where(touched, normalized(m, field, new), new)
+        return jnp.where(is_edited, normalize_field(m, field, new), new)
 
 
-def normalized(m: mjx.Model, field: str, values: jax.Array) -> jax.Array:
-    """A field whose quaternions and axes have unit length, and whose friction loss is not zero."""
+def normalize_field(m: mjx.Model, field: str, values: jax.Array) -> jax.Array:
+    """Gives quaternions and axes unit length, and keeps friction loss away from exactly zero."""
     if field in FRICTION_LOSSES:
         return nonzero_friction_loss(m, field, values)
     if field.startswith("qpos"):
-        at = coordinates(m).quat_qpos
-        return values.at[at].set(normalize_quat(values[at]))
-    return (
-        vectors.stack(vectors.normalize(vectors.split(values))) if is_direction(field) else values
-    )
+        quaternions = coordinates(m).quat_qpos
+        return values.at[quaternions].set(normalize_quat(values[quaternions]))
+    if is_direction(field):
+        return vectors.stack(vectors.normalize(vectors.split(values)))
+    return values
 
 
-def with_followers(m: mjx.Model, fields: dict[str, jax.Array]) -> dict[str, jax.Array]:
-    """Adds to some new fields the derived ones that change with them."""
-    names = followers(m, fields)
-    derived = derive(replace_fields(m, fields)) if names else {}
+def with_derived_fields(m: mjx.Model, fields: dict[str, jax.Array]) -> dict[str, jax.Array]:
+    """Returns the edited fields together with the derived fields that change with them."""
+    names = affected_derived_fields(m, fields)
+    if not names:
+        return fields
+    derived = compute_derived_fields(replace_fields(m, fields))
     return fields | {name: derived[name] for name in names}
 
 
-def replace_fields(m: mjx.Model, fields: Mapping[str, Any]) -> mjx.Model:
-    return m.tree_replace(
-        {mjx_private.field_path(m, field): value for field, value in fields.items()}
-    )
-
-
 def make_differentiable(m: mjx.Model) -> mjx.Model:
-    """Returns `m` with joint limits and contacts whose force starts from zero, as in MuJoCo MPC.
+    """Returns a model whose contact and joint-limit forces rise continuously from zero.
 
-    It sets the first entry of `jnt_solimp`, `geom_solimp` and `pair_solimp` to 0. That removes the
-    jump in the force at first touch, and makes contacts softer. It does not change the solver.
+    It sets the first entry of `jnt_solimp`, `geom_solimp` and `pair_solimp` to 0, as
+    `MakeDifferentiable` does in MuJoCo MPC. That entry is the impedance at zero penetration, so
+    the force no longer jumps at first touch. Contacts become softer. The solver is not changed.
+
+    Args:
+        m: An `mjx.Model`, which may be batched.
+
+    Returns:
+        The model with the three fields changed.
+
+    Example:
+        >>> float(mxu.make_differentiable(m).geom_solimp[0, 0])
+        0.0
     """
     mjx_private.check_mjx_model(m)
     fields = ("jnt_solimp", "geom_solimp", "pair_solimp")

@@ -1,4 +1,4 @@
-"""Which element each row of a model's field belongs to, and how a value fills a row."""
+"""Treats a model's field as a table, and tells which element each row belongs to."""
 
 import math
 
@@ -9,7 +9,7 @@ from mjxutils._src.model.element_types import wrap_tendons
 from mjxutils._src.model.names import describe, element_names, resolve_one
 from mjxutils.types import Element, Model
 
-_KINDS = {
+_ELEMENT_KIND_BY_PREFIX = {
     "body": "body",
     "jnt": "joint",
     "dof": "joint",
@@ -28,15 +28,19 @@ _KINDS = {
 
 
 def element_kind(field: str) -> str | None:
-    """None for options, and for elements whose names `mjx.Model` does not keep."""
-    return _KINDS.get(field.split("_")[0])
+    """Returns the kind of element that owns a field's rows, such as `"joint"` for `dof_damping`.
+
+    It is None for options, and for elements whose names `mjx.Model` does not keep.
+    """
+    prefix = field.split("_")[0]
+    return _ELEMENT_KIND_BY_PREFIX.get(prefix)
 
 
 def row_owners(m: Model, field: str) -> np.ndarray:
-    """For each row of a field, the id of its element."""
+    """Returns, for each row of a field, the id of the element that it belongs to."""
     kind = element_kind(field)
     if kind is None:
-        raise ValueError(f"{field} has no named elements: edit it whole")
+        raise ValueError(f"{field} has no named elements: give values for the whole field")
     if field.startswith("dof_"):
         return m.dof_jntid
     if field.startswith("qpos"):
@@ -47,21 +51,27 @@ def row_owners(m: Model, field: str) -> np.ndarray:
 
 
 def rows_of(m: Model, field: str, element: Element) -> np.ndarray:
+    """Returns the indices of the rows that belong to one element."""
     owners = row_owners(m, field)
-    return np.flatnonzero(owners == resolve_one(m, str(element_kind(field)), element))
+    element_id = resolve_one(m, str(element_kind(field)), element)
+    return np.flatnonzero(owners == element_id)
 
 
 def describe_row(m: Model, field: str, row: int) -> str:
-    """As a message should call it: `body_mass of body 'torso'`."""
+    """Names a row for an error message, as in `body_mass of body 'torso'`."""
     kind = element_kind(field)
-    return f"{field} of {describe(m, kind, row_owners(m, field)[row])}" if kind else field
+    if kind is None:
+        return field
+    return f"{field} of {describe(m, kind, row_owners(m, field)[row])}"
 
 
 def is_parameter_list(field: str) -> bool:
-    """Whether a row is unlike numbers, of which the first few may be given alone, as in MJCF."""
-    return any(word in field for word in ("_friction", "_sol", "prm", "_gear", "eq_data"))
+    """Whether a row lists different parameters, as `geom_friction` does, and is not a vector."""
+    return any(part in field for part in ("_friction", "_sol", "prm", "_gear", "eq_data"))
 
 
 def table_shape(field: str, shape: tuple[int, ...]) -> tuple[int, int]:
-    """A field's rows and columns. An option is one row."""
-    return (1, math.prod(shape)) if field.startswith("opt.") else (shape[0], math.prod(shape[1:]))
+    """Returns a field's numbers of rows and columns. An option counts as one row."""
+    if field.startswith("opt."):
+        return 1, math.prod(shape)
+    return shape[0], math.prod(shape[1:])

@@ -1,6 +1,8 @@
-"""The elements of editable fields whose edits would be silently ignored, or go wrong.
+"""The rows of editable fields that are locked, because an edit would be ignored or go wrong.
 
-Most come from what the compiler or `mjx.put_model` decided from the original values.
+Most locks exist because the compiler or `mjx.put_model` fixed the model's structure from the
+original values. For example, a joint that was compiled without friction loss has no constraint
+for it, so a later value has no effect.
 """
 
 from collections.abc import Iterator
@@ -14,13 +16,17 @@ from mjxutils._src.model.addresses import FREE
 from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, tendons_with
 from mjxutils.types import Model
 
-_Geom, _Wrap = mujoco.mjtGeom, mujoco.mjtWrap
-
 FRICTION_LOSSES = ("dof_frictionloss", "tendon_frictionloss")
-FLUID = ("opt.density", "opt.viscosity", "opt.wind")
-FRAMES_OF_SIMPLE_BODIES = ("body_ipos", "body_iquat", "jnt_pos", "jnt_axis")
+FLUID_OPTIONS = ("opt.density", "opt.viscosity", "opt.wind")
 
-_LIMIT_FLAGS = {
+FRAMES_OF_SIMPLE_BODIES = ("body_ipos", "body_iquat", "jnt_pos", "jnt_axis")
+"""The fields from which the compiler decides that a body is simple: its mass matrix is diagonal."""
+
+# The values of `body_simple`.
+_SIMPLE_ROTATING = 1
+_SIMPLE_SLIDING = 2
+
+_LIMIT_FLAG_OF_RANGE = {
     "jnt_range": "jnt_limited",
     "jnt_actfrcrange": "jnt_actfrclimited",
     "tendon_range": "tendon_limited",
@@ -29,72 +35,107 @@ _LIMIT_FLAGS = {
     "actuator_forcerange": "actuator_forcelimited",
     "actuator_actrange": "actuator_actlimited",
 }
-_RECOMPILE = "in an MjSpec, and compile again"
+_AND_RECOMPILE = "in an MjSpec, and compile again"
 
 
 class Lock(NamedTuple):
-    """Rows that must keep their values."""
+    """Rows of a field that must keep their values.
+
+    Attributes:
+        rows: A mask over the field's rows, or one bool for all of them.
+        reason: Why they are locked, and how to unlock them.
+        is_unused: Whether the C engine ignores these rows too. If so, a traced value for the whole
+            field may include them, and `randomize_model` skips them by default.
+    """
 
     rows: np.ndarray | bool
     reason: str
     is_unused: bool = False
-    """Whether the C engine ignores these rows too, so that they may ride along in a whole field."""
 
 
 def locks(m: Model, field: str) -> Iterator[Lock]:
-    unlock = f"Call mjx.put_model on mxu.make_editable(spec, [{field!r}])"
-    compiled_without = f"MJX ignores it in a model that was compiled with none. {unlock}"
+    """Yields the locks on one field of this model."""
+    use_make_editable = f"Call mjx.put_model on mxu.make_editable(spec, [{field!r}])"
+    compiled_as_zero = f"MJX ignores it because it was zero at compile time. {use_make_editable}"
+
     if field.startswith("body_"):
-        yield Lock(np.arange(m.nbody) == 0, "the world is fixed, and has no mass", True)
+        yield Lock(np.arange(m.nbody) == 0, "the world is fixed, and has no mass", is_unused=True)
+
     if field in FRICTION_LOSSES:
-        is_missing = ~mjx_private.has_friction_loss(m, field)
+        has_no_constraint = ~mjx_private.has_friction_loss(m, field)
         if field == "dof_frictionloss":
-            reason = f"this free joint was compiled with none. Give it some {_RECOMPILE}"
-            yield Lock(is_missing & (m.jnt_type[m.dof_jntid] == FREE), reason)
-        yield Lock(is_missing, compiled_without)
+            yield Lock(
+                has_no_constraint & (m.jnt_type[m.dof_jntid] == FREE),
+                f"this free joint was compiled with none. Give it friction loss {_AND_RECOMPILE}",
+            )
+        yield Lock(has_no_constraint, compiled_as_zero)
     elif field == "body_gravcomp":
-        yield Lock(not m.flg_gravcomp, compiled_without)
-    elif field in FLUID:
-        yield Lock(not mjx_private.has_fluid(m), compiled_without)
+        yield Lock(not m.flg_gravcomp, compiled_as_zero)
+    elif field in FLUID_OPTIONS:
+        yield Lock(not mjx_private.has_fluid(m), compiled_as_zero)
     elif field in FRAMES_OF_SIMPLE_BODIES:
         bodies = m.jnt_bodyid if field.startswith("jnt_") else np.arange(m.nbody)
-        simple = "the body was compiled as simple, with a diagonal mass matrix"
-        turns, slides = (simple_bodies(m, kind)[bodies] for kind in (1, 2))
-        yield Lock(turns, f"{simple}. {unlock}, with the MjSpec and not the MjModel")
-        yield Lock(slides, f"{simple}. Set its `simple` to false {_RECOMPILE}")
+        cause = "the body was compiled as simple, with a diagonal mass matrix"
+        yield Lock(
+            is_simple_rotating(m)[bodies],
+            f"{cause}. {use_make_editable}, where spec is the MjSpec and not the MjModel",
+        )
+        yield Lock(
+            is_simple_sliding(m)[bodies], f"{cause}. Set its `simple` to false {_AND_RECOMPILE}"
+        )
     elif field in ("body_pos", "body_quat"):
         is_free = np.isin(np.arange(m.nbody), m.jnt_bodyid[m.jnt_type == FREE])
-        yield Lock(is_free, "a free body starts from its joint's qpos0: edit that", True)
-    elif field in _LIMIT_FLAGS:
-        unlimited = ~getattr(m, _LIMIT_FLAGS[field]).astype(bool)
-        yield Lock(unlimited, f"it has no such limit. Give it one {_RECOMPILE}", True)
+        reason = "a free body takes its pose from its joint, so edit qpos0 instead"
+        yield Lock(is_free, reason, is_unused=True)
+    elif field in _LIMIT_FLAG_OF_RANGE:
+        is_limited = getattr(m, _LIMIT_FLAG_OF_RANGE[field]).astype(bool)
+        reason = f"it has no such limit. Give it one {_AND_RECOMPILE}"
+        yield Lock(~is_limited, reason, is_unused=True)
     elif field == "geom_size":
-        yield Lock(
-            _is_asset(m.geom_type), f"its asset sets its size. Scale that {_RECOMPILE}", True
-        )
+        reason = f"its size comes from its mesh or height field. Scale that {_AND_RECOMPILE}"
+        yield Lock(_is_mesh_or_height_field(m.geom_type), reason, is_unused=True)
     elif field in ("geom_margin", "pair_margin"):
-        pairs = mjx_private.geom_pairs(m)
-        pairs = pairs[_is_asset(m.geom_type[pairs[:, :2]]).any(axis=1)]
-        owners = pairs[:, 2] if field == "pair_margin" else pairs[pairs[:, 2] < 0, :2]
-        rows = np.isin(np.arange(len(getattr(m, field))), owners)
-        yield Lock(rows, "MJX has no margins in contacts with meshes and height fields")
+        yield Lock(
+            _sets_margin_against_asset(m, field),
+            "MJX has no margins in contacts with meshes and height fields",
+        )
     elif field in ("actuator_biasprm", "actuator_dynprm"):
-        kind = field.replace("prm", "type")
-        yield Lock(getattr(m, kind) == 0, f"its {kind} is none. Change that {_RECOMPILE}", True)
+        type_field = field.replace("prm", "type")
+        reason = f"its {type_field} is none. Change that {_AND_RECOMPILE}"
+        yield Lock(getattr(m, type_field) == 0, reason, is_unused=True)
     elif field == "tendon_armature":
-        yield Lock(tendons_with(m, *WRAPPED_GEOMS), "a tendon that wraps a geom can have none")
+        yield Lock(
+            tendons_with(m, *WRAPPED_GEOMS), "a tendon that wraps a geom cannot have armature"
+        )
     elif field == "wrap_prm":
-        is_id = is_one_of(m.wrap_type, _Wrap.mjWRAP_SPHERE, _Wrap.mjWRAP_CYLINDER)
-        yield Lock(is_id, f"it is the id of a side site. Change that {_RECOMPILE}")
+        wrap = mujoco.mjtWrap
+        holds_site_id = is_one_of(m.wrap_type, wrap.mjWRAP_SPHERE, wrap.mjWRAP_CYLINDER)
+        yield Lock(holds_site_id, f"it is the id of a side site. Change that {_AND_RECOMPILE}")
     elif field == "wrap_capstan":
-        reason = f"this bend was compiled without friction. Give it some {_RECOMPILE}"
+        reason = f"this point was compiled without capstan friction. Add some {_AND_RECOMPILE}"
         yield Lock(~mjx_private.has_capstan(m), reason)
 
 
-def simple_bodies(m: Model, kind: int) -> np.ndarray:
-    """Moving bodies whose `body_simple` is `kind`: 1 if they turn, 2 if they only slide."""
-    return (m.body_simple == kind) & (m.body_dofnum > 0)
+def is_simple_rotating(m: Model) -> np.ndarray:
+    """For each body, whether it was compiled as simple and has a joint that rotates."""
+    return (m.body_simple == _SIMPLE_ROTATING) & (m.body_dofnum > 0)
 
 
-def _is_asset(geom_types: np.ndarray) -> np.ndarray:
-    return is_one_of(geom_types, _Geom.mjGEOM_MESH, _Geom.mjGEOM_HFIELD)
+def is_simple_sliding(m: Model) -> np.ndarray:
+    """For each body, whether it was compiled as simple and has only slide joints."""
+    return (m.body_simple == _SIMPLE_SLIDING) & (m.body_dofnum > 0)
+
+
+def _is_mesh_or_height_field(geom_types: np.ndarray) -> np.ndarray:
+    return is_one_of(geom_types, mujoco.mjtGeom.mjGEOM_MESH, mujoco.mjtGeom.mjGEOM_HFIELD)
+
+
+def _sets_margin_against_asset(m: Model, field: str) -> np.ndarray:
+    """The geoms or explicit pairs whose margin applies to a contact with a mesh or height field."""
+    pairs = mjx_private.geom_pairs(m)
+    geoms = pairs[:, :2]
+    explicit_ids = pairs[:, 2]  # -1 where the pair comes from contype and conaffinity
+    has_asset = _is_mesh_or_height_field(m.geom_type[geoms]).any(axis=1)
+    if field == "pair_margin":
+        return np.isin(np.arange(m.npair), explicit_ids[has_asset])
+    return np.isin(np.arange(m.ngeom), geoms[has_asset & (explicit_ids < 0)])

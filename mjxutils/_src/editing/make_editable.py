@@ -1,107 +1,103 @@
-"""The two ends of editing, on the host: before `mjx.put_model`, and back into an `MjModel`."""
+"""Prepares an `MjModel` before `mjx.put_model`, so that MJX does not ignore later edits."""
 
 import copy
 from collections.abc import Iterable
 
 import mujoco
 import numpy as np
-from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
-from mjxutils._src.editing.arguments import read_field, write_field
-from mjxutils._src.editing.edit_rules import EDITABLE, editable_field
+from mjxutils._src.editing.edit_rules import editable_field
+from mjxutils._src.editing.field_access import read_field, write_field
 from mjxutils._src.editing.locked_rows import (
-    FLUID,
+    FLUID_OPTIONS,
     FRAMES_OF_SIMPLE_BODIES,
     FRICTION_LOSSES,
-    simple_bodies,
+    is_simple_rotating,
 )
 from mjxutils._src.editing.value_checks import PLACEHOLDER
 from mjxutils._src.model.addresses import FREE
-from mjxutils._src.validation import is_concrete
 
-_HELD_BY_PLACEHOLDERS = (*FRICTION_LOSSES, "opt.viscosity")
+FIELDS_WITH_PLACEHOLDERS = (*FRICTION_LOSSES, "opt.viscosity")
+"""The fields that are unlocked by replacing their zeros with a tiny positive number."""
+
 _UNLOCKED_BY_DEFAULT = (*FRICTION_LOSSES, "body_gravcomp", *FRAMES_OF_SIMPLE_BODIES)
 
 
 def make_editable(
     model: mujoco.MjSpec | mujoco.MjModel, fields: Iterable[str] = _UNLOCKED_BY_DEFAULT
 ) -> mujoco.MjModel:
-    """A new `MjModel` with the same physics, on which MJX will heed edits of these fields.
+    """Returns an `MjModel` with the same physics, prepared so that edits take effect in MJX.
 
-    By default they are friction loss, `body_gravcomp`, and the inertial frames and joints of simple
-    bodies; the last need an `MjSpec`, which is compiled again. The fluid's `density`, `viscosity`
-    and `wind` may be named too. Each costs time in every step, so name only those that you edit.
+    The compiler and `mjx.put_model` leave out features that a model does not use, such as
+    friction loss that is zero. Later edits of them would do nothing, so `edit_model` rejects
+    them. Call this function before `mjx.put_model` to keep those features in. Each one costs time
+    in every step, so name only the fields that you will edit.
+
+    Args:
+        model: An `MjSpec` or an `MjModel`, which is not changed. The inertial frames and joints of
+            bodies that MuJoCo compiles as "simple" can only be unlocked from an `MjSpec`.
+        fields: The fields to unlock. By default, friction loss, `body_gravcomp`, `body_ipos`,
+            `body_iquat`, `jnt_pos` and `jnt_axis`. The fluid's `density`, `viscosity` and `wind`
+            may be named too.
+
+    Returns:
+        A new `MjModel` to pass to `mjx.put_model`.
+
+    Raises:
+        ValueError: If a field is not editable, or if the fluid is named under the implicitfast
+            integrator, where MJX does not support it.
+
+    Example:
+        >>> unlocked = mjx.put_model(mxu.make_editable(mj_model, ["body_gravcomp"]))
+        >>> edited = mxu.edit_model(unlocked, body_gravcomp={"torso": 1.0})
+        >>> float(edited.body_gravcomp[1])
+        1.0
     """
-    wanted = set(map(editable_field, [fields] if isinstance(fields, str) else fields))
-    if isinstance(model, mujoco.MjSpec):
-        mj_model = _compile(model.copy(), bool(wanted & set(FRAMES_OF_SIMPLE_BODIES)))
-    elif isinstance(model, mujoco.MjModel):
+    if isinstance(fields, str):
+        fields = [fields]
+    to_unlock = {editable_field(field) for field in fields}
+
+    if isinstance(model, mujoco.MjModel):
         mj_model = copy.copy(model)
-    else:
+    elif not isinstance(model, mujoco.MjSpec):
         raise TypeError(
             f"model must be an MjSpec or an MjModel, not {type(model).__name__}: "
             "call make_editable before mjx.put_model"
         )
-    if wanted & set(FLUID):
+    elif to_unlock.intersection(FRAMES_OF_SIMPLE_BODIES):
+        mj_model = _compile_without_simple_bodies(model.copy())
+    else:
+        mj_model = model.copy().compile()
+
+    if to_unlock.intersection(FLUID_OPTIONS):
         if mj_model.opt.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST:
             raise ValueError("MJX has no fluid under the implicitfast integrator: use Euler or RK4")
-        wanted.add("opt.viscosity")
-    for field in wanted.intersection(_HELD_BY_PLACEHOLDERS):
-        # Free joints are left out: more rows would change the path of a solver that is cut short.
-        is_free = field == "dof_frictionloss" and mj_model.jnt_type[mj_model.dof_jntid] == FREE
-        least = np.where(is_free, 0, PLACEHOLDER)
-        write_field(mj_model, field, np.maximum(read_field(mj_model, field), least))
-    if "body_gravcomp" in wanted:
+        # Any one of the three options switches the whole fluid model on.
+        to_unlock.add("opt.viscosity")
+    for field in to_unlock.intersection(FIELDS_WITH_PLACEHOLDERS):
+        _replace_zeros_with_placeholder(mj_model, field)
+    if "body_gravcomp" in to_unlock:
         mj_model.flg_gravcomp = True
     return mj_model
 
 
-def _compile(spec: mujoco.MjSpec, without_simple_bodies: bool) -> mujoco.MjModel:
+def _replace_zeros_with_placeholder(mj_model: mujoco.MjModel, field: str) -> None:
+    minimum = PLACEHOLDER
+    if field == "dof_frictionloss":
+        # Free joints are skipped: extra constraints on them would change the result of a solver
+        # that is limited to a few iterations.
+        is_free = mj_model.jnt_type[mj_model.dof_jntid] == FREE
+        minimum = np.where(is_free, 0, PLACEHOLDER)
+    write_field(mj_model, field, np.maximum(read_field(mj_model, field), minimum))
+
+
+def _compile_without_simple_bodies(spec: mujoco.MjSpec) -> mujoco.MjModel:
     mj_model = spec.compile()
     # Bodies that only slide stay simple, or the softness of their constraints would change.
-    turning = simple_bodies(mj_model, 1)
-    if not (without_simple_bodies and turning.any()):
+    is_simple = is_simple_rotating(mj_model)
+    if not is_simple.any():
         return mj_model
     for body in spec.bodies:
-        if turning[body.id]:
+        if is_simple[body.id]:
             body.simple = False
     return spec.compile()
-
-
-def get_model_into(mj_model: mujoco.MjModel, m: mjx.Model) -> None:
-    """Copies the edits of `m` into the `MjModel` that it came from, and calls `mj_setConst`.
-
-    Entries that were not edited keep all their digits, even if `m` is in float32. Afterwards,
-    `spec.copy_back(mj_model)` takes the edits on to an `MjSpec`.
-    """
-    mjx_private.check_jax_model(m)
-    if not isinstance(mj_model, mujoco.MjModel):
-        raise TypeError(f"mj_model must be an MjModel, not {type(mj_model).__name__}")
-    if not is_concrete(m):
-        raise TypeError("get_model_into needs the values of m: call it outside jit, vmap and grad")
-    if mj_model.names != m.names:
-        raise ValueError("mj_model is not the model that m was made from: their names differ")
-    edits = {}
-    for field in EDITABLE:
-        old, new = np.asarray(read_field(mj_model, field)), np.asarray(read_field(m, field))
-        if new.shape != old.shape:
-            mend = "; pick one of a batch first" if new.shape[1:] == old.shape else ""
-            raise ValueError(f"m.{field} has shape {new.shape}, expected {old.shape}{mend}")
-        is_unedited = new == old.astype(new.dtype)
-        if field in _HELD_BY_PLACEHOLDERS:
-            new = np.where(new == new.dtype.type(PLACEHOLDER), 0, new)
-        if not is_unedited.all():
-            edits[field] = np.where(is_unedited, old, new)
-
-    is_unlocked = mj_model.flg_gravcomp
-    # On a copy first, so that a failure leaves the model as it was.
-    for target in (copy.copy(mj_model), mj_model):
-        for field, values in edits.items():
-            write_field(target, field, values)
-        try:
-            mujoco.mj_setConst(target, mujoco.MjData(target))
-        except mujoco.FatalError as error:
-            mend = "Compile the model again with `simple` set to False on that body"
-            raise ValueError(f"MuJoCo refuses the edits: {error}. {mend}") from error
-    mj_model.flg_gravcomp |= is_unlocked

@@ -1,8 +1,7 @@
-"""Domain randomisation: many consistent models, batched only where they differ."""
+"""Domain randomization: a batch of consistent models that share the fields that do not vary."""
 
 import zlib
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,9 +10,11 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
-from mjxutils._src.editing.arguments import check_unbatched, read_field, with_full_field_names
-from mjxutils._src.editing.edit_model import normalized, replace_fields, with_followers
-from mjxutils._src.editing.variations import Variation, check_extremes, plan
+from mjxutils._src.editing.arguments import with_full_field_names
+from mjxutils._src.editing.edit_model import normalize_field, with_derived_fields
+from mjxutils._src.editing.field_access import check_unbatched, read_field, replace_fields
+from mjxutils._src.editing.sampling import FieldSampler, check_extremes, make_sampler
+from mjxutils._src.editing.variations import Variation
 from mjxutils._src.model.element_types import is_one_of
 from mjxutils._src.validation import check_count, check_shape
 
@@ -26,51 +27,74 @@ def randomize_model(
     inertia_follows_mass: bool = False,
     **variations: Variation | Sequence[Variation],
 ) -> tuple[mjx.Model, mjx.Model]:
-    """`n` random models as one, and the `in_axes` with which `jax.vmap` takes them apart.
+    """Returns a batch of randomized models, and the `in_axes` to map over it with `jax.vmap`.
 
-    Each keyword is a field, as for `edit_model`, with a `Scale`, `Shift` or `Resample`, or a list
-    of them to apply in turn. Only those fields and the ones derived from them get a leading axis.
-    `key` is one key, or one for each model. A field's draws do not depend on the other fields.
+    Each model is consistent, as if it came from `edit_model`. Only the randomized fields and the
+    fields derived from them get a batch axis. The random values of one field do not depend on
+    which other fields are randomized.
 
-    Inertias are kept physical, and with `inertia_follows_mass` they scale with their masses.
-    A servo's gain and its bias change together, so that it still settles at its target.
+    Inertias are corrected to satisfy the triangle inequality. A position or velocity servo's gain
+    and its matching bias change together, so that the servo still settles at its target.
 
-    >>> key, masses = jax.random.key(0), mxu.Scale(0.8, 1.2, names="thigh_*")
-    >>> models, in_axes = mxu.randomize_model(m, key, 8, body_mass=masses)
-    >>> models.body_mass.shape, in_axes.body_mass, in_axes.geom_size
-    ((8, 17), 0, None)
+    Args:
+        m: An unbatched `mjx.Model` of the JAX back end.
+        key: One random key, or `n` keys, one for each model.
+        n: The number of models. It must be static.
+        inertia_follows_mass: Whether each body's inertia is scaled by the same factor as its mass.
+        **variations: One keyword for each field, named as for `edit_model`. A value is a `Scale`,
+            a `Shift` or a `Resample`, or a list of them that are applied in order.
+
+    Returns:
+        The batched model, and its `in_axes`: a model with 0 in the batched fields and None in the
+            others. This is the pair that the randomization functions of Brax and MuJoCo
+            Playground return.
+
+    Raises:
+        ValueError: If a field or an element cannot be edited, if a range reaches values that are
+            not physical, or if a variation would change nothing.
+
+    Example:
+        >>> def randomize(key):
+        ...     return mxu.randomize_model(m, key, 8, geom_friction=mxu.Scale(0.5, 1.5))
+        >>> models, in_axes = randomize(jax.random.key(0))
+        >>> models.geom_friction.shape == (8, m.ngeom, 3)
+        True
+        >>> in_axes.geom_friction, in_axes.body_mass
+        (0, None)
     """
     mjx_private.check_jax_model(m)
     check_unbatched(m)
     check_count("n", n, least=1)
-    plans = {
-        field: [plan(m, field, x) for x in (given if isinstance(given, Sequence) else [given])]
-        for field, given in with_full_field_names(variations).items()
-    }
-    if not any(plans.values()):
-        raise ValueError("nothing to randomise: give a field, such as body_mass=Scale(0.9, 1.1)")
-    for field, draws in plans.items():
-        check_extremes(m, field, draws)
+    samplers: dict[str, list[FieldSampler]] = {}
+    for field, given in with_full_field_names(variations).items():
+        field_variations = given if isinstance(given, Sequence) else [given]
+        samplers[field] = [make_sampler(m, field, variation) for variation in field_variations]
+    if not any(samplers.values()):
+        raise ValueError("nothing to randomize: give a field, such as body_mass=Scale(0.9, 1.1)")
+    for field, field_samplers in samplers.items():
+        check_extremes(m, field, field_samplers)
 
-    def sample(key: jax.Array) -> dict[str, jax.Array]:
+    def sample_one_model(key: jax.Array) -> dict[str, jax.Array]:
         fields: dict[str, jax.Array] = {}
-        for field in sorted(plans):
+        for field in sorted(samplers):
+            # A servo's gain may already have changed along with its bias.
             values = fields.get(field, jnp.asarray(read_field(m, field)))
+            # The key depends on the field's name, and so not on the other fields.
             field_key = jax.random.fold_in(key, np.uint32(zlib.crc32(field.encode())))
-            for i, draw in enumerate(plans[field]):
-                values = draw.apply(
-                    values, draw.sample(jax.random.fold_in(field_key, i), values.dtype)
-                )
-            fields[field] = normalized(m, field, values)
-            fields |= _servo_partner(m, field, fields)
-        return with_followers(m, fields | _inertias(m, fields, inertia_follows_mass))
+            for i, sampler in enumerate(samplers[field]):
+                values = sampler.randomize(jax.random.fold_in(field_key, i), values)
+            fields[field] = normalize_field(m, field, values)
+            fields |= _matching_servo_field(m, field, fields)
+        fields |= _consistent_inertia(m, fields, inertia_follows_mass)
+        return with_derived_fields(m, fields)
 
-    fields = jax.vmap(sample)(_keys(key, n))
+    fields = jax.vmap(sample_one_model)(_key_per_model(key, n))
     in_axes = replace_fields(jax.tree.map(lambda _: None, m), dict.fromkeys(fields, 0))
     return replace_fields(m, fields), in_axes
 
 
-def _keys(key: jax.Array, n: int) -> jax.Array:
+def _key_per_model(key: jax.Array, n: int) -> jax.Array:
+    """Returns `n` typed keys from one key or `n` keys, typed or raw."""
     if not jnp.issubdtype(jnp.result_type(key), jax.dtypes.prng_key):
         key = jax.random.wrap_key_data(key)
     if not key.shape:
@@ -79,39 +103,55 @@ def _keys(key: jax.Array, n: int) -> jax.Array:
     return key
 
 
-def _inertias(m: mjx.Model, fields: dict[str, jax.Array], follow_mass: bool) -> dict[str, Any]:
+def _consistent_inertia(
+    m: mjx.Model, fields: dict[str, jax.Array], inertia_follows_mass: bool
+) -> dict[str, jax.Array]:
+    """Returns the `body_inertia` that goes with the randomized fields, if it has to change."""
     inertia = fields.get("body_inertia")
     if inertia is not None:
-        # Each moment is the sum of two of these spreads, which no real body has negative.
-        spreads = 0.5 * inertia.sum(axis=1, keepdims=True) - inertia
-        mended = jnp.maximum(spreads, 0)
-        is_real = (spreads >= 0).all(axis=1, keepdims=True)
-        inertia = jnp.where(is_real, inertia, mended.sum(axis=1, keepdims=True) - mended)
-    if follow_mass and "body_mass" in fields:
+        inertia = _enforce_triangle_inequality(inertia)
+    if inertia_follows_mass and "body_mass" in fields:
         has_mass = m.body_mass > 0
         ratio = jnp.where(has_mass, fields["body_mass"] / jnp.where(has_mass, m.body_mass, 1), 1)
         inertia = ratio[:, None] * (m.body_inertia if inertia is None else inertia)
     return {} if inertia is None else {"body_inertia": inertia}
 
 
-def _servo_partner(m: mjx.Model, field: str, fields: dict[str, jax.Array]) -> dict[str, Any]:
-    """The biases that go with new gains, or the gains that go with new biases."""
+def _enforce_triangle_inequality(inertia: jax.Array) -> jax.Array:
+    """Corrects principal moments `(nbody, 3)` of which one exceeds the sum of the other two.
+
+    Each principal moment is the sum of two second moments of mass, as in `Ixx = ∫y² dm + ∫z² dm`.
+    The inequality holds exactly if no second moment is negative, so those are clipped at zero.
+    """
+    second_moments = 0.5 * inertia.sum(axis=1, keepdims=True) - inertia
+    clipped = jnp.maximum(second_moments, 0)
+    is_physical = (second_moments >= 0).all(axis=1, keepdims=True)
+    return jnp.where(is_physical, inertia, clipped.sum(axis=1, keepdims=True) - clipped)
+
+
+def _matching_servo_field(
+    m: mjx.Model, field: str, fields: dict[str, jax.Array]
+) -> dict[str, jax.Array]:
+    """Returns the servo biases that go with new gains, or the gains that go with new biases."""
     if field not in ("actuator_gainprm", "actuator_biasprm"):
         return {}
-    is_affine = is_one_of(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)
-    is_affine &= is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_FIXED)
-    if not is_affine.any():
+    may_be_servo = is_one_of(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)
+    may_be_servo &= is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_FIXED)
+    if not may_be_servo.any():
         return {}
-    gain, bias = m.actuator_gainprm[:, :1], m.actuator_biasprm
-    # A position servo has -gain in column 1 of its bias. A velocity servo has 0 there, then -gain.
-    column = jnp.where(bias[:, 1:2] == 0, 2, 1)
-    tied = is_affine[:, None] & (np.arange(bias.shape[1]) == column) & (bias == -gain) & (gain != 0)
+
+    # A position servo's bias is (0, -gain, -kv), and a velocity servo's is (0, 0, -gain).
+    gain = m.actuator_gainprm[:, :1]
+    bias = m.actuator_biasprm
+    gain_column = jnp.where(bias[:, 1:2] == 0, 2, 1)
+    is_gain_column = np.arange(bias.shape[1])[None, :] == gain_column
+    mirrors_gain = may_be_servo[:, None] & is_gain_column & (bias == -gain) & (gain != 0)
+
     if field == "actuator_gainprm":
         new_gain = fields[field][:, :1]
-        return {
-            "actuator_biasprm": jnp.where(tied, -new_gain, fields.get("actuator_biasprm", bias))
-        }
-    new_gain = jnp.where(
-        tied.any(axis=1), -jnp.where(tied, fields[field], 0).sum(axis=1), gain[:, 0]
-    )
+        new_bias = jnp.where(mirrors_gain, -new_gain, fields.get("actuator_biasprm", bias))
+        return {"actuator_biasprm": new_bias}
+    is_servo = mirrors_gain.any(axis=1)
+    gain_from_bias = -jnp.where(mirrors_gain, fields[field], 0).sum(axis=1)
+    new_gain = jnp.where(is_servo, gain_from_bias, gain[:, 0])
     return {"actuator_gainprm": m.actuator_gainprm.at[:, 0].set(new_gain)}

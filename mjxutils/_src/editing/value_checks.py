@@ -1,7 +1,7 @@
-"""Refuses values for a model's fields that are not physical, or that would not take effect."""
+"""Rejects values for a model's fields that are not physical, or that would have no effect."""
 
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import mujoco
 import numpy as np
@@ -13,19 +13,30 @@ from mjxutils._src.model.element_types import body_equalities, is_one_of, is_spa
 from mjxutils.types import Model
 
 PLACEHOLDER = mujoco.mjMINVAL
-"""Stands for zero where MJX leaves out what is zero."""
+"""A tiny number that stands in for zero where MJX would drop a feature whose value is zero."""
 
-_Rules: TypeAlias = Iterable[tuple[np.ndarray, str]]
-"""The rows that break each rule."""
+_Violation: TypeAlias = tuple[np.ndarray, str]
+"""A mask of the rows that break a rule, and that rule in words."""
 
-_NOT_NEGATIVE = (
-    "_mass _inertia _armature _damping _friction _frictionloss _capstan _size _cutoff "
-    "opt.density opt.viscosity tolerance"
+_NON_NEGATIVE_SUFFIXES = (
+    "_mass",
+    "_inertia",
+    "_armature",
+    "_damping",
+    "_friction",
+    "_frictionloss",
+    "_capstan",
+    "_size",
+    "_cutoff",
+    "opt.density",
+    "opt.viscosity",
+    "tolerance",
 )
-_POSITIVE = ("opt.timestep", "opt.impratio")
+_POSITIVE_FIELDS = ("opt.timestep", "opt.impratio")
 
-# Room for the rounding of a flat body's inertia in float32.
-_TRIANGLE_SLACK = 1e-5
+# A flat body meets the triangle inequality exactly, so rounding to float32 can just break it.
+_TRIANGLE_TOLERANCE = 1e-5
+_RADIUS_TOLERANCE = 1e-6
 
 
 def is_direction(field: str) -> bool:
@@ -34,95 +45,124 @@ def is_direction(field: str) -> bool:
 
 
 def is_range(field: str) -> bool:
+    """Whether a field's rows are a lower and an upper bound."""
     return field.endswith(("range", "lengthspring"))
 
 
-def check_unlocked(m: Model, field: str, rows: np.ndarray, *, is_whole: bool = False) -> None:
-    """Refuses an edit of the marked rows, if one of them is locked.
+def check_unlocked(
+    m: Model, field: str, edited_rows: np.ndarray, *, is_whole_field: bool = False
+) -> None:
+    """Raises if one of the rows in the mask is locked.
 
-    `is_whole` is for a whole field of traced values, whose changed rows cannot be told.
+    `is_whole_field` is for a traced value of the whole field, where nobody can tell which rows
+    really change. Locked rows that the engine does not use are then let through.
     """
-    hint = ". If only other elements change, give those by name" if is_whole else ""
+    hint = ". If only other elements change, give those by name" if is_whole_field else ""
     for lock in locks(m, field):
-        if not (is_whole and lock.is_unused) and (found := rows & lock.rows).any():
-            row = describe_row(m, field, found.argmax())
-            raise ValueError(f"cannot edit {row}: {lock.reason}{hint}")
+        if is_whole_field and lock.is_unused:
+            continue
+        is_blocked = edited_rows & lock.rows
+        if is_blocked.any():
+            name = describe_row(m, field, is_blocked.argmax())
+            raise ValueError(f"cannot edit {name}: {lock.reason}{hint}")
 
 
 def check_edit(m: Model, field: str, old: np.ndarray, new: np.ndarray) -> None:
-    """Checks the rows that change. Rounding to float32 is no change."""
-    old, new = (x.reshape(table_shape(field, x.shape)) for x in (old, new))
-    differs = old.astype(np.float32) != new.astype(np.float32)
-    changed = differs.any(axis=1)
-    check_unlocked(m, field, changed)
-    _refuse(m, field, new, changed, (*_entry_rules(field, new), *_rules(m, field, new, differs)))
-
-
-def check_physical(m: Model, field: str, new: np.ndarray) -> None:
-    """The checks that need no other entry of the field, which may be traced."""
+    """Runs every check on the rows that change. Rounding to float32 does not count as a change."""
+    old = old.reshape(table_shape(field, old.shape))
     new = new.reshape(table_shape(field, new.shape))
-    _refuse(m, field, new, True, _entry_rules(field, new))
+    changed_entries = old.astype(np.float32) != new.astype(np.float32)
+    changed_rows = changed_entries.any(axis=1)
+    check_unlocked(m, field, changed_rows)
+    violations = [*_entry_violations(field, new), *_row_violations(m, field, new, changed_entries)]
+    _raise_first(m, field, new, [(rows & changed_rows, rule) for rows, rule in violations])
 
 
-def _refuse(m: Model, field: str, new: np.ndarray, changed: Any, rules: _Rules) -> None:
-    for broken, rule in rules:
-        if (found := broken & changed).any():
-            row = found.argmax()
+def check_each_entry(m: Model, field: str, new: np.ndarray) -> None:
+    """Runs only the checks that look at one entry at a time, for a field that is partly traced."""
+    new = new.reshape(table_shape(field, new.shape))
+    _raise_first(m, field, new, _entry_violations(field, new))
+
+
+def _raise_first(m: Model, field: str, new: np.ndarray, violations: Iterable[_Violation]) -> None:
+    for rows, rule in violations:
+        if rows.any():
+            row = int(rows.argmax())
             values = " ".join(f"{x:g}" for x in new[row])
             raise ValueError(f"{describe_row(m, field, row)} cannot be {values}: {rule}")
 
 
-def _entry_rules(field: str, new: np.ndarray) -> _Rules:
-    is_undefined = np.isnan(new) if is_range(field) else ~np.isfinite(new)
-    yield is_undefined.any(axis=1), "it must be a number"
-    if field.endswith(tuple(_NOT_NEGATIVE.split())):
+def _entry_violations(field: str, new: np.ndarray) -> Iterator[_Violation]:
+    """The rules that each entry must meet by itself."""
+    is_invalid = np.isnan(new) if is_range(field) else ~np.isfinite(new)  # ranges may be infinite
+    yield is_invalid.any(axis=1), "it must be a number"
+    if field.endswith(_NON_NEGATIVE_SUFFIXES):
         yield (new < 0).any(axis=1), "it must not be negative"
-    if field in _POSITIVE:
+    if field in _POSITIVE_FIELDS:
         yield new[:, 0] <= 0, "it must be positive"
 
 
-def _rules(m: Model, field: str, new: np.ndarray, differs: np.ndarray) -> _Rules:
-    is_moving_leaf = ~np.isin(np.arange(m.nbody), m.body_parentid) & (m.body_dofnum > 0)
+def _row_violations(
+    m: Model, field: str, new: np.ndarray, changed_entries: np.ndarray
+) -> Iterator[_Violation]:
+    """The rules that relate the entries of a row to each other or to the rest of the model."""
     if "_solref" in field:
-        yield (new[:, 0] > 0) != (new[:, 1] > 0), "both numbers are positive, or neither"
+        yield (new[:, 0] > 0) != (new[:, 1] > 0), "both numbers must be positive, or neither"
     if is_range(field):
         yield new[:, 0] > new[:, 1], "the lower end comes first"
     if is_direction(field):
-        yield ~new.any(axis=1), "it has no direction"
+        yield ~new.any(axis=1), "a vector of zeros has no direction"
+
     if field == "body_mass":
-        yield is_moving_leaf & (new[:, 0] == 0), "a moving body needs mass"
+        yield _is_moving_leaf(m) & (new[:, 0] == 0), "a moving body needs mass"
     elif field == "body_inertia":
-        yield is_moving_leaf & ~new.any(axis=1), "a moving body needs inertia"
-        too_long = 2 * new.max(axis=1) > (1 + _TRIANGLE_SLACK) * new.sum(axis=1)
-        yield too_long, "no moment of a real body exceeds the sum of the other two"
+        yield _is_moving_leaf(m) & ~new.any(axis=1), "a moving body needs inertia"
+        breaks_triangle = 2 * new.max(axis=1) > (1 + _TRIANGLE_TOLERANCE) * new.sum(axis=1)
+        yield breaks_triangle, "no principal moment may exceed the sum of the other two"
     elif field == "hfield_data":
-        yield (new[:, 0] < 0) | (new[:, 0] > 1), "heights go from 0 to 1"
+        yield (new[:, 0] < 0) | (new[:, 0] > 1), "heights must be from 0 to 1"
     elif field == "tendon_lengthspring":
-        is_cable = is_spatial(m) & (new[:, 0] == 0) & (new[:, 1] > 0)
-        rule = "the compiled range decides whether it is a cable, so change it in an MjSpec"
-        yield is_cable != mjx_private.is_cable(m), rule
+        would_be_cable = is_spatial(m) & (new[:, 0] == 0) & (new[:, 1] > 0)
+        rule = "this changes whether the tendon is a cable, so set it in an MjSpec and recompile"
+        yield would_be_cable != mjx_private.is_cable(m), rule
     elif field == "eq_data":
-        connects, welds = body_equalities(m)
-        yield connects & differs[:, 3:6].any(axis=1), "the second anchor follows from the first"
-        follows = welds & (new[:, 11] != 0) & differs[:, 3:10].any(axis=1)
-        yield follows, "its relative pose follows from qpos0, unless its last entry is 0"
+        is_connect, is_weld = body_equalities(m)
+        rule = "its second anchor is computed from the first"
+        yield is_connect & changed_entries[:, 3:6].any(axis=1), rule
+        uses_qpos0 = is_weld & (new[:, 11] != 0)
+        rule = "its relative pose is computed from qpos0, unless its last entry is 0"
+        yield uses_qpos0 & changed_entries[:, 3:10].any(axis=1), rule
     elif field == "geom_size":
-        yield (
-            (new[:, 0] == 0) & ~is_one_of(m.geom_type, mujoco.mjtGeom.mjGEOM_PLANE),
-            "it has no size",
-        )
-        rule = "MJX would miss contacts with a height field. Compile it at its largest size"
-        yield _outgrows_height_field(m, new), rule
+        is_plane = is_one_of(m.geom_type, mujoco.mjtGeom.mjGEOM_PLANE)
+        yield (new[:, 0] == 0) & ~is_plane, "the geom would have no size"
+        rule = "MJX would miss contacts with a height field. Compile the geom at its largest size"
+        yield _is_too_large_for_height_field(m, new), rule
 
 
-def _outgrows_height_field(m: Model, size: np.ndarray) -> np.ndarray:
-    """MJX fixes how many cells it searches under a geom from the size that it was put with."""
+def _is_moving_leaf(m: Model) -> np.ndarray:
+    """For each body, whether it has joints and no children that could supply the mass."""
+    has_children = np.isin(np.arange(m.nbody), m.body_parentid)
+    return ~has_children & (m.body_dofnum > 0)
+
+
+def _is_too_large_for_height_field(m: Model, size: np.ndarray) -> np.ndarray:
+    """For each geom, whether it can touch a height field and has outgrown its search area.
+
+    `mjx.put_model` fixes how many cells are searched under a geom from its size at that time.
+    """
     geom = mujoco.mjtGeom
-    terrain = is_one_of(m.geom_type, geom.mjGEOM_HFIELD)
-    types, affinities = m.geom_contype[:, None], m.geom_conaffinity[:, None]
-    meets = ((types & m.geom_conaffinity | affinities & m.geom_contype)[:, terrain]).any(axis=1)
+    is_height_field = is_one_of(m.geom_type, geom.mjGEOM_HFIELD)
+    type_matches_affinity = (m.geom_contype[:, None] & m.geom_conaffinity[None, :]) != 0
+    can_collide = type_matches_affinity | type_matches_affinity.T
+    can_touch_height_field = can_collide[:, is_height_field].any(axis=1)
+    radius_by_type = {
+        geom.mjGEOM_SPHERE: size[:, 0],
+        geom.mjGEOM_CAPSULE: size[:, 0] + size[:, 1],
+        geom.mjGEOM_BOX: np.linalg.norm(size, axis=1),
+    }
     radius = np.select(
-        [m.geom_type == int(t) for t in (geom.mjGEOM_SPHERE, geom.mjGEOM_CAPSULE, geom.mjGEOM_BOX)],
-        [size[:, 0], size[:, 0] + size[:, 1], np.linalg.norm(size, axis=1)],
+        [is_one_of(m.geom_type, geom_type) for geom_type in radius_by_type],
+        list(radius_by_type.values()),
     )
-    return meets & (radius > (1 + 1e-6) * mjx_private.radii_for_height_fields(m))
+    searched_radius = mjx_private.radii_for_height_fields(m)
+    return can_touch_height_field & (radius > (1 + _RADIUS_TOLERANCE) * searched_radius)
