@@ -8,7 +8,7 @@ import pytest
 import mjxutils  # (first, so that it silences MJX's notices)
 from tests import models
 
-# Tests check values, not speed, so XLA is spared the optimisation that would take their time.
+# Tests check values, not speed, so XLA is spared the optimization that would take their time.
 _FLAGS = ["--xla_backend_optimization_level=0", os.environ.get("XLA_FLAGS", "")]
 if jax.__version__ == "0.12.2":  # XLA aborts on a flag that it does not know
     _FLAGS.insert(0, "--xla_cpu_use_new_xtile_lowering=false")
@@ -42,7 +42,7 @@ def tolerance(request):
         yield {"float64": 1e-9, "float32": 1e-4}[request.param]
 
 
-@pytest.fixture(params=[mjxutils, mjxutils.reference], ids=["jax", "twin"])
+@pytest.fixture(params=[mjxutils, mjxutils.reference], ids=["jax", "reference"])
 def lib(request):
-    """Runs a test on the JAX functions and on their twins."""
+    """Runs a test on the JAX functions and on their reference implementations."""
     return request.param

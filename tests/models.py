@@ -62,13 +62,16 @@ MOCAP_CHILD = """
 from_xml = mujoco.MjModel.from_xml_string
 
 # MuJoCo allows a body six degrees of freedom, and no rotation after a ball.
-_H, _S, _B = JointType.mjJNT_HINGE, JointType.mjJNT_SLIDE, JointType.mjJNT_BALL
+_H = JointType.mjJNT_HINGE
+_S = JointType.mjJNT_SLIDE
+_B = JointType.mjJNT_BALL
 _JOINT_SETS = ((), (_H,), (_H,), (_S,), (_B,), (_H, _H), (_S, _H, _S), (_H, _B), (_S, _B, _S))
 
 
 def random_tree(seed, bodies=12, joints=True):
     """Three trees, from a free, a mocap and an ordinary root, in random order and shape."""
-    rng, spec = np.random.default_rng(seed), mujoco.MjSpec()
+    rng = np.random.default_rng(seed)
+    spec = mujoco.MjSpec()
     spec.compiler.degree = False
 
     def pose():
@@ -112,7 +115,8 @@ class Scene(NamedTuple):
 
 
 def random_data(mj_model, seed=0):
-    rng, d = np.random.default_rng(seed), mujoco.MjData(mj_model)
+    rng = np.random.default_rng(seed)
+    d = mujoco.MjData(mj_model)
     mujoco.mj_integratePos(mj_model, d.qpos, rng.normal(size=mj_model.nv), 0.7)
     for field in (d.qvel, d.ctrl, d.mocap_pos, d.mocap_quat):
         field[:] = rng.normal(size=field.shape)

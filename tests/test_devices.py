@@ -50,10 +50,11 @@ def run(devices, *argument_lists):
 
 @pytest.mark.thorough
 def test_many_devices_and_hosts_equal_one_device():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        joining = [EXAMPLE, f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2"]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        joining = [EXAMPLE, f"--coordinator=127.0.0.1:{server.getsockname()[1]}", "--processes=2"]
     two_hosts = run(2, [*joining, "--process-id=0"], [*joining, "--process-id=1"])
-    (alone,), (four,) = run(1, [EXAMPLE]), run(4, [EXAMPLE])
+    (alone,) = run(1, [EXAMPLE])
+    (four,) = run(4, [EXAMPLE])
     assert np.abs(alone["gradient"]).max() > 1e-3
     for record in (four, *two_hosts):
         assert (record["devices"], record["collectives_in_rollouts"]) == (4, [])

@@ -4,6 +4,7 @@ import inspect
 import pathlib
 import traceback
 
+import chex
 import jax
 import jax.numpy as jnp
 import mujoco
@@ -61,7 +62,7 @@ def outcome(function, bound, parameter, bad):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_bad_arguments_are_refused_with_their_cause(name):
+def test_bad_arguments_raise_with_their_cause(name):
     function, bound = valid_call(name)
     unclear = {}
     for parameter, value in bound.arguments.items():
@@ -73,10 +74,11 @@ def test_bad_arguments_are_refused_with_their_cause(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_an_empty_selection_is_refused_or_gives_nothing(name):
+def test_an_empty_selection_raises_or_gives_nothing(name):
     function, bound = valid_call(name)
     for parameter in SELECTIONS & bound.arguments.keys():
-        if error := outcome(function, bound, parameter, []):
+        error = outcome(function, bound, parameter, [])
+        if error:
             raised_in = pathlib.Path(traceback.extract_tb(error.__traceback__)[-1].filename)
             assert "mjxutils" in raised_in.parts[-4:], error
 
@@ -94,8 +96,7 @@ def test_new_values_do_not_retrace_and_a_nan_stays_where_it_is(name):
         with jax.no_tracing():
             after = program(*poisoned)
     assert before
-    for x, y in zip(before, after, strict=True):
-        np.testing.assert_array_equal(x[1], y[1])
+    chex.assert_trees_all_equal([x[1] for x in before], [x[1] for x in after])
 
 
 def chain(links):
@@ -134,10 +135,10 @@ def test_the_limits_of_size(monkeypatch, tmp_path):
     "write", [mxu.mjcf.reduced_xml, lambda spec: mxu.mjcf.portable_xml(spec).xml]
 )
 def test_the_deepest_mjcf_that_we_write_loads(write):
-    most = validation.MAX_LEVELS_IN_XML
-    assert mujoco.MjModel.from_xml_string(write(chain(most))).nbody == most + 1
-    with pytest.raises(ValueError, match=f"the limit is {most} in MJCF"):
-        write(chain(most + 1))
+    limit = validation.MAX_LEVELS_IN_XML
+    assert mujoco.MjModel.from_xml_string(write(chain(limit))).nbody == limit + 1
+    with pytest.raises(ValueError, match=f"the limit is {limit} in MJCF"):
+        write(chain(limit + 1))
 
 
 def test_an_mjx_whose_private_parts_moved(monkeypatch):

@@ -56,7 +56,8 @@ def pair(first, second, height=0.19):
 IMPLICIT = 'integrator="implicitfast"'
 ACROSS = '<joint joint="a" coef="1"/><joint joint="c" coef="2"/>'
 GHOST = 'contype="0" conaffinity="0"'
-BOX, MESH = 'type="box" size=".1 .1 .1"', 'type="mesh" mesh="cube"'
+BOX = 'type="box" size=".1 .1 .1"'
+MESH = 'type="mesh" mesh="cube"'
 LYING = 'type="capsule" size=".1 .3" zaxis="1 0 0"'
 PID = '<extension><plugin plugin="mujoco.pid"/></extension>'
 SERVO = 'joint="a" kp="100" kv="10"'
@@ -78,7 +79,7 @@ def balls(name):
     return world("".join(bodies), f'<custom><numeric name="{name}" data="1"/></custom>')
 
 
-REFUSED = [
+REJECTED = [
     ("no-dofs", world('<geom size="1"/>')),
     ("integrator", arm(option='integrator="implicit"')),
     ("integrator", arm(option='integrator="discrete"')),
@@ -242,11 +243,14 @@ SAME = [
 def difference(mj_model):
     """The largest difference between the engines after a few steps, or MJX's exception."""
     steps = 30 if mj_model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP else 3
-    rng, mj_data = np.random.default_rng(0), mujoco.MjData(mj_model)
-    mj_data.qvel, mj_data.ctrl = -rng.normal(size=mj_model.nv), 1.5
+    rng = np.random.default_rng(0)
+    mj_data = mujoco.MjData(mj_model)
+    mj_data.qvel = -rng.normal(size=mj_model.nv)
+    mj_data.ctrl = 1.5
     mj_data.mocap_pos += 0.3
     try:
-        m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+        m = mjx.put_model(mj_model)
+        d = mjx.make_data(mj_model)
         d = d.replace(qvel=mj_data.qvel.copy(), ctrl=mj_data.ctrl.copy())
         d = d.replace(mocap_pos=mj_data.mocap_pos.copy())
         step = jax.jit(lambda d: mjx.step(m, d))

@@ -32,8 +32,8 @@ def codes(mj_model, severity=None):
     return {x.code for x in mxu.audit_model(mj_model) if severity in (None, x.severity)}
 
 
-@by_code(cases.REFUSED)
-def test_mjx_refuses(code, xml):
+@by_code(cases.REJECTED)
+def test_mjx_rejects(code, xml):
     mj_model = from_xml(xml)
     assert code in codes(mj_model, "error")
     assert isinstance(cases.difference(mj_model), Exception)
@@ -58,18 +58,20 @@ def test_engines_agree_where_nothing_is_found(index):
 
 
 @pytest.mark.thorough
-def test_a_flat_cylinder_has_the_right_values_and_no_usable_slope():
+def test_a_flat_cylinder_has_the_right_values_and_no_usable_derivative():
     mj_model = from_xml(cases.resting('type="cylinder" size=".1 .1"'))
     assert codes(mj_model, "warning") == {"flat-cylinder"}
     assert cases.difference(mj_model) < 1e-9
-    slopes = jax.jit(lambda d: mxu.linearize(mjx.put_model(mj_model), d).A)(mjx.make_data(mj_model))
-    assert np.abs(slopes - mxu.reference.linearize(mj_model, mujoco.MjData(mj_model)).A).max() > 1
+    jacobian = jax.jit(lambda d: mxu.linearize(mjx.put_model(mj_model), d).A)(
+        mjx.make_data(mj_model)
+    )
+    assert np.abs(jacobian - mxu.reference.linearize(mj_model, mujoco.MjData(mj_model)).A).max() > 1
 
 
 def test_every_rule_has_a_case():
     mj_model = mujoco.MjSpec().compile()
     stated = {rule.code for _, rule in all_rules(mj_model, GeomPairs.of(mj_model))}
-    assert stated == {code for code, _ in cases.REFUSED + cases.DIFFERENT} | {"flat-cylinder"}
+    assert stated == {code for code, _ in cases.REJECTED + cases.DIFFERENT} | {"flat-cylinder"}
 
 
 def test_all_reasons_come_at_once_with_names_and_errors_first():

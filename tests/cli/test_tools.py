@@ -82,7 +82,8 @@ def test_files_as_people_save_them(run, tmp_path, project, command):
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("suffix", [".XML", ".mjcf"])
 def test_other_suffixes_of_xml(run, project, command, suffix):
-    output, results = project.with_name("out"), []
+    output = project.with_name("out")
+    results = []
     for path in (project, shutil.copy(project, project.with_suffix(suffix))):
         said = run(command, path, *(["-o", output] if command in WRITERS else []))
         results.append((said, output.exists() and output.read_bytes()))
@@ -132,11 +133,13 @@ def test_a_full_disk_leaves_the_old_file(run, tmp_path, project, monkeypatch):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_damaged_files_give_no_traceback_and_no_partial_output(run, tmp_path, project, command):
-    rng, text = np.random.default_rng(0), project.read_bytes()
+    rng = np.random.default_rng(0)
+    text = project.read_bytes()
     numbers = [i for i, byte in enumerate(text) if chr(byte).isdigit()]
     statuses = set()
     for _ in range(60):
-        i, j = rng.choice(numbers), rng.integers(len(text))
+        i = rng.choice(numbers)
+        j = rng.integers(len(text))
         junk = rng.choice(["0", "-1", "1e30", "nan", "é", "\x1b", "<", " ", "9" * 40]).encode()
         damages = (text[:i] + junk + text[i + 1 :], text[:j] + text[j + rng.integers(1, 30) :])
         project.write_bytes(damages[int(rng.random() < 0.3)])

@@ -10,6 +10,7 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from mjxutils.cli.report import diagonal_error
 from mjxutils.mjcf.sources import read_model
 from tests import models
 from tests.audit.audit_cases import ACROSS, OTHER, arm, driven, tendon
@@ -70,7 +71,7 @@ def test_inverse_dynamics_undoes_forward_dynamics():
     assert_close(forces, d.qfrc_applied)
 
 
-def test_spatial_tendon_with_armature_is_refused_or_nan():
+def test_spatial_tendon_with_armature_raises_or_gives_nan():
     mj_model = models.from_xml(tendon('armature=".4"', SPATIAL))
     with pytest.raises(NotImplementedError, match="tendon 'cord' is spatial and has armature"):
         mxu.compute_mass_matrix(mj_model, mj_model.qpos0)
@@ -79,7 +80,8 @@ def test_spatial_tendon_with_armature_is_refused_or_nan():
 
 def test_derivatives_by_state_and_by_parameters(zoo):
     fields = ("body_mass", "body_inertia", "body_ipos", "body_pos", "jnt_pos", "dof_armature")
-    rng, (qpos, qvel, qacc) = np.random.default_rng(0), state_of(zoo.mj_model)
+    rng = np.random.default_rng(0)
+    qpos, qvel, qacc = state_of(zoo.mj_model)
     # One random direction for each field, and for each part of the state.
     steps = {f: 0.1 * rng.normal(size=getattr(zoo.m, f).shape) for f in fields}
     steps["body_mass"] *= zoo.mj_model.body_mass
@@ -100,7 +102,8 @@ def test_derivatives_by_state_and_by_parameters(zoo):
         edits, state = along(x, mj_model)
         for field, values in edits.items():
             setattr(mj_model, field, values)
-        mj_model.body_sameframe[:], mj_model.dof_simplenum[:] = 0, 0
+        mj_model.body_sameframe[:] = 0
+        mj_model.dof_simplenum[:] = 0
         return flat(terms(mxu.reference, mj_model, *state))
 
     zero = np.zeros(len(fields) + 3)
@@ -115,7 +118,10 @@ def test_float32_loses_nothing_far_from_the_origin(zoo):
     expected = terms(mxu.reference, zoo.mj_model, qpos, qvel, qacc)
     qpos[:3] += 1e4
     state = (x.astype(np.float32) for x in (qpos, qvel, qacc))
-    assert_close(jax.jit(lambda *x: terms(mxu, zoo.mj_model, *x))(*state), expected, 1e-5)
+    found = jax.jit(lambda *x: terms(mxu, zoo.mj_model, *x))(*state)
+    assert_close(found, expected, 1e-5)
+    # Each entry of the mass matrix against its own diagonal, so that light bodies count too.
+    assert diagonal_error(found[0], expected[0]) <= 1e-5
 
 
 def test_operational_space_inertia_of_a_point_mass():
@@ -135,7 +141,8 @@ def test_operational_space_inertia_of_a_point_mass():
 
 def test_a_payload_is_recovered_from_torques(robots_folder):
     mj_model = read_model(robots_folder / "iiwa14/iiwa14.xml")
-    m, hand = mjx.put_model(mj_model), mj_model.body("link7")
+    m = mjx.put_model(mj_model)
+    hand = mj_model.body("link7")
     truth = np.array([hand.mass[0] + 2.5, *(hand.ipos + np.array([0.03, -0.02, 0.08]))])
     loaded = mxu.reference.edit_model(
         mj_model, body_mass={"link7": truth[0]}, body_ipos={"link7": truth[1:]}
@@ -147,12 +154,13 @@ def test_a_payload_is_recovered_from_torques(robots_folder):
         return x[0], x[1:] / x[0]  # torques are nearly linear in the mass and its moment
 
     def loss(x):
-        mass, centre = unpack(x)
-        guess = mxu.edit_model(m, body_mass={"link7": mass}, body_ipos={"link7": centre})
+        mass, center = unpack(x)
+        guess = mxu.edit_model(m, body_mass={"link7": mass}, body_ipos={"link7": center})
         predicted = jax.vmap(lambda x: mxu.compute_inverse_dynamics(guess, *x))(states)
         return jnp.mean((predicted - torques) ** 2)
 
-    gradient, x = jax.jit(jax.grad(loss)), np.array([hand.mass[0], *(hand.mass * hand.ipos)])
+    gradient = jax.jit(jax.grad(loss))
+    x = np.array([hand.mass[0], *(hand.mass * hand.ipos)])
     for _ in range(600):
         x -= 0.005 * np.asarray(gradient(x))
     assert_close(flat(unpack(x)), truth, 1e-6)

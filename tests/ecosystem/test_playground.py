@@ -13,7 +13,7 @@ from tests.oracles import assert_close
 playground = pytest.importorskip("mujoco_playground")
 
 
-def test_randomised_humanoids_step_and_observe_the_same():
+def test_randomized_humanoids_step_and_observe_the_same():
     # This suite, unlike the others, has its models in the package and downloads nothing.
     env = playground.dm_control_suite.load("HumanoidWalk", config_overrides={"impl": "jax"})
     randomize = functools.partial(

@@ -15,10 +15,10 @@ pytest.importorskip("warp")
 
 def readings(lib, m, d):
     hands = ["hand_left", "hand_right"], "body"
-    readers = lib.get_frame_velocity, lib.get_frame_jacobian, lib.get_frame_jacobian_dot
+    getters = lib.get_frame_velocity, lib.get_frame_jacobian, lib.get_frame_jacobian_dot
     return (
         lib.get_frame_pose(m, d, *hands),
-        [read(m, d, *hands, ref=ref) for read in readers for ref in mxu.SUPPORTED_REFS],
+        [read(m, d, *hands, ref=ref) for read in getters for ref in mxu.SUPPORTED_REFS],
         lib.get_frame_acceleration(m, d, *hands),
         lib.get_subtree_com_jacobian(m, d),
         lib.get_actuator_power(m, d),
@@ -26,12 +26,13 @@ def readings(lib, m, d):
     )
 
 
-def test_the_readers_agree_with_c_and_the_rest_refuse_by_name():
+def test_the_getters_agree_with_c_and_the_rest_name_the_back_end():
     mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
     mj_model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
     (qpos,), (qvel,) = draw_states(mj_model, 1)
     state = {"qpos": qpos, "qvel": qvel, "ctrl": qvel[6:]}
-    m, d = mjx.put_model(mj_model, impl="warp"), mjx.make_data(mj_model, impl="warp")
+    m = mjx.put_model(mj_model, impl="warp")
+    d = mjx.make_data(mj_model, impl="warp")
     d = d.replace(**{field: jax.numpy.array(x, "float32") for field, x in state.items()})
     ours = jax.jit(lambda d: readings(mxu, m, mjx.forward(m, d)))(d)
     assert_close(ours, readings(mxu.reference, mj_model, forward(mj_model, **state)), 1e-4)

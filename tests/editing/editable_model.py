@@ -49,7 +49,7 @@ RIG = """
   <contact><pair name="skid" geom1="floor" geom2="skid" margin=".001"/></contact>
   <equality>
     <connect name="link" body1="hand" body2="cart" anchor=".1 0 0" active="{linked}"/>
-    <weld name="held" body1="bob" body2="handle" anchor=".1 0 .1" active="{linked}"/>
+    <weld name="grasp" body1="bob" body2="handle" anchor=".1 0 .1" active="{linked}"/>
     <weld name="posed" body1="bob" body2="lower" relpose="0 0 1 1 1 0 0" active="false"/>
     <joint joint1="flex" joint2="shoulder"/><tendon tendon1="belt" active="false"/>
   </equality>
@@ -84,7 +84,8 @@ def rig(*, linked):
 
 def random_edits(m, seed):
     """Moves each unlocked entry of each editable field by up to 3 %, or 0.003 if it is a pose."""
-    rng, edits = np.random.default_rng(seed), {}
+    rng = np.random.default_rng(seed)
+    edits = {}
     for field in EDITABLE:
         old = np.array(read_field(m, field))
         new = old * rng.uniform(0.97, 1, old.shape[:1] + (1,) * (old.ndim - 1))
@@ -111,7 +112,9 @@ step = jax.jit(mjx.step)
 def step_both(mj_model, m):
     """The velocities after a step from a moving state, by MJX and by C, and C's contacts."""
     mj_data = mujoco.MjData(mj_model)
-    mj_data.qvel, mj_data.ctrl, mj_data.act = -0.2 * np.cos(np.arange(m.nv)), 0.5, 0.3
+    mj_data.qvel = -0.2 * np.cos(np.arange(m.nv))
+    mj_data.ctrl = 0.5
+    mj_data.act = 0.3
     d = step(m, mjx.put_data(mj_model, mj_data))
     mujoco.mj_step(mj_model, mj_data)
     return (

@@ -1,5 +1,6 @@
-"""`edit_model`'s arguments and refusals, and the way there and back."""
+"""`edit_model`'s arguments and errors, and the way there and back."""
 
+import chex
 import jax
 import mujoco
 import numpy as np
@@ -50,7 +51,7 @@ def test_by_name(m):
         [0.5, 0.1, 1e-4],
     ]
     assert (edited.jnt_range[1].tolist(), edited.opt.gravity.tolist()) == ([0, 1], [0, 0, -1])
-    assert jax.tree.structure(edited) == jax.tree.structure(m)
+    chex.assert_trees_all_equal_structs(edited, m)
 
 
 @pytest.mark.parametrize(
@@ -80,12 +81,12 @@ def test_by_name(m):
         ({"timestep": 0}, "must be positive"),
     ],
 )
-def test_refusals(m, changes, message):
+def test_bad_input_raises(m, changes, message):
     with pytest.raises(ValueError, match=message):
         mxu.edit_model(m, **changes)
 
 
-def test_a_traced_value_is_still_refused_where_it_would_be_ignored(m):
+def test_a_traced_value_is_still_rejected_where_it_would_be_ignored(m):
     with pytest.raises(ValueError, match="make_editable"):
         jax.jit(lambda x: mxu.edit_model(m, dof_frictionloss={"flex": x}))(1.0)
 
@@ -95,19 +96,20 @@ def test_a_known_value_is_checked_beside_traced_ones(m):
         jax.jit(lambda x: mxu.edit_model(m, body_mass={"bob": x, "cart": -1}))(1.0)
 
 
-def test_a_batch_of_models_is_refused(m):
+def test_a_batch_of_models_is_rejected(m):
     with pytest.raises(ValueError, match="vmap"):
         mxu.edit_model(m.replace(geom_friction=m.geom_friction[None]), geom_friction={0: 0.3})
 
 
-def test_a_margin_against_a_mesh_is_refused():
+def test_a_margin_against_a_mesh_is_rejected():
     with pytest.raises(ValueError, match="no margins in contacts with meshes"):
         mxu.edit_model(mjx.put_model(from_xml(resting(floor=MESH))), geom_margin={"top": 0.1})
 
 
-def test_friction_loss_to_zero_frees_the_joint_and_keeps_its_slope():
+def test_friction_loss_to_zero_frees_the_joint_and_keeps_its_derivative():
     mj_model = from_xml(PLAIN_HINGE.replace('name="j"', 'name="j" frictionloss=".3"'))
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model).replace(qvel=np.ones(1))
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model).replace(qvel=np.ones(1))
 
     def qacc(loss):
         return mxu.forward(mxu.edit_model(m, dof_frictionloss={"j": loss}), d).qacc[0]
@@ -163,7 +165,8 @@ def test_make_editable_keeps_contacts_as_they_were():
 
 
 def test_edits_go_back_into_the_mj_model(m):
-    mj_model, edits = rig(linked=True), random_edits(m, 0)
+    mj_model = rig(linked=True)
+    edits = random_edits(m, 0)
     expected = mxu.reference.edit_model(mj_model, **edits)
     mxu.get_model_into(mj_model, mxu.edit_model(m, **edits))
     for field in (*EDITABLE, *DERIVED):
@@ -172,7 +175,8 @@ def test_edits_go_back_into_the_mj_model(m):
 
 def test_a_fitted_model_is_saved_without_rounding_or_placeholders():
     spec = mujoco.MjSpec.from_string(PLAIN_HINGE)
-    mj_model, original = spec.compile(), spec.compile()
+    mj_model = spec.compile()
+    original = spec.compile()
     with jax.enable_x64(False):
         fitted = mxu.edit_model(mjx.put_model(mxu.make_editable(spec)), body_mass={"link": 2.5})
         mxu.get_model_into(mj_model, fitted)
@@ -184,7 +188,8 @@ def test_a_fitted_model_is_saved_without_rounding_or_placeholders():
 
 def test_a_failed_copy_leaves_the_model_as_it_was():
     spec = mujoco.MjSpec.from_string(BALL)
-    mj_model, m = spec.compile(), mjx.put_model(mxu.make_editable(spec))
+    mj_model = spec.compile()
+    m = mjx.put_model(mxu.make_editable(spec))
     with pytest.raises(ValueError, match="`simple` set to False"):
         mxu.get_model_into(mj_model, mxu.edit_model(m, body_ipos={"ball": [0.1, 0, 0]}))
     assert not mj_model.body_ipos.any()

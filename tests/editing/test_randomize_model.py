@@ -59,7 +59,8 @@ def test_distributions(m):
         dof_damping=[Resample(0.01, 10, names="fl*", log=True), Shift(1, 2, names="wrist")],
         geom_friction=Scale(0.5, 1.5, names=["wheel", "skid"], shared=True),
     )
-    damping, friction = np.asarray(models.dof_damping), np.asarray(models.geom_friction)
+    damping = np.asarray(models.dof_damping)
+    friction = np.asarray(models.geom_friction)
     assert scipy.stats.kstest(damping[:, 7], scipy.stats.loguniform(0.01, 10).cdf).pvalue > 0.01
     assert scipy.stats.kstest(damping[:, 9], scipy.stats.uniform(1, 1).cdf).pvalue > 0.01
     assert abs(np.corrcoef(damping[:, 9], friction[:, 2, 0])[0, 1]) < 0.1
@@ -99,7 +100,8 @@ def test_inertias_stay_physical(m):
 )
 def test_a_servos_gain_and_bias_move_together(m, changes):
     models, _ = mxu.randomize_model(m, KEY, 8, **changes)
-    gain, bias = models.actuator_gainprm[..., 0], models.actuator_biasprm
+    gain = models.actuator_gainprm[..., 0]
+    bias = models.actuator_biasprm
     assert np.ptp(gain[:, 1]) > 1
     assert_close([bias[:, 1, 1], bias[:, 2, 2]], [-gain[:, 1], -gain[:, 2]], 0)
     assert not bias[:, 4].any()
@@ -119,6 +121,6 @@ def test_a_servos_gain_and_bias_move_together(m, changes):
         ({"geom_friction": Scale(1, 2, columns=3)}, "from 0 to 2"),
     ],
 )
-def test_refusals(m, changes, message):
+def test_bad_input_raises(m, changes, message):
     with pytest.raises(ValueError, match=message):
         mxu.randomize_model(m, KEY, 2, **changes)

@@ -45,16 +45,18 @@ def linked():
 def test_random_edits_of_every_field(linked, seed):
     mj_model, m = linked
     edits = random_edits(m, seed)
-    edited, expected = mxu.edit_model(m, **edits), mxu.reference.edit_model(mj_model, **edits)
+    edited = mxu.edit_model(m, **edits)
+    expected = mxu.reference.edit_model(mj_model, **edits)
     assert_close(derived(edited), derived(expected))
     assert_close(derived(mxu.set_const(edited)), derived(expected))
 
 
-def test_the_table_lists_all_that_follows_each_field(linked):
+def test_the_table_lists_every_field_derived_from_each_edit(linked):
     mj_model, m = linked
     for field, values in random_edits(m, 0).items():
         edited = mxu.reference.edit_model(mj_model, **{field: values})
-        before, after = derived(mj_model), derived(edited)
+        before = derived(mj_model)
+        after = derived(edited)
         moved = {name for name in DERIVED if np.abs(after[name] - before[name]).max() > 1e-12}
         assert moved - {field} <= set(EDITABLE[field]), field
 
@@ -66,7 +68,8 @@ def test_a_step_in_contact_agrees_as_well_as_before():
     assert_close(*step_both(mj_model, m)[:2])
 
     edits = random_edits(m, 0)
-    expected, edited = mxu.reference.edit_model(mj_model, **edits), mxu.edit_model(m, **edits)
+    expected = mxu.reference.edit_model(mj_model, **edits)
+    edited = mxu.edit_model(m, **edits)
     ours, in_c, contacts = step_both(expected, edited)
     assert contacts >= 2
     assert_close(ours, in_c)
@@ -102,7 +105,8 @@ def test_derivatives_under_vmap(linked):
 
 def test_heavier_bodies_keep_their_velocity():
     mj_model = from_xml(TWO_MASSES)
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
     heavier = m.replace(body_mass=1.2 * m.body_mass, body_inertia=1.2 * m.body_inertia)
     speed = jax.jit(lambda m: mjx.forward(m, d.replace(qvel=np.eye(6)[0])).sensordata[0])
     assert_close([speed(heavier), speed(mxu.set_const(heavier))], [np.array(1.2), np.array(1.0)])

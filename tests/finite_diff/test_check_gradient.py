@@ -8,7 +8,7 @@ import mjxutils as mxu
 from tests.oracles import assert_close
 
 
-def with_slope_times(factor, function):
+def with_derivative_times(factor, function):
     def scaled(x):
         value = function(x)
         return jax.lax.stop_gradient(value) + factor * (value - jax.lax.stop_gradient(value))
@@ -32,16 +32,16 @@ CASES = {
         np.array([1.0, 2.0]),
         "wrong",
     ),
-    "corner": (jnp.abs, 0.0, "kink"),
-    "small corner on a curve": (lambda x: jnp.exp(x) + 0.1 * jax.nn.relu(x - 1), 1.0, "kink"),
+    "absolute value": (jnp.abs, 0.0, "kink"),
+    "small kink on a curve": (lambda x: jnp.exp(x) + 0.1 * jax.nn.relu(x - 1), 1.0, "kink"),
     "jump": (lambda x: x + jnp.floor(x), 1.0, "kink"),
     "jump between flats": (jnp.sign, 0.0, "kink"),
     "small jump": (lambda x: x + 0.01 * jnp.floor(x), 1.0, "kink"),
     "edge of the domain": (jnp.sqrt, 0.0, "kink"),
     "tip of a cone": (jnp.linalg.norm, np.zeros(2), "kink"),
-    "off by 2 %": (with_slope_times(1.02, jnp.sin), 0.3, "wrong"),
-    "small and off": (with_slope_times(2, lambda x: 1e-3 * x), 0.3, "wrong"),
-    "off at a corner": (with_slope_times(3, lambda x: 2 * x + jnp.abs(x)), 0.0, "wrong"),
+    "off by 2 %": (with_derivative_times(1.02, jnp.sin), 0.3, "wrong"),
+    "small and off": (with_derivative_times(2, lambda x: 1e-3 * x), 0.3, "wrong"),
+    "off at a kink": (with_derivative_times(3, lambda x: 2 * x + jnp.abs(x)), 0.0, "wrong"),
     "NaN from a dead branch": (lambda x: jnp.where(x < 0, x, jnp.sqrt(x)), -1.0, "wrong"),
     "MJX's rotation at rest": (
         lambda v: mjx_math.quat_integrate(jnp.eye(4)[0], v, 1.0),
@@ -95,12 +95,12 @@ def test_names_the_worst_entry_even_beside_a_large_one():
     assert report.entry in str(report)
 
 
-def test_a_kink_shows_both_slopes():
+def test_a_kink_shows_both_derivatives():
     report = mxu.check_gradient(lambda x: jnp.maximum(2 * x, -x), 0.0)
     assert_close([report.left, report.right], [-1, 2])
 
 
-def test_a_mode_that_jax_refuses_is_reported_and_the_other_checked():
+def test_a_mode_that_jax_rejects_is_reported_and_the_other_checked():
     report = mxu.check_gradient(
         lambda x: jax.lax.while_loop(lambda y: y < 5, lambda y: 2 * y, x), 1.0
     )
@@ -121,7 +121,7 @@ def test_epsilon_reaches_a_small_scale():
     assert mxu.check_gradient(function, np.float32(1e-7), epsilon=1e-9)
 
 
-def test_refusals():
+def test_bad_input_raises():
     with pytest.raises(ValueError, match=r"f\[1\] is not finite"):
         mxu.check_gradient(jnp.log, np.array([1, -1]))
     with pytest.raises(TypeError, match="outside jit"):

@@ -1,5 +1,6 @@
 import functools
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -27,7 +28,7 @@ def rosenbrock(x):
     return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
 
 
-def softmax_slope(x):
+def softmax_jacobian(x):
     weights = scipy.special.softmax(x)
     return np.diag(weights) - np.outer(weights, weights)
 
@@ -38,7 +39,7 @@ def tip(lib, qpos):
 
 SMOOTH = {
     "Rosenbrock": (rosenbrock, scipy.optimize.rosen_der, scipy.optimize.rosen_hess),
-    "log-sum-exp": (jax.nn.logsumexp, scipy.special.softmax, softmax_slope),
+    "log-sum-exp": (jax.nn.logsumexp, scipy.special.softmax, softmax_jacobian),
     "frame position": (
         functools.partial(tip, mxu),
         functools.partial(differences, functools.partial(tip, mxu.reference)),
@@ -104,12 +105,10 @@ def test_pytrees_are_laid_out_as_in_jax(lib, name):
         )
 
     x = {"gain": 2, "state": (np.arange(6).reshape(2, 3), np.array([0.5]))}
-    found, expected = (
-        getattr(lib, name)(function, x),
-        KINDS[name](function)(jax.tree.map(jnp.float64, x)),
-    )
-    assert jax.tree.structure(found) == jax.tree.structure(expected)
-    assert_close(jax.tree.leaves(found), jax.tree.leaves(expected), 1e-6)
+    found = getattr(lib, name)(function, x)
+    expected = KINDS[name](function)(jax.tree.map(jnp.float64, x))
+    chex.assert_trees_all_equal_structs(found, expected)
+    assert_close(found, expected, 1e-6)
 
 
 def test_a_step_for_each_leaf(lib):
@@ -124,7 +123,8 @@ def test_a_step_for_each_leaf(lib):
 @pytest.mark.parametrize("name", KINDS)
 @pytest.mark.parametrize("batch_size", [None, 1, 4, 1000])
 def test_the_function_is_traced_once_whatever_the_batch_size(name, batch_size):
-    calls, x = [], np.linspace(-1, 1, 5)
+    calls = []
+    x = np.linspace(-1, 1, 5)
 
     def counted(x):
         calls.append(x.shape)
@@ -137,8 +137,8 @@ def test_the_function_is_traced_once_whatever_the_batch_size(name, batch_size):
 
 
 def test_differences_can_be_differentiated():
-    slope = jax.jacobian(functools.partial(mxu.finite_difference_gradient, cubic))
-    assert_close(slope(np.array([1.0, 2.0])), np.array([[6, 4], [4, 2]]), 1e-8)
+    derivative = jax.jacobian(functools.partial(mxu.finite_difference_gradient, cubic))
+    assert_close(derivative(np.array([1.0, 2.0])), np.array([[6, 4], [4, 2]]), 1e-8)
 
 
 @pytest.mark.parametrize(
@@ -153,12 +153,12 @@ def test_differences_can_be_differentiated():
         (jnp.sum, np.ones(2), {"batch_size": 0}, "batch_size must be an integer from 1"),
     ],
 )
-def test_refusals(function, x, options, message):
+def test_bad_input_raises(function, x, options, message):
     with pytest.raises(ValueError, match=message):
         mxu.finite_difference_gradient(function, x, **options)
 
 
-def test_an_infinite_limit_has_no_slope(lib):
+def test_an_infinite_limit_has_no_derivative(lib):
     def limited(x):
         return x[0] / (1 + (x[0] / x[1]) ** 2)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import mjxutils as mxu
+from mjxutils import reference
 from tests.mjcf.files import spec_of
 from tests.oracles import assert_close, differences
 
-twin = mxu.reference
 LINK = '<body pos=".3 0 0"><joint name="{}" axis="0 0 1" range="{}"/><geom size=".05"/>'
 TIP = '<site name="tip" pos=".3 0 0"/>'
 
@@ -26,7 +26,7 @@ def test_almost_all_reachable_poses_of_an_arm(robots_folder):
     low, high = m.jnt_range.T
 
     def poses(qposes):
-        rows = [twin.compute_frame_pose(m, q, "attachment_site", "site") for q in qposes]
+        rows = [reference.compute_frame_pose(m, q, "attachment_site", "site") for q in qposes]
         return jax.tree.map(lambda *x: np.stack(x), *rows)
 
     targets = poses(np.random.default_rng(0).uniform(low, high, (512, 7)))
@@ -38,26 +38,27 @@ def test_almost_all_reachable_poses_of_an_arm(robots_folder):
     assert (qposes.dtype, success.mean() >= 0.99) == (np.float32, True)
     assert ((low - 1e-6 <= qposes) & (qposes <= high + 1e-6)).all()
     reached = poses(qposes)
-    turns = twin.rotations.quat_mul(reached.quat, twin.rotations.quat_inv(targets.quat))
+    turns = reference.rotations.quat_mul(reached.quat, reference.rotations.quat_inv(targets.quat))
     true = [
         np.linalg.norm(x, axis=1)
-        for x in (reached.pos - targets.pos, twin.rotations.quat_log(turns))
+        for x in (reached.pos - targets.pos, reference.rotations.quat_log(turns))
     ]
     assert_close(tuple(error), true, 1e-5)
     assert (true[0][success].max() < 1.1e-4, true[1][success].max() < 1.1e-3) == (True, True)
 
 
-def test_a_humanoid_reaches_with_both_feet_held(robots_folder):
+def test_a_humanoid_reaches_with_both_feet_fixed(robots_folder):
     m = mujoco.MjModel.from_xml_path(str(robots_folder / "g1/g1.xml"))
-    sites, start = ["left_foot", "right_foot", "right_palm"], m.key_qpos[0]
-    pos, quat = twin.compute_frame_pose(m, start, sites, "site")
+    sites = ["left_foot", "right_foot", "right_palm"]
+    start = m.key_qpos[0]
+    pos, quat = reference.compute_frame_pose(m, start, sites, "site")
     pos[2] = 0.5, -0.1, 0.45
     options = {"orientation_weight": [1, 1, 0], "posture": start}
     result = jax.jit(lambda pos: mxu.solve_ik(m, start, sites, "site", pos, quat, **options))(pos)
-    reached = twin.compute_frame_pose(m, result.qpos, sites, "site")
+    reached = reference.compute_frame_pose(m, result.qpos, sites, "site")
     assert result.success
     assert_close((reached.pos, reached.quat[:2]), (pos, quat[:2]), 1e-3)
-    assert twin.compute_limit_distances(m, result.qpos).min() >= 0
+    assert reference.compute_limit_distances(m, result.qpos).min() >= 0
     assert np.linalg.norm(result.qpos[:3] - start[:3]) > 0.05
 
 
@@ -68,7 +69,8 @@ def test_batches_equal_vmap_and_a_bad_target_harms_no_other():
     def solve(pos):
         return mxu.solve_ik(ARM, BENT, "tip", "site", pos)
 
-    batched, mapped = jax.jit(solve)(targets), jax.jit(jax.vmap(solve))(targets)
+    batched = jax.jit(solve)(targets)
+    mapped = jax.jit(jax.vmap(solve))(targets)
     np.testing.assert_equal(np.array(batched.success), mapped.success)
     assert 0.3 < batched.success.mean() < 0.8
     assert_close(batched.qpos, mapped.qpos, 1e-6)
@@ -84,7 +86,7 @@ def test_an_unreachable_target_gives_the_nearest_pose(lib):
 
 
 def test_subsets_limits_and_weights(lib):
-    target = twin.compute_frame_pose(ARM, [0.1, -0.5, 0.5], "tip", "site")
+    target = reference.compute_frame_pose(ARM, [0.1, -0.5, 0.5], "tip", "site")
     problem = ARM, BENT, "tip", "site", *target
     assert_close(lib.solve_ik(*problem, joints="j1", limits=False).qpos, [0.1, -0.5, 0.5], 1e-3)
     blocked = lib.solve_ik(*problem, joints="j1", orientation_weight=0)
@@ -96,7 +98,7 @@ def test_subsets_limits_and_weights(lib):
 @pytest.mark.parametrize(("angle", "success"), [(0.5, True), (1.5, False)])
 def test_a_ball_joint_and_its_limit(lib, angle, success):
     m = spec_of(f'<body><joint type="ball" range="0 60"/><geom size="1"/>{TIP}</body>').compile()
-    quat = twin.rotations.quat_exp([0, 0.6 * angle, 0.8 * angle])
+    quat = reference.rotations.quat_exp([0, 0.6 * angle, 0.8 * angle])
     result = lib.solve_ik(m, m.qpos0, "tip", "site", quat=-2 * quat, restarts=1)
     assert result.success == success
     assert_close(result.error.orientation, max(angle - np.pi / 3, 0), 0.01)
@@ -107,16 +109,20 @@ def test_a_ball_joint_and_its_limit(lib, angle, success):
     [([0.9, 0.4], [0.2, 0.8, 0.1]), ([0.9, 0.4], [0.2, -0.5, 1]), ([1.2, 0.9], BENT)],
     ids=["posture", "at a limit", "unreachable"],
 )
-def test_derivatives(slopes_of_arm, target, posture):
+def test_derivatives(solution_and_jacobians, target, posture):
     x = np.r_[target, posture]
-    qpos, forward, reverse = slopes_of_arm(x)
-    expected = twin.solve_ik(ARM, BENT, "tip", "site", [*target, 0], posture=posture, restarts=0)
+    qpos, forward, reverse = solution_and_jacobians(x)
+    expected = reference.solve_ik(
+        ARM, BENT, "tip", "site", [*target, 0], posture=posture, restarts=0
+    )
     assert_close(qpos, expected.qpos if expected.success else [np.pi / 4, 0, 0], 1e-3)
-    assert_close((forward, reverse), [differences(lambda x: slopes_of_arm(x)[0], x)] * 2, 1e-4)
+    assert_close(
+        (forward, reverse), [differences(lambda x: solution_and_jacobians(x)[0], x)] * 2, 1e-4
+    )
 
 
 @pytest.fixture(scope="module")
-def slopes_of_arm():
+def solution_and_jacobians():
     def solve(x):
         pos = x[:2] @ np.eye(2, 3)
         return mxu.solve_ik(
@@ -131,9 +137,11 @@ def test_without_a_posture_the_derivative_is_the_pseudo_inverse():
         qpos = mxu.solve_ik(ARM, BENT, "tip", "site", pos).qpos
         return qpos, qpos
 
-    slopes, qpos = jax.jit(jax.jacrev(solve, has_aux=True))(np.array([0.9, 0.4, 0]))
+    jacobian, qpos = jax.jit(jax.jacrev(solve, has_aux=True))(np.array([0.9, 0.4, 0]))
     assert_close(
-        slopes, np.linalg.pinv(twin.compute_frame_jacobian(ARM, qpos, "tip", "site").jacp), 1e-6
+        jacobian,
+        np.linalg.pinv(reference.compute_frame_jacobian(ARM, qpos, "tip", "site").jacp),
+        1e-6,
     )
 
 
@@ -147,17 +155,17 @@ def test_without_a_posture_the_derivative_is_the_pseudo_inverse():
         ({"pos": np.zeros(3), "position_weight": [1, 2]}, "position_weight has shape"),
     ],
 )
-def test_refusals(lib, options, message):
+def test_bad_input_raises(lib, options, message):
     with pytest.raises(ValueError, match=message):
         lib.solve_ik(ARM, BENT, "tip", "site", **options)
 
 
-def test_a_fingers_derivatives_in_float32_by_its_target_and_by_a_held_joint():
+def test_a_fingers_derivatives_in_float32_by_its_target_and_by_a_fixed_joint():
     finger = planar("-170 170", "0 100", "-120 120")
     finger.body_pos /= 10
     finger.site_pos /= 10
-    pos = twin.compute_frame_pose(finger, BENT, "tip", "site").pos
-    jacobian = twin.compute_frame_jacobian(finger, BENT, "tip", "site").jacp
+    pos = reference.compute_frame_pose(finger, BENT, "tip", "site").pos
+    jacobian = reference.compute_frame_jacobian(finger, BENT, "tip", "site").jacp
     inverse = np.linalg.pinv(jacobian[:, 1:])
 
     def solve(*x):

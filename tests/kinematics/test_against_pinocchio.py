@@ -18,17 +18,21 @@ def se3(pos, quat=(1.0, 0, 0, 0)):
 
 def to_pinocchio(m, d, site):
     """The same tree, with `qpos` in Pinocchio's order, and the id of a frame at the site."""
-    model, q = pin.Model(), []
+    model = pin.Model()
+    q = []
     bodies = {0: (0, pin.SE3.Identity())}  # each body's joint, and its pose in that joint
     for body in range(1, m.nbody):
-        parent, placement = bodies[m.body_parentid[body]]
-        placement = placement * se3(m.body_pos[body], m.body_quat[body])
+        parent, pose = bodies[m.body_parentid[body]]
+        pose = pose * se3(m.body_pos[body], m.body_quat[body])
         if m.body_mocapid[body] >= 0:
-            placement = se3(d.xpos[body], d.xquat[body])
+            pose = se3(d.xpos[body], d.xquat[body])
         for joint in range(m.body_jntadr[body], m.body_jntadr[body] + m.body_jntnum[body]):
-            kind, axis, qpos = m.jnt_type[joint], m.jnt_axis[joint], d.joint(joint).qpos
+            kind = m.jnt_type[joint]
+            axis = m.jnt_axis[joint]
+            qpos = d.joint(joint).qpos
             if kind == FREE:
-                added, placement = pin.JointModelFreeFlyer(), pin.SE3.Identity()
+                added = pin.JointModelFreeFlyer()
+                pose = pin.SE3.Identity()
                 q += [*qpos[:3], *np.roll(qpos[3:], -1)]
             elif kind == BALL:
                 added = pin.JointModelSpherical()
@@ -41,26 +45,30 @@ def to_pinocchio(m, d, site):
                 )
                 added = make(*axis)
                 q += [qpos[0] - m.qpos0[m.jnt_qposadr[joint]]]
-            parent = model.addJoint(parent, added, placement * se3(m.jnt_pos[joint]), f"j{joint}")
-            placement = se3(-m.jnt_pos[joint])
-        bodies[body] = parent, placement
-    parent, placement = bodies[m.site_bodyid[site]]
-    placement = placement * se3(m.site_pos[site], m.site_quat[site])
-    return model, np.array(q), model.addFrame(pin.Frame("site", parent, placement, pin.OP_FRAME))
+            parent = model.addJoint(parent, added, pose * se3(m.jnt_pos[joint]), f"j{joint}")
+            pose = se3(-m.jnt_pos[joint])
+        bodies[body] = parent, pose
+    parent, pose = bodies[m.site_bodyid[site]]
+    pose = pose * se3(m.site_pos[site], m.site_quat[site])
+    return model, np.array(q), model.addFrame(pin.Frame("site", parent, pose, pin.OP_FRAME))
 
 
 @pytest.mark.parametrize("ref", REFS)
 def test_conventions(zoo, ref):
-    mj_data, site = zoo.mj_data, zoo.mj_model.site("grip").id
+    mj_data = zoo.mj_data
+    site = zoo.mj_model.site("grip").id
     model, q, frame = to_pinocchio(zoo.mj_model, mj_data, site)
 
     # Pinocchio's free joint has its linear velocity in the body's axes: v = basis @ qvel.
-    basis, basis_dot = np.eye(model.nv), np.zeros((model.nv, model.nv))
+    basis = np.eye(model.nv)
+    basis_dot = np.zeros((model.nv, model.nv))
     basis[:3, :3] = mj_data.body("base").xmat.reshape(3, 3).T
     basis_dot[:3, :3] = -pin.skew(mj_data.qvel[3:6]) @ basis[:3, :3]
-    v, a = basis @ mj_data.qvel, basis @ mj_data.qacc + basis_dot @ mj_data.qvel
+    v = basis @ mj_data.qvel
+    a = basis @ mj_data.qacc + basis_dot @ mj_data.qvel
 
-    data, at = model.createData(), (frame, REFS[ref])
+    data = model.createData()
+    at = (frame, REFS[ref])
     pin.computeJointJacobiansTimeVariation(model, data, q, v)
     pin.forwardKinematics(model, data, q, v, a)
     pin.updateFramePlacements(model, data)
@@ -76,7 +84,7 @@ def test_conventions(zoo, ref):
         names = "velocity", "jacobian", "jacobian_dot", "acceleration"
         return [getattr(library, f"get_frame_{n}")(m, d, site, "site", ref=ref) for n in names]
 
-    def swept(qpos, qvel):
+    def from_qpos(qpos, qvel):
         return [
             mxu.compute_frame_velocity(zoo.m, qpos, qvel, site, "site", ref=ref),
             mxu.compute_frame_jacobian(zoo.m, qpos, site, "site", ref=ref),
@@ -86,6 +94,6 @@ def test_conventions(zoo, ref):
     for results in (
         read(mxu.reference, zoo.mj_model, mj_data),
         jax.jit(lambda d: read(mxu, zoo.m, d))(zoo.d),
-        jax.jit(swept)(zoo.d.qpos, zoo.d.qvel),
+        jax.jit(from_qpos)(zoo.d.qpos, zoo.d.qvel),
     ):
         assert_close([np.concatenate(halves) for halves in results], expected[: len(results)])

@@ -1,4 +1,4 @@
-"""Bad input is refused while tracing, with its cause."""
+"""Bad input raises while tracing, with its cause."""
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ def twice(tree):
     return jax.tree.map(lambda x: jnp.stack([x, x]), tree)
 
 
-# Each is given the library, its model and its data. The twins must refuse these too.
+# Each is given the library, its model and its data. The reference must reject these too.
 SHARED = {
     "no site is named 'grop'.*'grip'": lambda f, m, d: f.get_frame_pose(m, d, "grop", "site"),
     "frame_type must be one of 'body'": lambda f, m, d: f.get_frame_pose(m, d, "grip", "xbody"),
@@ -76,7 +76,7 @@ ONLY_JAX = {
 
 
 @pytest.mark.parametrize("message", SHARED)
-def test_both_libraries_refuse(zoo, message):
+def test_both_libraries_raise(zoo, message):
     with pytest.raises(ValueError, match=message):
         jax.eval_shape(lambda d: SHARED[message](mxu, zoo.m, d), zoo.d)
     with pytest.raises(ValueError, match=message):

@@ -28,7 +28,9 @@ def test_setters_touch_nothing_else(zoo):
     d = mxu.set_joint_qvel(zoo.m, d, "wrist", 0)
     d = mxu.set_actuator_ctrl(zoo.m, d, "push", 7)
     qpos, qvel, ctrl = (np.array(x) for x in (zoo.d.qpos, zoo.d.qvel, zoo.d.ctrl))
-    qpos[8:14], qvel[7:10], ctrl[1] = [0, 1, 0, 0, 0.25, 0.25], 0, 7
+    qpos[8:14] = [0, 1, 0, 0, 0.25, 0.25]
+    qvel[7:10] = 0
+    ctrl[1] = 7
     assert_close((d.qpos, d.qvel, d.ctrl), (qpos, qvel, ctrl))
 
 
@@ -53,17 +55,21 @@ def test_control_of_an_actuator_after_one_with_several_inputs():
 
 @pytest.mark.parametrize("library", [mxu, mxu.reference])
 def test_custom_configuration(zoo, library):
-    m, make = zoo.mj_model, library.custom_configuration_vector
-    rest, raised = m.qpos0.copy(), m.key("raised").qpos.copy()
+    m = zoo.mj_model
+    make = library.custom_configuration_vector
+    rest = m.qpos0.copy()
+    raised = m.key("raised").qpos.copy()
     assert_close(make(m), rest)
-    rest[7], raised[7:12], raised[13] = 0.1, [0.1, 0, 0, 1, 0], 2
+    rest[7] = 0.1
+    raised[7:12] = [0.1, 0, 0, 1, 0]
+    raised[13] = 2
     assert_close(make(m, {"arm/swing": 0.1}), rest)
     assert_close(make(m, "raised", {"arm/swing": 0.1}, wag=2, wrist=[0, 0, 1, 0]), raised)
 
 
 def test_custom_configuration_is_differentiable(zoo):
-    slope = jax.jacrev(lambda x: mxu.custom_configuration_vector(zoo.m, "raised", wag=x))(0.0)
-    assert_close(slope, np.eye(zoo.m.nq)[13])
+    derivative = jax.jacrev(lambda x: mxu.custom_configuration_vector(zoo.m, "raised", wag=x))(0.0)
+    assert_close(derivative, np.eye(zoo.m.nq)[13])
 
 
 def draw(m, count=4000):

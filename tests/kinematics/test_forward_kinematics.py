@@ -1,5 +1,6 @@
-"""The sweep on shapes of tree and choices of frame that the comparison of all frames misses."""
+"""Forward kinematics on the trees and frames that the comparison of all frames misses."""
 
+import chex
 import jax
 import jax.numpy as jnp
 import mujoco
@@ -8,10 +9,9 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from mjxutils import reference
 from tests import models
 from tests.oracles import assert_close
-
-twin = mxu.reference
 
 
 def everything(library, m, qpos, qvel, frames, frame_type, ref="local_world_aligned", **mocap):
@@ -29,14 +29,15 @@ def assert_like_c(m, d, *frame, tolerance=1e-9):
         return everything(mxu, m, qpos, qvel, *frame, **mocap)
 
     mocap = models.mocap_of(d)
-    expected = everything(twin, m, d.qpos, d.qvel, *frame, **mocap)
+    expected = everything(reference, m, d.qpos, d.qvel, *frame, **mocap)
     assert_close(jax.jit(ours)(d.qpos, d.qvel, mocap), expected, tolerance)
 
 
 @pytest.mark.parametrize("seed", range(15))
 def test_a_few_frames_of_a_random_tree(seed):
     """Fifteen seeds run through each type in each convention, for one frame or for three."""
-    m, rng = models.random_tree(100 + seed, 16), np.random.default_rng(seed)
+    m = models.random_tree(100 + seed, 16)
+    rng = np.random.default_rng(seed)
     frames = rng.integers(16, size=3) if seed % 2 else int(rng.integers(3, 16))
     view = mxu.SUPPORTED_FRAMES[seed % 5], mxu.SUPPORTED_REFS[seed % 3]
     assert_like_c(m, models.random_data(m, seed), frames, *view)
@@ -68,12 +69,13 @@ def test_edge_frames(zoo, frames):
 )
 def test_shapes_of_tree(parents, tolerance):
     m = models.tree_of(parents)
-    qpos, frame = models.random_data(m).qpos, (m.nbody - 1, "body")
+    qpos = models.random_data(m).qpos
+    frame = (m.nbody - 1, "body")
 
     def run(library, qpos):
         return library.compute_body_poses(m, qpos), library.compute_frame_jacobian(m, qpos, *frame)
 
-    assert_close(jax.jit(lambda q: run(mxu, q))(qpos), run(twin, qpos), tolerance)
+    assert_close(jax.jit(lambda q: run(mxu, q))(qpos), run(reference, qpos), tolerance)
 
 
 def test_program_does_not_grow_with_depth():
@@ -88,7 +90,8 @@ def test_program_does_not_grow_with_depth():
 
 def test_child_of_a_mocap_body_follows_it():
     mj_model = models.from_xml(models.MOCAP_CHILD)
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
     d = d.replace(mocap_pos=jnp.array([[5.0, 5, 5]]))
     assert_close(mxu.compute_frame_pose(m, d.qpos, "tip", "body").pos, [0, 2, 2])
     moved = mxu.compute_frame_pose(m, d.qpos, "tip", "body", mocap_pos=d.mocap_pos)
@@ -97,7 +100,7 @@ def test_child_of_a_mocap_body_follows_it():
 
 
 @pytest.mark.parametrize("factor", [0.0, 3.0])
-def test_quaternions_are_normalised_on_reading(zoo, factor):
+def test_quaternions_are_normalized_on_reading(zoo, factor):
     d = models.random_data(zoo.mj_model)
     d.qpos[[*range(3, 7), *range(8, 12)]] *= factor
     d.mocap_quat *= factor
@@ -107,7 +110,7 @@ def test_quaternions_are_normalised_on_reading(zoo, factor):
 @pytest.mark.parametrize(
     "path", ["anymal_c/anymal_c.xml", "shadow_hand/scene_right.xml", "dm_cartpole/cartpole.xml"]
 )
-def test_robots_that_mjx_refuses(robots_folder, path):
+def test_robots_that_mjx_rejects(robots_folder, path):
     m = mujoco.MjModel.from_xml_path(str(robots_folder / path))
     with pytest.raises(NotImplementedError):
         mjx.put_model(m)
@@ -115,15 +118,15 @@ def test_robots_that_mjx_refuses(robots_folder, path):
 
 
 @pytest.mark.parametrize("body", ["world", "arm", "marker", "handle", []], ids=str)
-def test_centre_of_mass_of_one_subtree(zoo, body):
+def test_center_of_mass_of_one_subtree(zoo, body):
     def run(library, qpos):
         m = zoo.mj_model
         return library.compute_com(m, qpos, body), library.compute_com_jacobian(m, qpos, body)
 
-    assert_close(jax.jit(lambda q: run(mxu, q))(zoo.d.qpos), run(twin, zoo.mj_data.qpos))
+    assert_close(jax.jit(lambda q: run(mxu, q))(zoo.d.qpos), run(reference, zoo.mj_data.qpos))
 
 
-def test_refresh_mends_the_step_old_frames():
+def test_refresh_updates_the_frames_that_a_step_left_stale():
     mj_model = models.tree_of([0, 1])
     _, mj_data, m, d = models.scene(mj_model)
     stepped = jax.jit(lambda d: mjx.step(m, d))(d)
@@ -135,34 +138,36 @@ def test_refresh_mends_the_step_old_frames():
 
     assert np.abs(stepped.xpos - mj_data.xpos).max() > 1e-6
     fresh = jax.jit(lambda d: mxu.refresh_kinematics(m, d))(stepped)
-    assert_close(observe(mxu, m, fresh), observe(twin, mj_model, mj_data))
-    for new, old in zip(jax.tree.leaves(fresh), jax.tree.leaves(stepped), strict=True):
-        assert (new.shape, new.dtype) == (old.shape, old.dtype)
+    assert_close(observe(mxu, m, fresh), observe(reference, mj_model, mj_data))
+    chex.assert_trees_all_equal_shapes_and_dtypes(fresh, stepped)
 
 
-def test_one_nan_state_leaves_its_neighbours_alone(zoo):
+def test_one_nan_state_leaves_its_neighbors_alone(zoo):
     batch = jnp.stack([zoo.d.qpos, zoo.d.qpos * jnp.nan])
     jacp, _ = jax.jit(jax.vmap(lambda q: mxu.compute_frame_jacobian(zoo.m, q, "grip", "site")))(
         batch
     )
-    assert_close(jacp[0], twin.get_frame_jacobian(zoo.mj_model, zoo.mj_data, "grip", "site").jacp)
+    assert_close(
+        jacp[0], reference.get_frame_jacobian(zoo.mj_model, zoo.mj_data, "grip", "site").jacp
+    )
     assert np.isnan(jacp[1]).any()
 
 
 def test_integer_qpos_is_read_as_floats():
     m = models.tree_of([0, 1])
-    assert_close(mxu.compute_body_poses(m, [1, 2]), twin.compute_body_poses(m, [1, 2]))
+    assert_close(mxu.compute_body_poses(m, [1, 2]), reference.compute_body_poses(m, [1, 2]))
 
 
-def test_a_distant_body_costs_its_neighbours_no_precision():
+def test_a_distant_body_costs_its_neighbors_no_precision():
     mj_model = models.from_xml("""<mujoco><worldbody>
       <body name="far" pos="1e5 0 0"><freejoint/><geom size="1"/></body>
       <body name="near"><joint axis="1 2 3"/><geom size=".1" pos=".3 .2 .1"/></body>
     </worldbody></mujoco>""")
     with jax.enable_x64(False):
         _, mj_data, m, d = models.scene(mj_model)
-        frames, fresh = (["far", "near"], "inertial"), mxu.refresh_kinematics(m, d)
-        expected = twin.get_frame_jacobian(mj_model, mj_data, "near", "inertial").jacp
+        frames = (["far", "near"], "inertial")
+        fresh = mxu.refresh_kinematics(m, d)
+        expected = reference.get_frame_jacobian(mj_model, mj_data, "near", "inertial").jacp
         assert_close(mxu.compute_frame_jacobian(m, d.qpos, *frames).jacp[1], expected, 1e-6)
         assert_close(mxu.get_frame_jacobian(m, fresh, *frames).jacp[1], expected, 1e-6)
 

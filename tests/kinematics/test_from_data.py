@@ -8,11 +8,11 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from mjxutils import reference
 from tests import models
 from tests.oracles import assert_close, differences
 
-twin = mxu.reference
-READERS = [
+GETTERS = [
     "get_frame_pose",
     "get_frame_velocity",
     "get_frame_acceleration",
@@ -21,10 +21,10 @@ READERS = [
 ]
 
 
-@pytest.fixture(params=["jax", "twin"])
+@pytest.fixture(params=["jax", "reference"])
 def side(request, zoo):
     """A library with its own kind of model and data."""
-    return (mxu, zoo.m, zoo.d) if request.param == "jax" else (twin, zoo.mj_model, zoo.mj_data)
+    return (mxu, zoo.m, zoo.d) if request.param == "jax" else (reference, zoo.mj_model, zoo.mj_data)
 
 
 def test_agrees_with_mujocos_sensors(side, zoo):
@@ -34,21 +34,21 @@ def test_agrees_with_mujocos_sensors(side, zoo):
         return tuple(zoo.mj_data.sensor(name).data for name in names)
 
     grip = m, d, "grip", "site"
-    assert_close(library.get_frame_pose(*grip).quat, sensed("attitude"))
+    assert_close(library.get_frame_pose(*grip).quat, *sensed("attitude"))
     assert_close(library.get_relative_pose(*grip, "upper", "geom"), sensed("offset", "twist"))
     assert_close(library.get_frame_velocity(*grip, ref="local"), sensed("speed", "spin"))
-    felt = library.get_frame_acceleration(*grip, ref="local", proper=True)
-    assert_close(felt.linear, sensed("felt"))
+    proper = library.get_frame_acceleration(*grip, ref="local", proper=True)
+    assert_close(proper.linear, *sensed("felt"))
 
 
 def test_reads_what_mjx_forward_wrote(zoo):
     def read(library, m, d):
-        return [getattr(library, name)(m, d, "eye", "camera") for name in READERS]
+        return [getattr(library, name)(m, d, "eye", "camera") for name in GETTERS]
 
     blank = mjx.make_data(zoo.mj_model).replace(qpos=zoo.d.qpos, qvel=zoo.d.qvel)
     forwarded = jax.jit(lambda d: mjx.fwd_velocity(zoo.m, mjx.fwd_position(zoo.m, d)))(blank)
     ours = jax.jit(lambda d: read(mxu, zoo.m, d))(forwarded.replace(qacc=zoo.d.qacc))
-    assert_close(ours, read(twin, zoo.mj_model, zoo.mj_data))
+    assert_close(ours, read(reference, zoo.mj_model, zoo.mj_data))
 
 
 @pytest.mark.parametrize("ref", mxu.SUPPORTED_REFS)
@@ -57,8 +57,10 @@ def test_jacobian_dot_is_the_rate_of_the_jacobian(side, zoo, ref):
     library, m, d = side
 
     def jacobian(time):
-        qpos = twin.integrate_pos(zoo.mj_model, zoo.mj_data.qpos, zoo.mj_data.qvel, time[0])
-        return np.array(twin.compute_frame_jacobian(zoo.mj_model, qpos, "grip", "site", ref=ref))
+        qpos = reference.integrate_pos(zoo.mj_model, zoo.mj_data.qpos, zoo.mj_data.qvel, time[0])
+        return np.array(
+            reference.compute_frame_jacobian(zoo.mj_model, qpos, "grip", "site", ref=ref)
+        )
 
     found = library.get_frame_jacobian_dot(m, d, "grip", "site", ref=ref)
     assert_close(np.array(found), differences(jacobian, [0.0])[..., 0])
@@ -73,14 +75,14 @@ def test_gravity_at_rest_and_in_free_fall(disable, gravity):
     )
     mj_model.opt.disableflags = int(disable)
     _, mj_data, m, d = models.scene(mj_model)
-    for library, *state in ((mxu, m, d), (twin, mj_model, mj_data)):
+    for library, *state in ((mxu, m, d), (reference, mj_model, mj_data)):
         plain = library.get_frame_acceleration(*state, [0, 1], "body").linear
         proper = library.get_frame_acceleration(*state, [0, 1], "body", proper=True).linear
         assert_close(plain, np.array([[0, 0, 0], [0, 0, gravity]]))
         assert_close(proper, np.array([[0, 0, -gravity], [0, 0, 0]]))
 
 
-@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("name", GETTERS)
 @pytest.mark.parametrize(
     ("frame_type", "good", "bad"), [("site", 1, [-1, 2]), ("camera", 1, [0, 7])]
 )
@@ -88,10 +90,10 @@ def test_traced_ids(zoo, name, frame_type, good, bad):
     def read(ids):
         return getattr(mxu, name)(zoo.m, zoo.d, ids, frame_type)
 
-    expected = getattr(twin, name)(zoo.mj_model, zoo.mj_data, good, frame_type)
+    expected = getattr(reference, name)(zoo.mj_model, zoo.mj_data, good, frame_type)
     for function in (read, jax.vmap(read)):
         found = jax.jit(function)(jnp.array([good, *bad]))
-        assert_close([half[0] for half in found], expected)
+        assert_close(jax.tree.map(lambda x: x[0], found), expected)
         assert all(np.isnan(half[1:]).all() for half in found)
 
 
@@ -104,13 +106,13 @@ def test_traced_bodies(zoo):
 
     ours = jax.jit(lambda body: read(mxu, zoo.m, zoo.d, body))
     for body in (3, 4):
-        assert_close(ours(body), read(twin, zoo.mj_model, zoo.mj_data, body))
+        assert_close(ours(body), read(reference, zoo.mj_model, zoo.mj_data, body))
     assert all(np.isnan(leaf).all() for leaf in jax.tree.leaves(ours(-1)))
 
 
 def test_point_jacobian_of_a_frames_origin(side, zoo):
     library, m, d = side
-    expected = twin.get_frame_jacobian(zoo.mj_model, zoo.mj_data, "grip", "site")
+    expected = reference.get_frame_jacobian(zoo.mj_model, zoo.mj_data, "grip", "site")
     assert_close(library.get_point_jacobian(m, d, d.site_xpos[1], "hand"), expected)
 
 
@@ -119,7 +121,7 @@ def test_com_jacobian_follows_edited_masses(zoo):
     heavier.body_mass[3] *= 5
     mujoco.mj_setConst(heavier, mujoco.MjData(heavier))
     m = zoo.m.replace(body_mass=jnp.array(heavier.body_mass))
-    expected = twin.compute_com_jacobian(heavier, zoo.mj_data.qpos, "base")
+    expected = reference.compute_com_jacobian(heavier, zoo.mj_data.qpos, "base")
     assert_close(mxu.get_subtree_com_jacobian(m, zoo.d, "base"), expected)
 
 

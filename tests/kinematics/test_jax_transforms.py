@@ -12,12 +12,12 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from mjxutils import reference
 from mjxutils.cli.cases import CASES
 from mjxutils.cli.samples import Sample, draw_inputs
 from tests import models
 from tests.oracles import assert_close, differences, flat
 
-twin = mxu.reference
 PARAMETERS = ("body_pos", "site_pos", "body_ipos", "jnt_pos", "qpos0", "body_mass")
 GRIP = "grip", "site"
 
@@ -61,20 +61,22 @@ def on_the_manifold(lib, m, d):
 
 def states(zoo):
     """At the identity and at rest; nearly a half turn from there; and anywhere."""
-    m, turn = zoo.mj_model, np.zeros(zoo.m.nv)
+    m = zoo.mj_model
+    turn = np.zeros(zoo.m.nv)
     turn[3:6] = turn[7:10] = (np.pi - 0.05) * np.array([2, -3, 6]) / 7
     yield m.qpos0, np.zeros(m.nv)
-    yield twin.integrate_pos(m, m.qpos0, turn, 1.0), np.zeros(m.nv)
+    yield reference.integrate_pos(m, m.qpos0, turn, 1.0), np.zeros(m.nv)
     yield zoo.mj_data.qpos, zoo.mj_data.qvel
 
 
 def edited_in_c(zoo, values):
-    m, d = copy.copy(zoo.mj_model), copy.copy(zoo.mj_data)
+    m = copy.copy(zoo.mj_model)
+    d = copy.copy(zoo.mj_data)
     for name, value in values.items():
         getattr(m if name in PARAMETERS else d, name)[:] = value
-    # By hand, since mj_setConst would also move the free joint's qpos0 and refuse some edits.
+    # By hand, since mj_setConst would also move the free joint's qpos0 and reject some edits.
     m.body_subtreemass[:] = [
-        m.body_mass[twin.get_subtree_body_ids(m, b)].sum() for b in range(m.nbody)
+        m.body_mass[reference.get_subtree_body_ids(m, b)].sum() for b in range(m.nbody)
     ]
     for flags in (m.body_sameframe, m.geom_sameframe, m.site_sameframe):
         flags[:] = int(mujoco.mjtSameFrame.mjSAMEFRAME_NONE)
@@ -100,7 +102,7 @@ def test_derivatives_by_state_and_parameters(zoo, quantities):
     directions = {name: 0.3 * rng.normal(size=shape) for name, shape in shapes.items()}
     directions["body_mass"] *= zoo.mj_model.body_mass
     directions["jnt_pos"][0] = 0  # a free joint has no anchor
-    weights = rng.normal(size=flat(quantities(twin, zoo.mj_model, zoo.mj_data)).size)
+    weights = rng.normal(size=flat(quantities(reference, zoo.mj_model, zoo.mj_data)).size)
 
     def moved(x, at):
         return {name: at[name] + x[i] * directions[name] for i, name in enumerate(directions)}
@@ -117,14 +119,14 @@ def test_derivatives_by_state_and_parameters(zoo, quantities):
     for qpos, qvel in states(zoo):
         at = start | {"qpos": qpos, "qvel": qvel}
 
-        def slope(x, at=at):
+        def gradient_in_c(x, at=at):
             return differences(
-                lambda y: flat(quantities(twin, *edited_in_c(zoo, moved(y, at)))) @ weights, x
+                lambda y: flat(quantities(reference, *edited_in_c(zoo, moved(y, at)))) @ weights, x
             )
 
         forward, reverse, second = derivatives(zero, at)
-        assert_close((forward, reverse), (slope(zero),) * 2, 1e-8)
-        assert_close(second, differences(lambda t: slope(zero + t), [0.0])[:, 0], 1e-6)
+        assert_close((forward, reverse), (gradient_in_c(zero),) * 2, 1e-8)
+        assert_close(second, differences(lambda t: gradient_in_c(zero + t), [0.0])[:, 0], 1e-6)
 
 
 @pytest.mark.parametrize("quantities", [from_qpos, from_qvel, from_data])
@@ -142,7 +144,7 @@ def test_vmap_over_models(zoo, quantities):
         pick = operator.itemgetter(i)
         assert_close(
             jax.tree.map(pick, found),
-            quantities(twin, *edited_in_c(zoo, jax.tree.map(pick, batch))),
+            quantities(reference, *edited_in_c(zoo, jax.tree.map(pick, batch))),
         )
 
 
@@ -150,7 +152,8 @@ def test_derivatives_by_axes_and_orientations(zoo):
     """Turning a hinge's axis, its body and a site, as a calibration would."""
 
     def pose(library, m, edit, turn):
-        rotations, quat = library.rotations, library.rotations.quat_exp(turn)
+        rotations = library.rotations
+        quat = library.rotations.quat_exp(turn)
         turned = {
             "jnt_axis": rotations.rotate(m.jnt_axis, quat),
             "body_quat": rotations.quat_mul(m.body_quat, quat),
@@ -167,7 +170,9 @@ def test_derivatives_by_axes_and_orientations(zoo):
     def ours(turn):
         return flat(pose(mxu, zoo.m, lambda values: zoo.m.replace(**values), turn), jnp)
 
-    expected = differences(lambda turn: flat(pose(twin, zoo.mj_model, in_c, turn)), np.zeros(3))
+    expected = differences(
+        lambda turn: flat(pose(reference, zoo.mj_model, in_c, turn)), np.zeros(3)
+    )
     assert_close(jax.jit(jax.jacrev(ours))(jnp.zeros(3)), expected)
 
 
@@ -178,7 +183,7 @@ def test_gradient_of_a_batch_is_the_jacobian(zoo):
         return jax.vmap(lambda q: mxu.compute_body_poses(zoo.m, q).pos[3, 2])(batch).sum()
 
     for qpos, gradient in zip(qposes, jax.jit(jax.grad(total_height))(qposes), strict=True):
-        jacp, _ = twin.compute_frame_jacobian(zoo.mj_model, qpos, "hand", "body")
+        jacp, _ = reference.compute_frame_jacobian(zoo.mj_model, qpos, "hand", "body")
         assert_close(gradient @ mxu.qvel_to_qdot_matrix(zoo.m, qpos), jacp[2])
 
 

@@ -44,7 +44,8 @@ def test_against_c(cone):
     bodies = STOOL.replace('condim="1"', 'condim="3"') if cone == "elliptic" else STOOL  # for MJX
     mj_model = spec_of(bodies, f'<option cone="{cone}" tolerance="1e-15"/>').compile()
     mj_data = forward(mj_model, qvel=0.02 * np.cos(np.arange(12)))
-    m, d = mjx.put_model(mj_model), put_state(mj_model, mj_data)
+    m = mjx.put_model(mj_model)
+    d = put_state(mj_model, mj_data)
     ours = jax.jit(lambda d: readings(mxu, m, mxu.forward(m, d)))(d)
     assert_close(ours, readings(mxu.reference, mj_model, mj_data), 1e-7)
     assert [x[0].tolist() for x in ours[2:4]] == [[True] * 5, [True, False]]
@@ -55,9 +56,10 @@ def test_against_c(cone):
     assert_close(np.r_[aligned.force, local.torque], mj_data.qfrc_constraint[:6], 1e-7)
 
 
-def test_slopes_through_a_step():
+def test_derivatives_through_a_step():
     mj_model = spec_of(STOOL, '<option tolerance="1e-15"/>').compile()
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
 
     def read(lib, m, d):
         pressure = lib.get_center_of_pressure(
@@ -65,17 +67,18 @@ def test_slopes_through_a_step():
         )
         return lib.get_contact_wrench(m, d, "leg", "body").torque.sum() + pressure.pos.sum()
 
-    slopes = jax.jit(jax.grad(lambda x: read(mxu, m, mxu.step(m, d.replace(qvel=x)))))
+    gradient = jax.jit(jax.grad(lambda x: read(mxu, m, mxu.step(m, d.replace(qvel=x)))))
     qvel = 0.02 * np.cos(np.arange(12))
     expected = differences(
         lambda x: read(mxu.reference, mj_model, forward(mj_model, qvel=x)), qvel, 1e-6
     )
-    assert_close(slopes(qvel), expected, 1e-5)
+    assert_close(gradient(qvel), expected, 1e-5)
 
 
 def test_a_standing_go1_is_carried_by_its_feet(robots_folder):
     mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / "go1/go1.xml"))
-    mj_model.opt.iterations, mj_model.opt.ls_iterations = 100, 50
+    mj_model.opt.iterations = 100
+    mj_model.opt.ls_iterations = 50
     mj_data = mujoco.MjData(mj_model)
     mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
     mujoco.mj_step(mj_model, mj_data, 5000)
@@ -92,7 +95,8 @@ def test_a_standing_go1_is_carried_by_its_feet(robots_folder):
 
 
 def test_air_time(lib):
-    current, landings = np.zeros(2), []
+    current = np.zeros(2)
+    landings = []
     for touching in ([0, 1], [0, 1], [1, 0], [1, 1]):
         current, landed = lib.update_air_time(current, touching, 0.5)
         landings.append(landed.tolist())
@@ -103,7 +107,8 @@ def test_a_model_without_contacts_and_sets_without_geoms():
     mj_model = spec_of(
         '<body name="b"><joint/><geom size="1"/><body name="bare"/></body>'
     ).compile()
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
     assert not mxu.is_touching(m, d, "b", "body")
     assert not np.any(mxu.get_contact_wrench(m, d, "b", "body"))
     with pytest.raises(ValueError, match="'bare' has no geom"):

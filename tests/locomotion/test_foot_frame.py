@@ -7,7 +7,7 @@ import pytest
 import mjxutils as mxu
 from tests.oracles import assert_close, differences, flat
 
-twin = mxu.reference.geometry
+reference = mxu.reference.geometry
 UP = np.array([0.0, 0, 1])
 
 
@@ -43,37 +43,38 @@ def test_no_feet_and_a_given_forward(lib):
 
 
 @jax.jit
-def slope(feet):
+def jacobian(feet):
     return jax.jacrev(lambda z: flat(mxu.geometry.foot_frame(UP, z.reshape(4, 3)), jax.numpy))(feet)
 
 
 @pytest.mark.parametrize("sides", [(1, 1), (1, 1.1), (1, 2), (2, 1, 1)])
-def test_slopes_from_a_square_to_an_oblong(sides):
+def test_derivatives_from_a_square_to_an_oblong(sides):
     feet = rectangle(*sides).ravel()
-    expected = differences(lambda z: flat(twin.foot_frame(UP, z.reshape(4, 3))), feet, 1e-4)
-    assert_close(slope(feet), expected, 1e-8)
+    expected = differences(lambda z: flat(reference.foot_frame(UP, z.reshape(4, 3))), feet, 1e-4)
+    assert_close(jacobian(feet), expected, 1e-8)
 
 
 @pytest.mark.parametrize("scale", [1.0, 2.0**-60, 2.0**60])
-def test_any_feet_give_a_rotation_with_a_slope(scale, tolerance):
+def test_any_feet_give_a_rotation_with_a_derivative(scale, tolerance):
     rng = np.random.default_rng(0)
     feet = scale * np.concatenate([rng.integers(0, 2, (200, 4, 3)), rng.normal(size=(100, 4, 3))])
-    masks, body = rng.uniform(size=(300, 4)) < 0.7, scale * np.array([0.3, 0.4, 5])
+    masks = rng.uniform(size=(300, 4)) < 0.7
+    body = scale * np.array([0.3, 0.4, 5])
 
     @functools.partial(jax.grad, has_aux=True)
     def total(feet, mask):
         frame = mxu.geometry.foot_frame(body, feet, mask=mask)
         return frame.quat.sum(), frame.mat
 
-    slopes, mats = jax.device_get(jax.jit(jax.vmap(total))(feet, masks))
-    assert np.isfinite(slopes).all()
+    gradients, mats = jax.device_get(jax.jit(jax.vmap(total))(feet, masks))
+    assert np.isfinite(gradients).all()
     assert_close(
         (mats @ mats.mT, np.linalg.det(mats)),
         (np.tile(np.eye(3), (300, 1, 1)), np.ones(300)),
         tolerance,
     )
     expected = [
-        twin.foot_frame(body, f, mask=mask).mat
+        reference.foot_frame(body, f, mask=mask).mat
         for f, mask in zip(feet[200:], masks[200:], strict=True)
     ]
     assert_close(mats[200:], np.array(expected), tolerance)

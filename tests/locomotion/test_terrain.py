@@ -27,7 +27,8 @@ POINTS = np.random.default_rng(1).uniform([-0.6, -0.6, -0.9], [0.6, 0.6, 0.3], (
 
 def by_mj_ray(mj_model, mj_data, points):
     """The robot is in group 5."""
-    starts, groups = points + np.array([0, 0, 0.5]), np.uint8([1, 1, 1, 1, 1, 0])
+    starts = points + np.array([0, 0, 0.5])
+    groups = np.uint8([1, 1, 1, 1, 1, 0])
     distance = np.apply_along_axis(
         lambda x: mujoco.mj_ray(mj_model, mj_data, x.copy(), [0, 0, -1], groups, 1, -1, None),
         -1,
@@ -67,15 +68,17 @@ def yard():
 
 
 def test_fixed_to_the_world(yard, tolerance):
-    mj_model, points = yard[0], POINTS * [3, 3, 1]
-    expected, d = by_mj_ray(mj_model, forward(mj_model), points), mjx.make_data(mj_model)
+    mj_model = yard[0]
+    points = POINTS * [3, 3, 1]
+    expected = by_mj_ray(mj_model, forward(mj_model), points)
+    d = mjx.make_data(mj_model)
     ours = jax.jit(lambda x: mxu.ground_height(mj_model, d, x))(points)
     assert ours.height.dtype == d.qpos.dtype
     assert_close(tuple(ours), expected, max(tolerance, 1e-6))
     assert_close(tuple(mxu.reference.ground_height(mj_model, forward(mj_model), points)), expected)
 
 
-def test_slopes_and_traced_models(yard):
+def test_derivatives_and_traced_models(yard):
     mj_model, m, d = yard
     points = POINTS[:5] * [3, 3, 1]
 

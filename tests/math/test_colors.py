@@ -29,7 +29,7 @@ def test_tuples_give_floats_and_may_be_traced():
         assert_close(jax.jit(lambda x, f=function: f(BLUE, x))(0.3), function(BLUE, 0.3))
 
 
-def test_greys_and_ties(tolerance):
+def test_grays_and_ties(tolerance):
     rgb = np.array(list(itertools.product([0, 0.5, 1], repeat=3)))
     hsv = jax.jit(mxu.colors.rgb_to_hsv)(rgb)
     assert_close(hsv, mxu.reference.colors.rgb_to_hsv(rgb), tolerance)
@@ -37,14 +37,14 @@ def test_greys_and_ties(tolerance):
     assert np.isfinite(jax.vmap(jax.jacrev(mxu.colors.rgb_to_hsv))(rgb)).all()
 
 
-def test_slopes():
+def test_derivatives():
     def paler(lib):
         return lambda rgba: lib.colors.adjust_saturation(rgba, 0.6)
 
     assert_close(jax.jacrev(paler(mxu))(np.array(BLUE)), differences(paler(mxu.reference), BLUE))
 
 
-def test_refusals():
+def test_bad_input_raises():
     with pytest.raises(ValueError, match="factor must be from 0 to 1"):
         mxu.colors.lighten_rgba(BLUE, 1.5)
     for color in (BLUE, np.array(BLUE)):

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 import mjxutils as mxu
 from tests.oracles import assert_close, differences, second_differences
 
-twin = mxu.reference.linalg
+reference = mxu.reference.linalg
 BLOCK = np.array([[1, 2], [2, 3]])
 
 
@@ -68,10 +68,10 @@ def test_a_band_assembled_in_a_scan_is_the_dense_matrix():
 @pytest.mark.parametrize("nband", [1, 2, 4, 6])
 def test_band_storage_is_mujocos(nband):
     matrix = np.random.default_rng(0).normal(size=(4, 4))
-    band = twin.dense_to_band(matrix, nband)
+    band = reference.dense_to_band(matrix, nband)
     assert_close(mxu.linalg.dense_to_band(matrix, nband), band)
     for symmetric in (False, True):
-        dense = twin.band_to_dense(band, symmetric=symmetric)
+        dense = reference.band_to_dense(band, symmetric=symmetric)
         assert_close(mxu.linalg.band_to_dense(band, symmetric=symmetric), dense)
     assert mxu.linalg.band_nonzeros(4, nband) == np.count_nonzero(dense)
 
@@ -94,7 +94,7 @@ def test_inverse_at_any_scale_in_float32(scale):
         scale * (3 * np.eye(3) + np.random.default_rng(0).uniform(size=(2, 5, 3, 3)))
     )
     assert_close(
-        scale * jax.jit(mxu.linalg.inverse3)(matrices), scale * twin.inverse3(matrices), 1e-6
+        scale * jax.jit(mxu.linalg.inverse3)(matrices), scale * reference.inverse3(matrices), 1e-6
     )
 
 
@@ -120,27 +120,30 @@ def test_derivatives_of_the_mean_where_all_agree():
         return linalg.quat_mean(z[:8].reshape(2, 4), weights=z[8:])
 
     start = np.array([1.0, 0, 0, 0, -1, 0, 0, 0, 1, 2])
-    ours, theirs = functools.partial(mean, mxu.linalg), functools.partial(mean, twin)
+    ours = functools.partial(mean, mxu.linalg)
+    theirs = functools.partial(mean, reference)
     assert_close(jax.jit(jax.jacrev(ours))(start), differences(theirs, start))
     assert_close(jax.jit(jax.hessian(ours))(start), second_differences(theirs, start), 1e-7)
 
 
 @pytest.mark.parametrize("rotvec", [[0, 0, 0], [0.3, -1, 2], [0, np.pi, 0]])
 def test_wahba_recovers_a_rotation(rotvec, tolerance):
-    rotation, body = Rotation.from_rotvec(rotvec), np.array([[1.0, 0, 0], [0, 2, 1]])
+    rotation = Rotation.from_rotvec(rotvec)
+    body = np.array([[1.0, 0, 0], [0, 2, 1]])
     found = mxu.linalg.solve_wahba(rotation.apply(body), body)
     assert_close(found, rotation.as_quat(scalar_first=True), tolerance)
 
 
 @pytest.mark.parametrize("weights", [[1.0, 0], [0.0, 0]])
 def test_wahba_with_too_little_to_go_on(weights):
-    world, body = np.eye(3)[:2], np.eye(3)[1:]
+    world = np.eye(3)[:2]
+    body = np.eye(3)[1:]
     quat = mxu.linalg.solve_wahba(world, body, weights=weights)
     assert_close(mxu.rotations.rotate(body[0], quat), world[0] if weights[0] else body[0])
     assert np.isfinite(jax.jacrev(mxu.linalg.solve_wahba)(world, body, weights=weights)).all()
 
 
-def test_bad_weights_are_refused():
+def test_bad_weights_are_rejected():
     with pytest.raises(ValueError, match="weights must be zero or more"):
         mxu.linalg.quat_mean(np.eye(4), weights=[1, 1, 1, -1])
     with pytest.raises(ValueError, match=r"weights has shape \(2,\), expected \(4,\)"):

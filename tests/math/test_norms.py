@@ -8,7 +8,7 @@ import mjxutils as mxu
 from mjxutils.norms import NormType
 from tests.oracles import assert_close, differences
 
-twin = mxu.reference.norms
+reference = mxu.reference.norms
 
 # Parameters; and at x = (1, -2) the value, the gradient and H11, H12, H22.
 CHECKED = {
@@ -64,8 +64,9 @@ def test_checked_values(lib, kind):
     ],
 )
 def test_limits_at_zero(kind, parameters, curvature):
-    x, expected = np.zeros(2), [np.array(0), np.zeros(2), curvature * np.eye(2)]
-    for norms in (mxu.norms, twin):
+    x = np.zeros(2)
+    expected = [np.array(0), np.zeros(2), curvature * np.eye(2)]
+    for norms in (mxu.norms, reference):
         assert_close(closed_forms(norms, x, kind, **parameters), expected)
     assert_close(by_autodiff(x, kind, **parameters), expected)
 
@@ -76,7 +77,8 @@ def test_limits_at_zero(kind, parameters, curvature):
 def test_derivatives_by_parameters(kind):
     """With an entry at zero, one at `p` and one beyond."""
     parameters = CHECKED[kind][0]
-    x, start = np.array([0, parameters["p"], -3.0]), np.array(list(parameters.values()), float)
+    x = np.array([0, parameters["p"], -3.0])
+    start = np.array(list(parameters.values()), float)
 
     def outputs(norms, z):
         return closed_forms(norms, x, kind, **dict(zip(parameters, z, strict=True)))
@@ -84,7 +86,7 @@ def test_derivatives_by_parameters(kind):
     found = jax.jit(jax.jacrev(functools.partial(outputs, mxu.norms)))(start)
     assert_close(
         found,
-        [differences(lambda z, i=i: outputs(twin, z)[i], start, 1e-4) for i in range(3)],
+        [differences(lambda z, i=i: outputs(reference, z)[i], start, 1e-4) for i in range(3)],
         1e-8,
     )
 
@@ -115,10 +117,11 @@ def test_extremes_keep_their_digits_in_float32(kind, parameters, x, expected):
 
 
 def test_leading_axes_broadcast():
-    x, p = np.random.default_rng(0).normal(size=(4, 3)), np.array([[0.5], [2]])
+    x = np.random.default_rng(0).normal(size=(4, 3))
+    p = np.array([[0.5], [2]])
     found = closed_forms(mxu.norms, x, NormType.L22, p=p, q=3)
     assert found[2].shape == (2, 4, 3, 3)
-    assert_close(found, closed_forms(twin, x, NormType.L22, p=p, q=3))
+    assert_close(found, closed_forms(reference, x, NormType.L22, p=p, q=3))
 
 
 @pytest.mark.parametrize(
@@ -132,7 +135,7 @@ def test_leading_axes_broadcast():
         (2, {"p": -1}, "p must be zero or more"),
     ],
 )
-def test_refusals(lib, kind, parameters, message):
+def test_bad_input_raises(lib, kind, parameters, message):
     with pytest.raises(ValueError, match=message):
         lib.norms.norm([1, 2], kind, **parameters)
 

@@ -1,3 +1,4 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.spatial import ConvexHull
 import mjxutils as mxu
 from tests.oracles import assert_close
 
-twin = mxu.reference.geometry
+reference = mxu.reference.geometry
 SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0.5, 0.5], [0.5, 0]])
 
 
@@ -22,8 +23,8 @@ def everything(point, points, mask):
         return mxu.geometry.support_margin(point, points, mask=mask, if_empty=-1)
 
     nearest = mxu.geometry.nearest_in_hull(point, points, mask=mask)
-    slopes = jax.grad(lambda *args: margin(*args).sum(), (0, 1))(point, points)
-    return mxu.geometry.hull_2d(points, mask=mask), nearest, margin(point, points), slopes
+    gradients = jax.grad(lambda *args: margin(*args).sum(), (0, 1))(point, points)
+    return mxu.geometry.hull_2d(points, mask=mask), nearest, margin(point, points), gradients
 
 
 def test_project_to_segment(lib):
@@ -35,12 +36,13 @@ def test_project_to_segment(lib):
 
 
 def test_projection_at_a_tiny_scale_and_on_no_length():
-    x, end = np.float32([1e-30, 1e-30]), np.float32([2e-30, 0])
+    x = np.float32([1e-30, 1e-30])
+    end = np.float32([2e-30, 0])
     assert_close(mxu.geometry.project_to_segment(x, 0 * x, end) * 1e30, [1, 0], 1e-6)
-    slopes = jax.jacrev(mxu.geometry.project_to_segment, (0, 1, 2))(
+    gradients = jax.jacrev(mxu.geometry.project_to_segment, (0, 1, 2))(
         np.ones(2), np.zeros(2), np.zeros(2)
     )
-    assert_close(slopes, (np.zeros((2, 2)), np.eye(2), np.zeros((2, 2))))
+    assert_close(gradients, (np.zeros((2, 2)), np.eye(2), np.zeros((2, 2))))
 
 
 @pytest.mark.parametrize(
@@ -80,13 +82,15 @@ def test_checked_approaches(lib, points, point, nearest, margin):
 @pytest.mark.parametrize("n", [3, 8, 200])
 def test_against_qhull(n, tolerance):
     rng = np.random.default_rng(n)
-    clouds, points = rng.normal(size=(20, n, 2)), rng.normal(size=(20, 2))
+    clouds = rng.normal(size=(20, n, 2))
+    points = rng.normal(size=(20, 2))
     hulls, _, margins, _ = everything(points, clouds, np.ones((20, n), bool))
     for indices, count, margin, cloud, point in zip(*hulls, margins, clouds, points, strict=True):
         qhull = ConvexHull(cloud)
         start = np.argmax(cloud[qhull.vertices, 0])
         assert indices[:count].tolist() == np.roll(qhull.vertices, -start).tolist()
-        if (depth := -np.max(qhull.equations @ [*point, 1])) > 0:
+        depth = -np.max(qhull.equations @ [*point, 1])
+        if depth > 0:
             assert_close(margin, depth, tolerance)
 
 
@@ -95,7 +99,7 @@ def degenerate(kind, rng):
     if kind == "grid":  # repeats, straight edges and queries on them
         return rng.integers(0, 3, (300, 6, 2)) * 1.0, rng.integers(-2, 7, (300, 4, 2)) / 2
     noise = 10.0 ** rng.integers(-18, -3, (300, 1, 1)) * rng.normal(size=(300, 10, 2))
-    if kind == "twins":
+    if kind == "near duplicates":
         points = np.tile(rng.normal(size=(300, 3, 2)), (1, 2, 1))
         return points + noise[:, :6], rng.normal(size=(300, 4, 2))
     direction = rng.normal(size=(300, 1, 2)) * rng.choice([0, 1, 1], (300, 1, 2))
@@ -104,7 +108,7 @@ def degenerate(kind, rng):
     return line[:, :6], line[:, 6:]
 
 
-@pytest.mark.parametrize("kind", ["grid", "line", "twins"])
+@pytest.mark.parametrize("kind", ["grid", "line", "near duplicates"])
 @pytest.mark.parametrize(
     ("dtype", "scale", "bound"),
     [
@@ -119,30 +123,30 @@ def test_degenerate_sets_against_exact_arithmetic(kind, dtype, scale, bound):
     clouds, points = (each.astype(dtype) for each in degenerate(kind, rng))
     masks = rng.uniform(size=(300, 6)) < rng.uniform(0.2, 1.5, (300, 1))
     hidden = np.where(masks[..., None], clouds, np.nan)
-    hulls, nearest, margins, slopes = jax.device_get(
+    hulls, nearest, margins, gradients = jax.device_get(
         everything(scale * points, scale * hidden, masks)
     )
-    assert all(np.isfinite(slope).all() for slope in slopes)
+    chex.assert_tree_all_finite(gradients)
     for i, (cloud, point, mask) in enumerate(zip(clouds, points, masks, strict=True)):
         listed = hulls.indices[i, : hulls.count[i]].tolist()
         assert len(set(listed)) == len(listed)
         assert mask[listed].all()
         if kind == "grid":
-            assert hulls.indices[i].tolist() == twin.hull_2d(cloud, mask=mask).indices.tolist()
-        assert_close(nearest[i] / scale, twin.nearest_in_hull(point, cloud, mask=mask), bound)
-        expected = twin.support_margin(point, cloud, mask=mask, if_empty=-1 / scale)
+            assert hulls.indices[i].tolist() == reference.hull_2d(cloud, mask=mask).indices.tolist()
+        assert_close(nearest[i] / scale, reference.nearest_in_hull(point, cloud, mask=mask), bound)
+        expected = reference.support_margin(point, cloud, mask=mask, if_empty=-1 / scale)
         assert_close(margins[i] / scale, expected, bound)
 
 
 @pytest.mark.parametrize(
-    ("point", "slope"),
+    ("point", "gradient"),
     [([0.9, 0.5], [-1, 0]), ([1, 0.5], [-1, 0]), ([3, 0.5], [-1, 0]), ([4, 5], [-0.6, -0.8])],
 )
-def test_slope_of_the_margin_inside_on_the_edge_and_outside(point, slope):
+def test_derivative_of_the_margin_inside_on_the_edge_and_outside(point, gradient):
     by_point, by_feet = jax.grad(mxu.geometry.support_margin, (0, 1))(
         jnp.array(point, float), SQUARE
     )
-    assert_close((by_point, -by_feet.sum(axis=0)), (slope, slope))
+    assert_close((by_point, -by_feet.sum(axis=0)), (gradient, gradient))
 
 
 def test_a_nan_foot_that_counts_gives_nan():
@@ -150,7 +154,7 @@ def test_a_nan_foot_that_counts_gives_nan():
     assert np.isnan(mxu.geometry.support_margin([0.5, 0.5], feet))
 
 
-def test_refusals(lib):
+def test_bad_input_raises(lib):
     with pytest.raises(ValueError, match=r"points has shape \(4, 3\), expected \(n, 2\)"):
         lib.geometry.hull_2d(np.zeros((4, 3)))
     with pytest.raises(ValueError, match=r"mask has shape \(2,\), expected \(6,\)"):

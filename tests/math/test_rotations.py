@@ -10,7 +10,6 @@ from mjxutils import reference, rotations
 from tests import models
 from tests.oracles import assert_close, differences, second_differences
 
-twin = reference.rotations
 RANDOM = Rotation.random(50, rng=0)
 AXIS = np.array([2, -3, 6]) / 7
 # The identity, both sides of the switch from series to closed forms, and nearly a half turn.
@@ -27,10 +26,12 @@ def assert_same_rotation(quat, expected, tolerance=1e-9):
     assert_close(sign * np.asarray(quat), expected, tolerance)
 
 
-@pytest.mark.parametrize("library", [rotations, twin], ids=["jax", "twin"])
+@pytest.mark.parametrize("library", [rotations, reference.rotations], ids=["jax", "reference"])
 def test_agrees_with_scipy(library, tolerance):
-    other, vec = Rotation.random(50, rng=1), np.random.default_rng(0).normal(size=(50, 3))
-    quat, rotvec = wxyz(RANDOM), RANDOM.as_rotvec()
+    other = Rotation.random(50, rng=1)
+    vec = np.random.default_rng(0).normal(size=(50, 3))
+    quat = wxyz(RANDOM)
+    rotvec = RANDOM.as_rotvec()
     assert_same_rotation(library.quat_mul(quat, wxyz(other)), wxyz(RANDOM * other), tolerance)
     assert_same_rotation(library.quat_inv(quat), wxyz(RANDOM.inv()), tolerance)
     assert_same_rotation(library.quat_exp(rotvec), quat, tolerance)
@@ -59,28 +60,35 @@ def test_half_turns_and_every_branch_of_mat_to_quat(tolerance):
         rotations.quat_exp(rotations.quat_log(wxyz(turns))), wxyz(turns), tolerance
     )
     matrices = RANDOM.as_matrix()
-    assert_close(rotations.mat_to_quat(matrices), twin.mat_to_quat(matrices), tolerance)
+    assert_close(
+        rotations.mat_to_quat(matrices), reference.rotations.mat_to_quat(matrices), tolerance
+    )
 
 
 def has_inverse(seq):
     """Whether three angles span all rotations: the Jacobian of C's quaternion has full rank."""
-    jacobian = differences(lambda angles: twin.euler_to_quat(angles, seq), [0.3, 0.5, 0.7])
+    jacobian = differences(
+        lambda angles: reference.rotations.euler_to_quat(angles, seq), [0.3, 0.5, 0.7]
+    )
     return np.linalg.matrix_rank(jacobian, tol=1e-6) == 3
 
 
 def test_every_euler_sequence(tolerance):
-    angles, quat = np.random.default_rng(0).uniform(-3, 3, (50, 3)), wxyz(RANDOM)
+    angles = np.random.default_rng(0).uniform(-3, 3, (50, 3))
+    quat = wxyz(RANDOM)
     for seq in SEQUENCES:
         assert_close(
-            rotations.euler_to_quat(angles, seq), twin.euler_to_quat(angles, seq), tolerance
+            rotations.euler_to_quat(angles, seq),
+            reference.rotations.euler_to_quat(angles, seq),
+            tolerance,
         )
         if not has_inverse(seq):
             with pytest.raises(ValueError, match="no inverse"):
                 rotations.quat_to_euler(quat, seq)
             continue
         found = rotations.quat_to_euler(quat, seq)
-        assert_same_rotation(twin.euler_to_quat(found, seq), quat, tolerance)
-        assert_close(found, twin.quat_to_euler(quat, seq), tolerance)
+        assert_same_rotation(reference.rotations.euler_to_quat(found, seq), quat, tolerance)
+        assert_close(found, reference.rotations.quat_to_euler(quat, seq), tolerance)
 
 
 @pytest.mark.parametrize(
@@ -89,9 +97,11 @@ def test_every_euler_sequence(tolerance):
 )
 def test_gimbal_lock(seq, middle, tolerance):
     nearness = np.array([0, 1e-14, 1e-10, 1e-7, 1e-4])
-    quat = twin.euler_to_quat([[0.4, middle + offset, -1.1] for offset in nearness], seq)
+    quat = reference.rotations.euler_to_quat(
+        [[0.4, middle + offset, -1.1] for offset in nearness], seq
+    )
     found = rotations.quat_to_euler(quat, seq)
-    assert_same_rotation(twin.euler_to_quat(found, seq), quat, tolerance)
+    assert_same_rotation(reference.rotations.euler_to_quat(found, seq), quat, tolerance)
     assert found[0, 2] == 0
     assert np.isfinite(jax.jacrev(lambda q: rotations.quat_to_euler(q, seq))(quat[0])).all()
 
@@ -110,7 +120,7 @@ def test_gimbal_lock(seq, middle, tolerance):
 def test_axis_forms_agree_with_the_compiler(attribute, values, tolerance):
     text = " ".join(map(str, values))
     m = models.from_xml(f'<mujoco><worldbody><body {attribute}="{text}"/></worldbody></mujoco>')
-    for library in (rotations, twin):
+    for library in (rotations, reference.rotations):
         assert_same_rotation(
             getattr(library, f"{attribute}_to_quat")(values), m.body_quat[1], tolerance
         )
@@ -137,8 +147,8 @@ def assert_derivatives(ours, oracle, points, tolerance):
     orders = jax.jit(lambda x: (jax.jacfwd(ours)(x), jax.jacrev(ours)(x), jax.hessian(ours)(x)))
     for x in points:
         forward, reverse, second = orders(jnp.asarray(x, float))
-        slope = differences(oracle, x)
-        assert_close((forward, reverse), (slope, slope), tolerance)
+        jacobian = differences(oracle, x)
+        assert_close((forward, reverse), (jacobian, jacobian), tolerance)
         # Differences of differences are themselves good to about 1e-8.
         assert_close(second, second_differences(oracle, x), max(tolerance, 1e-7))
 
@@ -146,7 +156,9 @@ def assert_derivatives(ours, oracle, points, tolerance):
 @pytest.mark.parametrize("case", SMOOTH)
 def test_first_and_second_derivatives(case, tolerance):
     name, point = SMOOTH[case]
-    assert_derivatives(getattr(rotations, name), getattr(twin, name), map(point, ANGLES), tolerance)
+    assert_derivatives(
+        getattr(rotations, name), getattr(reference.rotations, name), map(point, ANGLES), tolerance
+    )
 
 
 @pytest.mark.parametrize(
@@ -161,11 +173,14 @@ def test_first_and_second_derivatives(case, tolerance):
 def test_derivatives_of_compositions(through, tolerance):
     points = [angle * AXIS for angle in ANGLES]
     assert_derivatives(
-        lambda v: through(rotations, v), lambda v: through(twin, v), points, tolerance
+        lambda v: through(rotations, v),
+        lambda v: through(reference.rotations, v),
+        points,
+        tolerance,
     )
 
 
-def test_log_keeps_its_slope_up_to_a_half_turn(tolerance):
+def test_log_keeps_its_derivative_up_to_a_half_turn(tolerance):
     round_trip = jax.jacrev(lambda v: rotations.quat_log(rotations.quat_exp(v)))
     assert_close(round_trip(jnp.asarray((np.pi - 1e-5) * AXIS)), np.eye(3), tolerance)
 

@@ -1,5 +1,6 @@
 import functools
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +10,8 @@ from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 import mjxutils as mxu
 from tests.oracles import assert_close, differences
 
-XS, YS = [0, 1, 3, 4], [0, 2, 1, 5]
+XS = [0, 1, 3, 4]
+YS = [0, 2, 1, 5]
 SPLINES = ["zero_order_hold", "linear_interpolation", "cubic_interpolation"]
 
 
@@ -17,8 +19,8 @@ def in_scipy(name, xs, ys):
     if name != "cubic_interpolation":
         return make_interp_spline(xs, ys, k=SPLINES.index(name))
     secants = list((np.diff(ys, axis=0).T / np.diff(xs)).T)
-    slopes = (np.array(secants[:1] + secants) + np.array(secants + secants[-1:])) / 2
-    return CubicHermiteSpline(xs, ys, slopes)
+    derivatives = (np.array(secants[:1] + secants) + np.array(secants + secants[-1:])) / 2
+    return CubicHermiteSpline(xs, ys, derivatives)
 
 
 def test_linear_range(lib):
@@ -62,7 +64,8 @@ def test_a_cubic_through_two_knots_is_a_line(lib):
 @pytest.mark.parametrize("name", SPLINES)
 def test_against_scipy_between_and_at_knots(name, n, tolerance):
     rng = np.random.default_rng(n)
-    xs, ys = np.cumsum(rng.integers(4, 24, n)) / 16, rng.normal(size=(n, 2, 3))
+    xs = np.cumsum(rng.integers(4, 24, n)) / 16
+    ys = rng.normal(size=(n, 2, 3))
     x = np.stack([xs, rng.uniform(xs[0], xs[-1], n).astype(np.float32)])
     for order in range(4):
         found = jax.jit(functools.partial(getattr(mxu, name), derivative=order))(x, xs, ys)
@@ -70,9 +73,10 @@ def test_against_scipy_between_and_at_knots(name, n, tolerance):
 
 
 @pytest.mark.parametrize("name", SPLINES)
-def test_knots_and_held_ends_are_exact(name):
+def test_knots_and_clamped_ends_are_exact(name):
     rng = np.random.default_rng(0)
-    xs, ys = np.sort(rng.normal(size=9)), rng.normal(size=9) * 10.0 ** rng.integers(-5, 5, 9)
+    xs = np.sort(rng.normal(size=9))
+    ys = rng.normal(size=9) * 10.0 ** rng.integers(-5, 5, 9)
     x = np.array([-np.inf, -1e30, *xs, 1e30, np.inf])
     found = jax.jit(getattr(mxu, name))(x, xs, ys)
     np.testing.assert_array_equal(found, np.pad(ys, 2, "edge"))
@@ -80,15 +84,16 @@ def test_knots_and_held_ends_are_exact(name):
 
 @pytest.mark.parametrize("name", SPLINES[1:])
 @pytest.mark.parametrize("mode", [jax.jacfwd, jax.jacrev])
-def test_slope_by_x_at_knots_and_outside(name, mode):
-    slope = jax.jit(jax.vmap(mode(lambda x: getattr(mxu, name)(x, XS, YS))))
+def test_derivative_by_x_at_knots_and_outside(name, mode):
+    derivative = jax.jit(jax.vmap(mode(lambda x: getattr(mxu, name)(x, XS, YS))))
     expected = [0, 0, *in_scipy(name, XS, YS)(XS, 1), 0, 0]
-    assert_close(slope(np.array([-np.inf, -1, *XS, 5, np.inf])), expected)
+    assert_close(derivative(np.array([-np.inf, -1, *XS, 5, np.inf])), expected)
 
 
 @pytest.mark.parametrize("name", SPLINES[1:])
 def test_derivatives_by_knots_and_values(name):
-    x, start = np.array([0.3, 1.7, 3.9]), np.array(XS + YS, float)
+    x = np.array([0.3, 1.7, 3.9])
+    start = np.array(XS + YS, float)
     if name == "cubic_interpolation":
         x = np.append(x, 3)  # it is smooth in a knot that it stands on
     expected = differences(lambda z: in_scipy(name, z[:4], z[4:])(x), start, step=1e-7)
@@ -97,7 +102,9 @@ def test_derivatives_by_knots_and_values(name):
 
 
 def test_a_repeated_knot_is_a_jump_between_two_splines(lib):
-    x, xs, ys = np.linspace(0, 4, 17), [0, 1, 2, 2, 2, 3, 4], [0, 3, 1, 99, 7, 5, 6]
+    x = np.linspace(0, 4, 17)
+    xs = [0, 1, 2, 2, 2, 3, 4]
+    ys = [0, 3, 1, 99, 7, 5, 6]
     before, after = (in_scipy(SPLINES[2], xs[run], ys[run]) for run in (slice(3), slice(4, 7)))
     for order in range(3):
         expected = np.where(x < 2, before(x, order), after(x, order))
@@ -106,9 +113,11 @@ def test_a_repeated_knot_is_a_jump_between_two_splines(lib):
 
 @pytest.mark.parametrize("n", [1, 2, 6])
 @pytest.mark.parametrize("name", SPLINES)
-def test_any_repeats_match_the_twin_and_give_no_nan(name, n):
-    rng, x = np.random.default_rng(n), np.arange(-1, 4.5, 0.5)
-    xs, ys = np.sort(rng.integers(0, 4, (40, n))).astype(float), rng.normal(size=(40, n))
+def test_any_repeats_match_the_reference_and_give_no_nan(name, n):
+    rng = np.random.default_rng(n)
+    x = np.arange(-1, 4.5, 0.5)
+    xs = np.sort(rng.integers(0, 4, (40, n))).astype(float)
+    ys = rng.normal(size=(40, n))
 
     def orders(lib, xs, ys):
         return [getattr(lib, name)(x, xs, ys, derivative=order) for order in range(3)]
@@ -118,7 +127,7 @@ def test_any_repeats_match_the_twin_and_give_no_nan(name, n):
     assert_close(np.stack(found, 1), np.array(expected))
     total = jax.grad(lambda args: getattr(mxu, name)(*args).sum())
     gradients = jax.jit(jax.vmap(lambda xs, ys: total((x, xs, ys))))(xs, ys)
-    assert all(np.isfinite(gradient).all() for gradient in gradients)
+    chex.assert_tree_all_finite(gradients)
 
 
 @pytest.mark.parametrize("name", SPLINES)
@@ -129,7 +138,8 @@ def test_nan_stays_nan(lib, name):
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])
 def test_any_time_scale_in_float32(scale):
-    x, xs = np.float32(0.5 * scale), np.float32(scale) * np.float32(XS)
+    x = np.float32(0.5 * scale)
+    xs = np.float32(scale) * np.float32(XS)
     assert_close(mxu.cubic_interpolation(x, xs, YS), 1.15625, 1e-6)
 
 
@@ -149,7 +159,7 @@ def test_hold_keeps_flags_as_flags(lib):
         ([[0, 1]], [0, 0], "jax.vmap"),
     ],
 )
-def test_bad_knots_are_refused(lib, name, xs, ys, message):
+def test_bad_knots_are_rejected(lib, name, xs, ys, message):
     with pytest.raises(ValueError, match=message):
         getattr(lib, name)(0.5, xs, ys)
 
@@ -161,10 +171,10 @@ def test_known_knots_are_checked_under_jit():
         jax.jit(mxu.cubic_interpolation)(0.5, jnp.arange(2), jnp.arange(2), derivative=1)
 
 
-def test_time_stamps_that_float32_would_merge_are_refused():
+def test_time_stamps_that_float32_would_merge_are_rejected():
     with jax.enable_x64(False), pytest.raises(ValueError, match="float32 cannot tell apart"):
         mxu.linear_interpolation(1.7e9, 1.7e9 + np.arange(3.0), [0, 1, 2])
 
 
-def test_the_slope_at_nan_is_nan(lib):
+def test_the_derivative_at_nan_is_nan(lib):
     assert np.isnan(lib.linear_interpolation(np.nan, [0, 1, 3], [0, 2, 1], derivative=1))

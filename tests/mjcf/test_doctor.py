@@ -1,4 +1,4 @@
-"""Each rule has a model that is broken in one place, and is healthy once that is mended."""
+"""Each rule has a model that is broken in one place, and is healthy once that is fixed."""
 
 import pathlib
 import re
@@ -32,9 +32,9 @@ def terrain(size, elevation="0 1 1 0"):
     )
 
 
-def case(code, broken, mended=None):
-    """Each is the text to replace in `HEALTHY`, and its replacement."""
-    return pytest.param(code, broken, mended or (broken[0], broken[0]), id=code)
+def case(code, broken, fixed=None):
+    """Each is the text to replace in `HEALTHY`, and its repose."""
+    return pytest.param(code, broken, fixed or (broken[0], broken[0]), id=code)
 
 
 SMALL = '<size memory="3K"/>'
@@ -130,11 +130,11 @@ def findings(tmp_path, edits):
     return [x for x in mjcf.diagnose(tmp_path / "model.xml") if x.code != "height-field"]
 
 
-@pytest.mark.parametrize(("code", "broken", "mended"), CASES)
-def test_rule(tmp_path, monkeypatch, capfd, code, broken, mended):
+@pytest.mark.parametrize(("code", "broken", "fixed"), CASES)
+def test_rule(tmp_path, monkeypatch, capfd, code, broken, fixed):
     monkeypatch.chdir(tmp_path)
     assert {finding.code for finding in findings(tmp_path, broken)} == {code}
-    assert findings(tmp_path, mended) == []
+    assert findings(tmp_path, fixed) == []
     assert capfd.readouterr() == ("", "")
     assert [path.name for path in tmp_path.iterdir()] == ["model.xml"]
 
@@ -148,7 +148,7 @@ def test_every_rule_is_tested_and_in_the_manual():
     assert [code for code in codes if f"`{code}`" not in manual] == []
 
 
-def test_an_explosion_comes_with_cures_that_were_tried(tmp_path):
+def test_an_explosion_comes_with_fixes_that_were_tried(tmp_path):
     (finding,) = findings(tmp_path, STIFF)
     assert (finding.severity, finding.element) == ("error", "joint 'j'")
     assert 'integrator="implicitfast" or timestep="0.0005"' in finding.mend
@@ -188,7 +188,7 @@ BALL = '<body name="b" pos="0 0 1"><freejoint/><geom size=".1"/></body>'
         ),
     ],
 )
-def test_what_is_held_up_is_not_said_to_fall(bodies, rest):
+def test_what_is_supported_is_not_said_to_fall(bodies, rest):
     assert [x for x in mjcf.diagnose(spec_of(bodies, rest)) if "floor" in x.code] == []
 
 

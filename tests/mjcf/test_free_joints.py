@@ -59,17 +59,16 @@ def test_moved_actuators_work_in_mjx():
 def test_conversions(lib):
     free_model, split_model = both_forms("")
     pose, rate, wrench = np.random.default_rng(0).uniform(-1, 1, (3, 6))
-    qpos, qvel = lib.split_to_free_qpos(pose), lib.split_to_free_qvel(pose, rate)
+    qpos = lib.split_to_free_qpos(pose)
+    qvel = lib.split_to_free_qvel(pose, rate)
     force = lib.free_to_split_qfrc(pose, wrench)
 
     def acceleration(m, *state):
         fields = ("qpos", "qvel", "qfrc_applied")
         return forward(m, **{f: np.r_[0, x] for f, x in zip(fields, state, strict=True)}).qacc[1:]
 
-    free, split = (
-        acceleration(free_model, qpos, qvel, wrench),
-        acceleration(split_model, pose, rate, force),
-    )
+    free = acceleration(free_model, qpos, qvel, wrench)
+    split = acceleration(split_model, pose, rate, force)
     assert_close(lib.free_to_split_qacc(pose, rate, free), split)
     assert_close(lib.split_to_free_qacc(pose, rate, split), free)
     assert_close(lib.free_to_split_qpos(qpos), pose)
@@ -86,7 +85,8 @@ def test_coupled_yaw_follows_through_several_turns(ratio):
     for name in ("float_pitch", "float_roll"):
         mjcf.create_position_actuator(spec, name, stiffness=5, damping=0.1)
     m = spec.compile()
-    d, angles = mujoco.MjData(m), []
+    d = mujoco.MjData(m)
+    angles = []
     for _ in range(3000):
         d.ctrl = 4, 0.4 * np.sin(3 * d.time), 0.4 * np.cos(2 * d.time)
         mujoco.mj_step(m, d)
@@ -109,7 +109,7 @@ def test_coupled_yaw_follows_through_several_turns(ratio):
         (BODIES, '<actuator><motor joint="float" armature="1"/></actuator>', "armature"),
     ],
 )
-def test_refusals(bodies, rest, message):
+def test_bad_input_raises(bodies, rest, message):
     spec = spec_of(bodies, rest)
     before = spec.compile().names
     with pytest.raises(ValueError, match=message):

@@ -13,12 +13,12 @@ GHOST = 'size=".1" contype="0" conaffinity="0"'
 PAINT = """<asset><texture name="check" type="2d" builtin="checker" width="4" height="4"/>
   <texture name="dice" builtin="flat" width="4"/><material name="dice" texture="dice"/>
   <material name="tiles" texture="check" texrepeat="2 3" rgba="0 1 0 1"/>
-  <material name="metres" texture="check" texrepeat="2 3" texuniform="true"/>
+  <material name="meters" texture="check" texrepeat="2 3" texuniform="true"/>
   <hfield name="hill" nrow="3" ncol="2" size=".4 .3 .2 .1" elevation="0 1 .2 0 .7 .3"/>
   <mesh name="gem" vertex="0 0 0 .3 0 0 0 .2 0 0 0 .1" face="0 2 1 0 1 3 0 3 2 1 2 3"/></asset>"""
 
 
-def test_names_roles_and_colours():
+def test_names_roles_and_colors():
     spec = spec_of(
         f'<geom name="seen" {GHOST} material="tiles"/><geom {GHOST} group="3"/><body><joint/>'
         f'<geom name="paired" {GHOST} material="tiles" rgba="1 0 0 .5"/>'
@@ -51,13 +51,14 @@ def test_names_roles_and_colours():
 )
 def test_solids_are_closed_and_lie_on_cs_surface(geom):
     m = spec_of(f"<geom {geom}/>", PAINT).compile()
-    d, mesh = forward(m), mjcf.get_geom_mesh(m, 0)
+    d = forward(m)
+    mesh = mjcf.get_geom_mesh(m, 0)
     solid = trimesh.Trimesh(mesh.vertices, mesh.faces)
     assert solid.is_volume
     assert (np.sum(solid.face_normals.repeat(3, axis=0) * mesh.normals, axis=1) > 0).all()
     turn = d.geom_xmat.reshape(3, 3)
-    for centre, normal in zip(solid.triangles_center, solid.face_normals, strict=True):
-        start = d.geom_xpos[0] + turn @ (centre + 0.01 * normal)
+    for center, normal in zip(solid.triangles_center, solid.face_normals, strict=True):
+        start = d.geom_xpos[0] + turn @ (center + 0.01 * normal)
         distance = mujoco.mj_ray(m, d, start, turn @ -normal, None, 1, -1, None)
         assert distance == pytest.approx(0.01, abs=3e-3)
 
@@ -66,9 +67,9 @@ def test_solids_are_closed_and_lie_on_cs_surface(geom):
     ("size", "material", "uv"),
     [
         ("2 1", "tiles", lambda x, y: [2 * (x + 2) / 4, 3 * (1 - y) / 2]),
-        ("2 4", "metres", lambda x, y: [4 * (x + 2) / 4, 12 * (4 - y) / 8]),
+        ("2 4", "meters", lambda x, y: [4 * (x + 2) / 4, 12 * (4 - y) / 8]),
         ("0 0", "tiles", lambda x, y: [x - 0.5, -1.5 * y - 0.5]),
-        ("0 0", "metres", lambda x, y: [x - 0.5, -1.5 * y - 0.5]),
+        ("0 0", "meters", lambda x, y: [x - 0.5, -1.5 * y - 0.5]),
     ],
 )
 def test_planes_have_mujocos_uvs(size, material, uv):
@@ -100,7 +101,8 @@ def test_mesh_data(tmp_path):
 def test_an_export_loads_back(tmp_path, up):
     m = mujoco.MjModel.from_xml_path(str(write_project(tmp_path)))
     mjcf.export_glb(m, tmp_path / "scene.glb", qpos=m.key_qpos[0], up=up)
-    scene, d = trimesh.load(tmp_path / "scene.glb"), forward(m, qpos=m.key_qpos[0])
+    scene = trimesh.load(tmp_path / "scene.glb")
+    d = forward(m, qpos=m.key_qpos[0])
     assert len(scene.geometry) == m.ngeom
     to_mujoco = np.eye(3) if up == "z" else np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
     assert_close(np.sort(scene.bounds @ to_mujoco.T, axis=0)[:, 0], [-2, 5], 1e-6)
@@ -113,7 +115,7 @@ def test_an_export_loads_back(tmp_path, up):
     assert floor.visual.uv[far_left].tolist() == [0, 1]  # the first pixel, as trimesh counts
 
 
-def test_an_empty_export_is_refused(tmp_path):
+def test_an_empty_export_is_rejected(tmp_path):
     with pytest.raises(ValueError, match=r"geoms are in \[3\]"):
         mjcf.export_glb(spec_of('<geom size="1" group="3"/>').compile(), tmp_path / "scene.glb")
     assert not list(tmp_path.iterdir())

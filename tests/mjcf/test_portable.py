@@ -35,7 +35,8 @@ def check_rules(root, target):
     assert not any(x.tag in ("include", "default", "frame") for x in root.iter())
     assert not any({"class", "childclass"} & x.attrib.keys() for x in root.iter())
     assert not any(os.path.isabs(x.get("file", "")) for x in root.iter())
-    joints, geoms = root.findall(".//body/joint"), root.findall("worldbody//geom")
+    joints = root.findall(".//body/joint")
+    geoms = root.findall("worldbody//geom")
     if target != "mujoco":
         assert root.find(".//freejoint") is None
     if target == "isaac":
@@ -135,7 +136,7 @@ def test_a_spec_with_files_in_memory_and_a_scaled_frame():
     assert spec.meshes[0].file == "w.obj"
 
 
-def test_changed_physics_is_refused(project, monkeypatch):
+def test_changed_physics_is_rejected(project, monkeypatch):
     monkeypatch.setattr(resolving, "_move", lambda *args: None)
     with pytest.raises(ValueError, match=r"body_pos.*would change"):
         mjcf.portable_xml(project)

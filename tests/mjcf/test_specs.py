@@ -46,8 +46,10 @@ def rig():
     )
 
 
-MOTOR, SERVO = mjcf.create_motor_actuator, mjcf.create_position_actuator
-WHEEL, PD = mjcf.create_velocity_actuator, {"stiffness": 10, "damping": 2}
+MOTOR = mjcf.create_motor_actuator
+SERVO = mjcf.create_position_actuator
+WHEEL = mjcf.create_velocity_actuator
+PD = {"stiffness": 10, "damping": 2}
 # At a position of 0.2, a speed of 0.5 and a control of 3.
 TORQUES = [
     (MOTOR, {"effort_limit": 5}, 1, 3),
@@ -62,7 +64,8 @@ TORQUES = [
 
 @pytest.mark.thorough
 def test_forces_in_c_and_in_mjx():
-    spec, expected = rig(), []
+    spec = rig()
+    expected = []
 
     def add(create, kind, torque, **options):
         actuator = create(spec, kind.value, transmission=kind, **options)
@@ -113,7 +116,7 @@ def test_armature_and_friction_go_to_the_target():
         ("site", {"transmission": "site", "refsite": "base", "inheritrange": 1}, "needs a hinge"),
     ],
 )
-def test_a_refusal_leaves_the_spec_alone(name, options, message):
+def test_an_error_leaves_the_spec_alone(name, options, message):
     spec = rig()
     with pytest.raises(ValueError, match=message):
         SERVO(spec, name, **PD, **options)

@@ -36,7 +36,7 @@ def test_joint_indices(m):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_agrees_with_the_twins(seed):
+def test_agrees_with_the_reference(seed):
     m = models.random_tree(seed, 20, joints=seed > 0)
     for name in BY_BODY:
         for body in range(m.nbody):

@@ -14,7 +14,8 @@ from mjxutils.motors import PID, Cogging, Command, DCMotor, LuGre, Thermal
 from tests import models
 from tests.oracles import assert_close
 
-DT, STEPS = 0.005, 200
+DT = 0.005
+STEPS = 200
 PENDULUM = f"""
 <mujoco>
   <option timestep="{DT}" gravity="0 0 -1"/>
@@ -125,7 +126,8 @@ def plain_motor():
 
 
 def in_mjx(case, controls):
-    names, qpos = case.inputs.replace("none", "").split(), np.zeros(1)
+    names = case.inputs.replace("none", "").split()
+    qpos = np.zeros(1)
     is_pid = isinstance(case.model, PID)
 
     def command_of(control):
@@ -141,7 +143,9 @@ def in_mjx(case, controls):
         step = motors.pid_step if is_pid else motors.dcmotor_step
         return *step(case.model, state, command, qpos, qvel, DT), line
 
-    state, qvel, rows = (motors.pid_init if is_pid else motors.dcmotor_init)(qpos), np.zeros(1), []
+    state = (motors.pid_init if is_pid else motors.dcmotor_init)(qpos)
+    qvel = np.zeros(1)
+    rows = []
     line = case.delay and motors.delay_init(
         command_of(0 * controls[0]), case.delay[0], nsample=case.delay[1]
     )
@@ -155,7 +159,9 @@ def in_mjx(case, controls):
 @pytest.mark.parametrize("name", CASES)
 def test_two_hundred_steps(name):
     m = models.from_xml(PENDULUM.replace("ACTUATOR", f'<{CASES[name].xml} joint="j"/>'))
-    rng, d, expected = np.random.default_rng(0), mujoco.MjData(m), []
+    rng = np.random.default_rng(0)
+    d = mujoco.MjData(m)
+    expected = []
     controls = rng.normal(size=(5, m.nu)).repeat(STEPS // 5, 0) + 0.1 * rng.normal(
         size=(STEPS, m.nu)
     )
@@ -169,7 +175,8 @@ def test_the_delay_that_mjx_ignores():
     """A motor with a delay of four steps, which MJX runs at once."""
     xml = PENDULUM.replace("ACTUATOR", '<motor joint="j" delay="0.02" nsample="6"/>')
     mj_model = models.from_xml(xml.replace("0 0 -1", "0 0 0"))
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
     lag = mj_model.actuator_delay / mj_model.opt.timestep
 
     def step(carry, _):

@@ -43,7 +43,7 @@ def test_targets_share_a_lag_that_may_differ_by_motor(lib):
 
 
 @pytest.mark.parametrize("lag", [1.0, 2.0, 2.5, 4.0])
-def test_slope_by_the_lag_on_a_ramp(lag):
+def test_derivative_by_the_lag_on_a_ramp(lag):
     def last(lag):
         def step(state, command):
             return motors.delay_step(state, command, interp="linear")[::-1]
@@ -114,7 +114,7 @@ LINE = motors.delay_init(np.zeros(2), nsample=3)
         (lambda: motors.randomize_delay(LINE, KEYS[0], 0, 1, period=0), "period must be"),
     ],
 )
-def test_refusals(call, message):
+def test_bad_input_raises(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
 

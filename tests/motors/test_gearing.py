@@ -27,7 +27,7 @@ def test_gains_are_those_of_mujocos_dampratio():
     assert_close(kd, -m.actuator_biasprm[0, 2])
 
 
-def test_numbers_stay_numbers_and_tracers_have_slopes():
+def test_numbers_stay_numbers_and_tracers_have_derivatives():
     joint = mujoco.MjSpec().worldbody.add_body().add_joint(armature=mxu.reflected_inertia(1e-5, 3))
     assert joint.armature == 1e-5 * 9
     assert jax.grad(lambda n: mxu.reflected_inertia_two_stage([1, 1, 1], [1, n, 2]))(3.0) == 24
@@ -43,6 +43,6 @@ def test_numbers_stay_numbers_and_tracers_have_slopes():
         (mxu.pd_gains, (1, np.nan), "natural_frequency must be zero or more, not nan"),
     ],
 )
-def test_refusals(function, args, message):
+def test_bad_input_raises(function, args, message):
     with pytest.raises(ValueError, match=message):
         function(*args)

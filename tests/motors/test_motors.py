@@ -1,5 +1,6 @@
 import functools
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,7 +11,7 @@ from mjxutils import motors
 from mjxutils.motors import PID, Cogging, Command, DCMotor, LuGre, PIDState, Thermal
 from tests.oracles import assert_close, differences, flat
 
-twin = mxu.reference.motors
+reference = mxu.reference.motors
 AT = {"pos": 0.5, "vel": 2, "dt": 0.002}
 VOLTS = Command(voltage=12)
 FRICTION = LuGre(stiffness=100, damping=0.1, coulomb=0.05, static=0.08, stribeck=1)
@@ -26,6 +27,26 @@ WHOLE = DCMotor(
     cogging=Cogging(amplitude=0.05, poles=4, phase=0.3),
     lugre=FRICTION,
 )
+
+
+@pytest.mark.parametrize(
+    ("kind", "order"),
+    [
+        (PID, "kp kd ki imax slewmax"),
+        (Thermal, "resistance capacitance tempcoef reftemp ambient"),
+        (Cogging, "amplitude poles phase"),
+        (LuGre, "stiffness damping coulomb static stribeck"),
+        (
+            DCMotor,
+            "resistance motorconst inductance current_rate effort_limit controller vmax thermal"
+            " cogging lugre",
+        ),
+    ],
+)
+def test_parameter_leaves_keep_their_released_order(kind, order):
+    """Users flatten parameters into vectors and checkpoints, which another order would scramble."""
+    names = order.split()
+    assert jax.tree.leaves(kind(**{name: name for name in names})) == names
 
 
 def test_ideal_pd(lib):
@@ -79,12 +100,12 @@ def test_checked_pid(lib):
 def test_checked_dcmotor(options, state, command, torque):
     args = (
         DCMotor(resistance=2, motorconst=0.1, **options),
-        twin.dcmotor_init(0)._replace(**state),
+        reference.dcmotor_init(0)._replace(**state),
         command,
     )
     found = motors.dcmotor_step(*args, **AT)
     assert_close(found[0], torque, 1e-7)
-    assert_close(found, twin.dcmotor_step(*args, **AT))
+    assert_close(found, reference.dcmotor_step(*args, **AT))
 
 
 @pytest.mark.parametrize("vel", [0.0, 1e-3, 2.0])
@@ -102,20 +123,21 @@ def test_derivatives_by_every_parameter_at_rest_and_moving(vel):
 
     start = np.ones(len(leaves) + 1)
     found = jax.jit(jax.jacrev(lambda z: flat(step(motors, z), jnp)))(start)
-    assert_close(found, differences(lambda z: flat(step(twin, z)), start, 1e-5), 1e-8)
+    assert_close(found, differences(lambda z: flat(step(reference, z)), start, 1e-5), 1e-8)
 
 
 def test_parts_that_are_off_leave_no_nan_in_a_gradient():
     motor = jax.tree.map(float, DCMotor(resistance=2, motorconst=0.1, controller=PID(kp=1)))
-    slopes = jax.grad(
+    gradient = jax.grad(
         lambda m: motors.dcmotor_step(m, motors.dcmotor_init(0), Command(1), **AT)[0]
     )(motor)
-    assert np.isfinite(flat(slopes)).all()
-    assert_close(slopes.controller.kp, 0.5)
+    chex.assert_tree_all_finite(gradient)
+    assert_close(gradient.controller.kp, 0.5)
 
 
-def test_randomised_motors_in_a_scan_with_resets():
-    resistances, pos = np.array([[1.0, 2], [3, 4], [5, 6]]), np.zeros(2, np.float32)
+def test_randomized_motors_in_a_scan_with_resets():
+    resistances = np.array([[1.0, 2], [3, 4], [5, 6]])
+    pos = np.zeros(2, np.float32)
     done = np.array([False, True, False])
 
     def run(resistance, state):
@@ -125,7 +147,8 @@ def test_randomised_motors_in_a_scan_with_resets():
 
         return jax.lax.scan(step, state, length=20)
 
-    fresh, run_all = jax.vmap(motors.dcmotor_init)(np.tile(pos, (3, 1))), jax.jit(jax.vmap(run))
+    fresh = jax.vmap(motors.dcmotor_init)(np.tile(pos, (3, 1)))
+    run_all = jax.jit(jax.vmap(run))
     state, first = run_all(resistances, fresh)
     _, carried_on = run_all(resistances, state)
     _, second = run_all(resistances, motors.reset(state, motors.dcmotor_init(pos), done))
@@ -158,7 +181,7 @@ def test_reset_clears_a_nan_and_checks_shapes():
         ),
     ],
 )
-def test_refusals(changes, command, error, message):
+def test_bad_input_raises(changes, command, error, message):
     with pytest.raises(error, match=message):
         motors.dcmotor_step(WHOLE.replace(**changes), motors.dcmotor_init(0), command, **AT)
 
@@ -169,7 +192,8 @@ def test_only_the_dcmotor_takes_a_voltage():
 
 
 def test_parts_that_do_not_fit_are_named():
-    rest, motor = (0.0, 0.0, 0.002), motors.DCMotor(resistance=2, motorconst=0.1)
+    rest = (0.0, 0.0, 0.002)
+    motor = motors.DCMotor(resistance=2, motorconst=0.1)
     with pytest.raises(ValueError, match="slewmax must be 0 for a command without pos"):
         motors.pid_step(motors.PID(slewmax=1), motors.pid_init(0), motors.Command(vel=1), *rest)
     with pytest.raises(TypeError, match="state must be a DCMotorState, not PIDState"):

@@ -22,7 +22,8 @@ def ball_joint(joint="", rest=""):
 
 
 BRICK = 'type="box" size=".1 .15 .05"'
-LIMITED_HINGE, DRY_FRICTION = pendulum('range="-30 30"'), pendulum('frictionloss=".3"')
+LIMITED_HINGE = pendulum('range="-30 30"')
+DRY_FRICTION = pendulum('frictionloss=".3"')
 BOX_ON_FLOOR = on_floor(BRICK, 0.0498, option=SLOW)
 BALL_ON_FLOOR = on_floor('size=".1"', 0.0997, option=SLOW)
 FREE_BOX = world(f'<body pos="0 0 1"><freejoint/><geom {BRICK}/></body>', option=SLOW)
@@ -69,7 +70,7 @@ def cart(option="", condim=3):
 
 
 # Springs and servos that are all at zero rotation, and a rangefinder that misses a round geom.
-UNTURNED = world(
+ZERO_ROTATION = world(
     f"""<site name="anchor" pos="0 0 1"/>
 <body pos="0 0 1"><joint type="free" stiffness="5"/><geom {BRICK} {GHOST}/><site name="hull"/>
   <site name="eye" zaxis=".1 0 -1"/>

@@ -34,7 +34,7 @@ class Compiled(NamedTuple):
     m: mjx.Model
     program: Any
 
-    def slopes(self, mj_data):
+    def jacobians(self, mj_data):
         """`[[A, B], [C, D]]` by forward mode and by reverse mode."""
         return self.program(put_state(self.mj_model, mj_data))
 
@@ -44,9 +44,9 @@ def compiled(xml):
     mj_model = mujoco.MjModel.from_xml_string(xml)
     m = mjx.put_model(mj_model)
 
-    def slopes(d):
-        def outputs(nudge):
-            state, readings = nudged_step(mxu, m, d, nudge)
+    def jacobians(d):
+        def outputs(perturbation):
+            state, readings = perturbed_step(mxu, m, d, perturbation)
             return flat(
                 [mxu.state_difference(m, jax.lax.stop_gradient(state), state), readings], jnp
             )
@@ -54,24 +54,27 @@ def compiled(xml):
         a, b, c, d_ = mxu.linearize(m, d, sensors=True)
         return jnp.block([[a, b], [c, d_]]), jax.jacrev(outputs)(jnp.zeros(a.shape[0] + m.nu))
 
-    return Compiled(mj_model, m, jax.jit(slopes))
+    return Compiled(mj_model, m, jax.jit(jacobians))
 
 
-def nudged_step(lib, m, d, nudge):
+def perturbed_step(lib, m, d, perturbation):
     nx = 2 * m.nv + m.na
-    moved = lib.set_state(m, d, lib.state_add(m, lib.get_state(m, d), nudge[:nx]))
-    after = lib.step(m, lib.set_actuator_ctrl(m, moved, range(m.nu), d.ctrl + nudge[nx:]))
+    moved = lib.set_state(m, d, lib.state_add(m, lib.get_state(m, d), perturbation[:nx]))
+    after = lib.step(m, lib.set_actuator_ctrl(m, moved, range(m.nu), d.ctrl + perturbation[nx:]))
     return lib.get_state(m, after), after.sensordata
 
 
-def slopes_in_c(mj_model, mj_data):
-    """`[[A, B], [C, D]]` from `mjd_transitionFD`, or where that refuses, the same by hand."""
+def jacobian_in_c(mj_model, mj_data):
+    """`[[A, B], [C, D]]` from `mjd_transitionFD`. That rejects RK4, which is done by hand."""
     if mj_model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4:
         a, b, c, d = mxu.reference.transition_fd(mj_model, mj_data, sensors=True, epsilon=1e-7)
         return np.block([[a, b], [c, d]])
     columns = []
-    for nudge in 1e-7 * np.eye(2 * mj_model.nv + mj_model.na + mj_model.nu):
-        down, up = (nudged_step(mxu.reference, mj_model, mj_data, x) for x in (-nudge, nudge))
+    for perturbation in 1e-7 * np.eye(2 * mj_model.nv + mj_model.na + mj_model.nu):
+        down, up = (
+            perturbed_step(mxu.reference, mj_model, mj_data, x)
+            for x in (-perturbation, perturbation)
+        )
         moved = mxu.reference.state_difference(mj_model, down[0], up[0])
         columns.append(flat([moved, up[1] - down[1]]) / 2e-7)
     return np.transpose(columns)

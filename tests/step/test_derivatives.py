@@ -15,7 +15,7 @@ from mjxutils._src.editing.field_access import read_field, write_field
 from tests.models import first_and_thorough, from_xml
 from tests.oracles import assert_close, differences, flat, second_differences
 from tests.step import derivative_cases as cases
-from tests.step.harness import compiled, data_at, nudged_step, put_state, slopes_in_c
+from tests.step.harness import compiled, data_at, jacobian_in_c, perturbed_step, put_state
 
 KNOWN = {
     "reverse mode": (cases.LIMITED_HINGE, {"qvel": 1}, (0, 1), 0.005),
@@ -32,14 +32,15 @@ KNOWN = {
 @pytest.mark.parametrize(("xml", "state", "entry", "right"), KNOWN.values(), ids=KNOWN)
 def test_where_mjx_is_wrong(xml, state, entry, right):
     model = compiled(xml)
-    for slopes in model.slopes(data_at(model.mj_model, **state)):
-        assert slopes[entry] == pytest.approx(right, rel=1e-4)
+    for jacobian in model.jacobians(data_at(model.mj_model, **state)):
+        assert jacobian[entry] == pytest.approx(right, rel=1e-4)
 
 
 @pytest.mark.thorough
 def test_a_pushed_ball_after_100_steps():
     mj_model = from_xml(cases.BALL_ON_FLOOR)
-    m, mj_data = mjx.put_model(mj_model), mujoco.MjData(mj_model)
+    m = mjx.put_model(mj_model)
+    mj_data = mujoco.MjData(mj_model)
     mujoco.mj_step(mj_model, mj_data, 400)
     d = put_state(mj_model, mj_data)
 
@@ -58,13 +59,13 @@ SMALL = {
     ),
     "RK4, sparse": cases.cart('integrator="RK4" jacobian="sparse"', 4),
     "CG, frictionless": cases.cart('solver="CG" iterations="1000"', 1),
-    "zero rotation": cases.UNTURNED,
+    "zero rotation": cases.ZERO_ROTATION,
     "muscle and capstan": cases.CORDS,
 }
 
 
 def states_of(mj_model):
-    """At rest and moving, each cold and warm. A muscle has a corner where nothing drives it."""
+    """At rest and moving, each cold and warm. A muscle has a kink where nothing drives it."""
     drive = 0.3 * (mj_model.actuator_dyntype == mujoco.mjtDyn.mjDYN_MUSCLE.value).any()
     moving = {"qvel": -0.1 * np.cos(np.arange(mj_model.nv)), "ctrl": 0.3, "act": 0.2}
     for state in ({"ctrl": drive, "act": drive / 2}, moving):
@@ -75,7 +76,8 @@ def states_of(mj_model):
 def converged_in_c(mj_model):
     """C's conjugate gradients stop too soon to take differences of."""
     mj_model = copy.copy(mj_model)
-    mj_model.opt.solver, mj_model.opt.tolerance = mujoco.mjtSolver.mjSOL_NEWTON, 1e-15
+    mj_model.opt.solver = mujoco.mjtSolver.mjSOL_NEWTON
+    mj_model.opt.tolerance = 1e-15
     return mj_model
 
 
@@ -84,9 +86,9 @@ def test_states_controls_and_sensors(xml):
     model = compiled(xml)
     nx = 2 * model.m.nv + model.m.na
     for mj_data in states_of(model.mj_model):
-        expected = np.vsplit(slopes_in_c(converged_in_c(model.mj_model), mj_data), [nx])
-        for slopes in model.slopes(mj_data):
-            assert_close(np.vsplit(slopes, [nx]), expected, 1e-5)
+        expected = np.vsplit(jacobian_in_c(converged_in_c(model.mj_model), mj_data), [nx])
+        for jacobian in model.jacobians(mj_data):
+            assert_close(np.vsplit(jacobian, [nx]), expected, 1e-5)
 
 
 @pytest.mark.parametrize("xml", [cases.WELDED, cases.CYLINDERS], ids=["welds", "cylinders"])
@@ -95,13 +97,14 @@ def test_against_its_own_values_where_mjx_is_not_c(xml):
     model = compiled(xml)
     by_differences = jax.jit(lambda d: mxu.transition_fd(model.m, d, epsilon=1e-7).A)
     for mj_data in states_of(model.mj_model):
-        for slopes in model.slopes(mj_data):
-            assert_close(slopes, by_differences(put_state(model.mj_model, mj_data)), 1e-5)
+        for jacobian in model.jacobians(mj_data):
+            assert_close(jacobian, by_differences(put_state(model.mj_model, mj_data)), 1e-5)
 
 
 def test_differences_match_cs_with_a_control_at_its_limit():
-    mj_model = from_xml(cases.UNTURNED)
-    m, mj_data = mjx.put_model(mj_model), data_at(mj_model)
+    mj_model = from_xml(cases.ZERO_ROTATION)
+    m = mjx.put_model(mj_model)
+    mj_data = data_at(mj_model)
     ours = jax.jit(lambda d: mxu.transition_fd(m, d, sensors=True, batch_size=16))
     for mj_data.ctrl[2] in (0, 1, 2):
         expected = mxu.reference.transition_fd(mj_model, mj_data, sensors=True)
@@ -113,11 +116,10 @@ def test_differences_match_cs_with_a_control_at_its_limit():
 @pytest.mark.thorough
 def test_parameters_forces_and_mocap_poses(xml):
     mj_model = from_xml(xml)
-    m, mj_data = (
-        mjx.put_model(mj_model),
-        data_at(mj_model, ctrl=0.3, qvel=0 if mj_model.nmocap else -0.05),
-    )
-    d, rng = put_state(mj_model, mj_data), np.random.default_rng(0)
+    m = mjx.put_model(mj_model)
+    mj_data = data_at(mj_model, ctrl=0.3, qvel=0 if mj_model.nmocap else -0.05)
+    d = put_state(mj_model, mj_data)
+    rng = np.random.default_rng(0)
     weights = rng.normal(size=m.nv + m.nsensordata) / np.repeat([1, 100], [m.nv, m.nsensordata])
     inputs = {f: getattr(d, f) for f in ("qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")}
 
@@ -130,7 +132,8 @@ def test_parameters_forces_and_mocap_poses(xml):
 
     def in_c(owner, field, direction):
         def value(t):
-            model, data = copy.copy(mj_model), copy.copy(mj_data)
+            model = copy.copy(mj_model)
+            data = copy.copy(mj_data)
             if owner is mj_model:
                 write_field(model, field, read_field(model, field) + t[0] * direction)
             else:
@@ -149,15 +152,16 @@ def test_parameters_forces_and_mocap_poses(xml):
         )
         ours = np.sum(read_field(by_model, field) * direction)
         assert ours == pytest.approx(in_c(mj_model, field, direction), rel=1e-5, abs=1e-8), field
-    for field, slopes in by_inputs.items():
-        direction = rng.normal(size=slopes.shape)
+    for field, jacobian in by_inputs.items():
+        direction = rng.normal(size=jacobian.shape)
         expected = in_c(mj_data, field, direction)
-        assert np.sum(slopes * direction) == pytest.approx(expected, rel=1e-5, abs=1e-8), field
+        assert np.sum(jacobian * direction) == pytest.approx(expected, rel=1e-5, abs=1e-8), field
 
 
 def test_mass_through_set_const():
     mj_model = from_xml(cases.BALL_ON_FLOOR)
-    m, mj_data = mjx.put_model(mj_model), data_at(mj_model, qvel=-0.05, qfrc_applied=1)
+    m = mjx.put_model(mj_model)
+    mj_data = data_at(mj_model, qvel=-0.05, qfrc_applied=1)
     d = put_state(mj_model, mj_data).replace(qfrc_applied=np.ones(6))
 
     def velocity(lib, m, d):
@@ -170,14 +174,13 @@ def test_mass_through_set_const():
 @pytest.mark.thorough
 def test_a_hessian_through_sliding_contact():
     mj_model = from_xml(cases.on_floor('size=".1"', 0.0997, option='cone="elliptic"'))
-    m, mj_data = (
-        mjx.put_model(mj_model),
-        data_at(mj_model, qvel=[0.5, 0.2, -0.1, 0, 0, 0], warm=True),
-    )
-    scales, weights = np.repeat([1e-3, 1, 1, 1], 3), np.cos(np.arange(13))
+    m = mjx.put_model(mj_model)
+    mj_data = data_at(mj_model, qvel=[0.5, 0.2, -0.1, 0, 0, 0], warm=True)
+    scales = np.repeat([1e-3, 1, 1, 1], 3)
+    weights = np.cos(np.arange(13))
 
     def loss(lib, m, d):
-        return lambda x: weights @ nudged_step(lib, m, d, scales * x)[0]
+        return lambda x: weights @ perturbed_step(lib, m, d, scales * x)[0]
 
     expected = second_differences(loss(mxu.reference, mj_model, mj_data), np.zeros(12))
     assert np.abs(expected).max() > 0.1

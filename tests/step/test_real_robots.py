@@ -23,15 +23,19 @@ ROBOTS = {
 @pytest.mark.thorough
 def test_values_and_derivatives(robots_folder, path):
     mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / path))
-    mj_model.opt.iterations, mj_model.opt.ls_iterations, mj_model.opt.tolerance = 100, 50, 1e-15
+    mj_model.opt.iterations = 100
+    mj_model.opt.ls_iterations = 50
+    mj_model.opt.tolerance = 1e-15
     mj_data = mujoco.MjData(mj_model)
     if mj_model.nkey:
         mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
     mujoco.mj_step(mj_model, mj_data, 50)
-    m, d = mjx.put_model(mj_model), put_state(mj_model, mj_data)
+    m = mjx.put_model(mj_model)
+    d = put_state(mj_model, mj_data)
     rng = np.random.default_rng(0)
     controls = mj_data.ctrl + 0.01 * rng.uniform(0.1, 1, (100, m.nu))
-    start, weights = mxu.get_state(m, d), rng.normal(size=m.nq + m.nv + m.na)
+    start = mxu.get_state(m, d)
+    weights = rng.normal(size=m.nq + m.nv + m.na)
 
     @jax.jit
     def mjx_step(state, warm, ctrl):
@@ -46,18 +50,18 @@ def test_values_and_derivatives(robots_folder, path):
         states = mxu.rollout(m, d, controls).outputs
         return weights @ states[19], states
 
-    slopes, states = jax.jit(jax.grad(loss, has_aux=True))(controls)
+    gradient, states = jax.jit(jax.grad(loss, has_aux=True))(controls)
     assert_close(states, mjx_states(controls))
     ways = rng.normal(size=(20, m.nu, 3))
     expected = differences(
         lambda x: weights @ mjx_states(controls[:20] + ways @ x)[-1], np.zeros(3), 1e-6
     )
     assert np.abs(expected).max() > 0.01
-    assert_close(np.tensordot(slopes[:20], ways), expected, 1e-5)
+    assert_close(np.tensordot(gradient[:20], ways), expected, 1e-5)
 
-    def next_state(nudge):
-        state = mxu.reference.state_add(mj_model, start, nudge[: -m.nu])
-        return mjx_states([controls[0] + nudge[-m.nu :]], state)[0]
+    def next_state(perturbation):
+        state = mxu.reference.state_add(mj_model, start, perturbation[: -m.nu])
+        return mjx_states([controls[0] + perturbation[-m.nu :]], state)[0]
 
     zero = np.zeros(2 * m.nv + m.na + m.nu)
     expected = differences(

@@ -33,25 +33,28 @@ def test_states_and_the_last_data(arm):
 @pytest.mark.parametrize("checkpoint", first_and_thorough([3, None]))
 def test_the_gradient_of_a_policy(arm, checkpoint):
     def loss(lib, m, d, gains):
-        def policy(d, row):
-            fade = (1 - d.time / 0.04) ** 0.5  # NaN past the last row
-            return fade * gains[0] * (row["target"] - d.qpos[:1]) - gains[1] * d.qvel[:1]
+        def policy(d, inputs):
+            fade = (1 - d.time / 0.04) ** 0.5  # NaN past the last control step
+            return fade * gains[0] * (inputs["target"] - d.qpos[:1]) - gains[1] * d.qvel[:1]
 
         options = {"policy": policy, "observe": lambda d: {"speed": d.qvel}, "substeps": 3}
         result = lib.rollout(m, d, {"target": CONTROLS}, checkpoint=checkpoint, **options)
         return (result.outputs["speed"] ** 2).sum() + result.data.qpos[0]
 
     gains = np.array([2.0, 0.5])
-    value, slopes = jax.jit(jax.value_and_grad(lambda x: loss(mxu, *arm[2:], x)))(gains)
+    value, gradient = jax.jit(jax.value_and_grad(lambda x: loss(mxu, *arm[2:], x)))(gains)
     assert_close(value, loss(mxu.reference, *arm[:2], gains))
-    assert_close(slopes, differences(lambda x: loss(mxu.reference, *arm[:2], x), gains, 1e-5), 1e-7)
+    assert_close(
+        gradient, differences(lambda x: loss(mxu.reference, *arm[:2], x), gains, 1e-5), 1e-7
+    )
 
 
 def test_diverged_environments_spoil_nothing(arm, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)  # where C logs its warnings
     mj_model, mj_data, m, d = arm
     batch = np.stack([CONTROLS] * 3)
-    batch[1, 4], batch[2, 2] = np.nan, 1e200
+    batch[1, 4] = np.nan
+    batch[2, 2] = 1e200
 
     def loss(gain):
         results = jax.vmap(
@@ -64,11 +67,13 @@ def test_diverged_environments_spoil_nothing(arm, monkeypatch, tmp_path):
             mj_model, mj_data, u, policy=lambda d, u: gain * u - d.qvel[:1]
         )
 
-    slope, results = jax.jit(jax.grad(loss, has_aux=True))(1.0)
+    derivative, results = jax.jit(jax.grad(loss, has_aux=True))(1.0)
     assert results.diverged_at.tolist() == [in_c(1, u).diverged_at for u in batch] == [-1, 4, 2]
     assert results.diverged.tolist() == [False, True, True]
     assert_close(results.outputs, np.array([in_c(1, u).outputs for u in batch]))
-    assert_close(slope, differences(lambda x: np.sum(in_c(x, CONTROLS).outputs ** 2), [1])[0], 1e-8)
+    assert_close(
+        derivative, differences(lambda x: np.sum(in_c(x, CONTROLS).outputs ** 2), [1])[0], 1e-8
+    )
 
 
 @pytest.mark.thorough
@@ -77,9 +82,9 @@ def test_second_order(arm):
         return lambda u: lib.rollout(m, d, u[:, None], substeps=9).outputs[-1, 2] ** 2
 
     start = np.array([1.0, 2.0])
-    slopes = jax.jit(jax.hessian(loss(mxu, *arm[2:])))(start)
+    gradient = jax.jit(jax.hessian(loss(mxu, *arm[2:])))(start)
     in_c = loss(mxu.reference, *arm[:2])
-    assert_close(slopes, differences(lambda x: differences(in_c, x), start), 1e-7)
+    assert_close(gradient, differences(lambda x: differences(in_c, x), start), 1e-7)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +99,6 @@ def test_second_order(arm):
         (CONTROLS, {"checkpoint": True}, "checkpoint"),
     ],
 )
-def test_refusals(arm, controls, options, message):
+def test_bad_input_raises(arm, controls, options, message):
     with pytest.raises(ValueError, match=message):
         mxu.rollout(*arm[2:], controls, **options)

@@ -16,7 +16,8 @@ def mj_model():
 
 
 def test_the_state_is_laid_out_as_in_c(mj_model):
-    mj_data, part = random_data(mj_model), mujoco.mjtState
+    mj_data = random_data(mj_model)
+    part = mujoco.mjtState
     mj_data.act = [0.1, 0.2]
     wanted = part.mjSTATE_QPOS | part.mjSTATE_QVEL | part.mjSTATE_ACT
     state = np.zeros(mujoco.mj_stateSize(mj_model, wanted))
@@ -26,7 +27,7 @@ def test_the_state_is_laid_out_as_in_c(mj_model):
     assert_close(mxu.get_state(mj_model, d), state, 0)
 
 
-def test_difference_undoes_add_with_unit_slope_at_rest(mj_model):
+def test_difference_undoes_add_with_unit_derivative_at_rest(mj_model):
     state = mxu.reference.get_state(mj_model, random_data(mj_model))
     zero = np.zeros(2 * mj_model.nv + mj_model.na)
 

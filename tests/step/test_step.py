@@ -1,5 +1,6 @@
 """The values of a step beside MJX's, its residual and its constraint rows."""
 
+import chex
 import jax
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from tests.step.harness import data_at, put_state
 MODELS = {
     "rig": RIG.format(linked="true"),
     "RK4": cases.cart('integrator="RK4" jacobian="sparse"'),
-    "rangefinder": cases.UNTURNED,
+    "rangefinder": cases.ZERO_ROTATION,
 }
 
 
@@ -26,8 +27,7 @@ def test_every_field_is_mjxs(xml):
     d = put_state(mj_model, data_at(mj_model, qvel=-np.cos(np.arange(m.nv)), ctrl=1.5, act=0.2))
     d = d.replace(qpos=1.001 * d.qpos, xfrc_applied=d.xfrc_applied + np.arange(6) / 10)
     ours, theirs = (jax.jit(lambda d, step=step: step(m, d))(d) for step in (mxu.step, mjx.step))
-    assert jax.tree.structure(ours) == jax.tree.structure(theirs)
-    assert [x.dtype for x in jax.tree.leaves(ours)] == [x.dtype for x in jax.tree.leaves(theirs)]
+    chex.assert_trees_all_equal_dtypes(ours, theirs)
     assert_close(ours, theirs)
 
 
@@ -42,7 +42,8 @@ SEARCHES = {
 def test_a_batch_of_line_searches_ends_where_mjxs_do(limits):
     mj_model = from_xml(cases.cart('cone="elliptic" ls_tolerance="1e-16"'))
     mj_model.opt.iterations, mj_model.opt.tolerance, mj_model.opt.ls_iterations = limits
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
     qvel = np.random.default_rng(0).normal(size=(8, m.nv)) * np.logspace(-4, 1, 8)[:, None]
     ours, theirs = (
         jax.jit(jax.vmap(lambda v, f=forward: f(m, d.replace(qvel=v)).qacc))(qvel)
@@ -61,7 +62,8 @@ def test_the_residual_falls_with_iterations():
     residuals = []
     for iterations in (1, 50):
         mj_model = from_xml(cases.cart(f'iterations="{iterations}"'))
-        m, mj_data = mjx.put_model(mj_model), data_at(mj_model, qvel=-np.cos(np.arange(9)))
+        m = mjx.put_model(mj_model)
+        mj_data = data_at(mj_model, qvel=-np.cos(np.arange(9)))
         d = jax.jit(lambda d, m=m: mxu.forward(m, d))(put_state(mj_model, mj_data))
         residuals.append(mxu.solver_residual(m, d))
         assert_close(
@@ -77,7 +79,8 @@ def test_the_active_rows_are_cs():
     mj_model = from_xml(
         cases.cart('cone="elliptic"').replace("</worldbody>", f"{slider}</worldbody>")
     )
-    m, mj_data = mjx.put_model(mj_model), mxu.reference.forward(mj_model, data_at(mj_model))
+    m = mjx.put_model(mj_model)
+    mj_data = mxu.reference.forward(mj_model, data_at(mj_model))
     d = jax.jit(lambda d: mxu.forward(m, d))(mjx.make_data(mj_model))
     jacobian, active = mxu.get_constraint_jacobian(m, d)
     assert not active.all()
@@ -85,7 +88,8 @@ def test_the_active_rows_are_cs():
         jacobian[active], mxu.reference.get_constraint_jacobian(mj_model, mj_data).jacobian
     )
 
-    by_joint, by_row = np.cos(np.arange(m.nv)), np.sin(np.arange(len(active)))
+    by_joint = np.cos(np.arange(m.nv))
+    by_row = np.sin(np.arange(len(active)))
     expected = mxu.reference.mul_jac_vec(mj_model, mj_data, by_joint)
     assert_close(mxu.mul_jac_vec(m, d, by_joint)[active], expected)
     expected = mxu.reference.mul_jac_t_vec(mj_model, mj_data, by_row[active])
