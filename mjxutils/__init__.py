@@ -15,9 +15,9 @@ from mjxutils._src.dynamics.inverse_dynamics import (
     compute_bias_forces,
     compute_gravity_torques,
     compute_inverse_dynamics,
-    compute_mass_matrix,
-    compute_operational_space_inertia,
 )
+from mjxutils._src.dynamics.mass_matrix import compute_mass_matrix
+from mjxutils._src.dynamics.operational_space import compute_operational_space_inertia
 from mjxutils._src.editing.edit_model import edit_model, make_differentiable
 from mjxutils._src.editing.edit_rules import get_edit_rule
 from mjxutils._src.editing.get_model_into import get_model_into

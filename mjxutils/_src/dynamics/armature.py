@@ -1,6 +1,6 @@
-"""The inertia that rotors add to joints and tendons."""
+"""Armature: the inertia that the rotors of geared motors add to joints and tendons."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -22,9 +22,12 @@ from mjxutils._src.validation import is_concrete
 from mjxutils.types import Model
 
 
-def _from_actuators(m: Model, transmissions: Any, count: int) -> np.ndarray:
-    """By target. `mjx.Model` has lost actuators' armature, which `audit_model` reports."""
-    total = np.zeros(count)
+def _from_actuators(m: Model, transmissions: Sequence[int] | int, target_count: int) -> np.ndarray:
+    """The actuators' armature, summed for each joint or tendon that they drive.
+
+    It is zero for an `mjx.Model`, which has no such field. `audit_model` reports that.
+    """
+    total = np.zeros(target_count)
     if isinstance(m, mujoco.MjModel):
         ids = np.flatnonzero(np.isin(m.actuator_trntype, transmissions))
         gear = m.actuator_gear[m.actuator_outadr[ids], 0]
@@ -32,53 +35,63 @@ def _from_actuators(m: Model, transmissions: Any, count: int) -> np.ndarray:
     return total
 
 
-def dof_armature(m: Model, dtype: DTypeLike) -> Any:
+def dof_armature(m: Model, dtype: DTypeLike) -> jax.Array | np.ndarray:
+    """The armature of each degree of freedom, with that of its actuators."""
     geared = _from_actuators(m, JOINT_TRANSMISSIONS, m.njnt)[m.dof_jntid]
     return parameter(m, "dof_armature", dtype) + geared.astype(dtype)
 
 
-def tendon_armature(m: Model, dtype: DTypeLike) -> Any:
+def tendon_armature(m: Model, dtype: DTypeLike) -> jax.Array | np.ndarray:
+    """The armature of each tendon, with that of its actuators."""
     geared = _from_actuators(m, TENDON_TRANSMISSION, m.ntendon)
     return parameter(m, "tendon_armature", dtype) + geared.astype(dtype)
 
 
-def tendon_inertia(m: Model, jacobian: jax.Array, armature: Any) -> jax.Array:
-    """`(nv, nv)`. Like MuJoCo, this leaves out the coupling between branches."""
-    chain = dof_mask(m)[m.dof_bodyid]
-    is_alone = m.dof_simplenum > 0
-    coupled = (chain | chain.T) & ~(is_alone | is_alone[:, None]) | np.eye(m.nv, dtype=bool)
-    return jnp.where(coupled, matmul(jacobian.T * armature, jacobian), 0)
+def tendon_inertia(m: Model, jacobian: jax.Array, armature: jax.Array | np.ndarray) -> jax.Array:
+    """`Jᵀ diag(armature) J`, `(nv, nv)`.
+
+    As in MuJoCo, entries outside the mass matrix's sparsity pattern are dropped: those between
+    branches, and those off the diagonal for "simple" degrees of freedom.
+    """
+    is_ancestor = dof_mask(m)[m.dof_bodyid]
+    is_simple = m.dof_simplenum > 0
+    is_coupled = (is_ancestor | is_ancestor.T) & ~(is_simple | is_simple[:, None])
+    is_kept = is_coupled | np.eye(m.nv, dtype=bool)
+    return jnp.where(is_kept, matmul(jacobian.T * armature[None], jacobian), 0)
 
 
 def _fixed_tendon_inertia(m: Model, dtype: DTypeLike) -> jax.Array | None:
-    """None if it is known to be zero."""
-    armature, tendons = tendon_armature(m, dtype), wrap_tendons(m)
+    """What fixed tendons add to the mass matrix, or None if that is known to be zero."""
+    armature = tendon_armature(m, dtype)
+    tendons = wrap_tendons(m)
     wraps = np.flatnonzero(~is_spatial(m)[tendons])
     if not wraps.size or (is_concrete(armature) and not armature.any()):
         return None
-    entries = tendons[wraps], m.jnt_dofadr[m.wrap_objid[wraps]]
-    jacobian = jnp.zeros((m.ntendon, m.nv), dtype)
-    jacobian = jacobian.at[entries].add(parameter(m, "wrap_prm", dtype)[wraps])
+    dofs = m.jnt_dofadr[m.wrap_objid[wraps]]
+    coefficients = parameter(m, "wrap_prm", dtype)[wraps]
+    jacobian = jnp.zeros((m.ntendon, m.nv), dtype).at[tendons[wraps], dofs].add(coefficients)
     return tendon_inertia(m, jacobian, armature)
 
 
-def armature_matrix(m: Model, dtype: DTypeLike) -> Any:
+def armature_matrix(m: Model, dtype: DTypeLike) -> jax.Array | np.ndarray:
     """What joints and fixed tendons add to the mass matrix."""
-    diagonal, tendons = (
-        dof_armature(m, dtype) * np.eye(m.nv, dtype=dtype),
-        _fixed_tendon_inertia(m, dtype),
-    )
+    diagonal = dof_armature(m, dtype)[None] * np.eye(m.nv, dtype=dtype)
+    tendons = _fixed_tendon_inertia(m, dtype)
     return diagonal if tendons is None else diagonal + tendons
 
 
 def armature_forces(m: Model, qacc: jax.Array) -> jax.Array:
     """`armature_matrix` times `qacc`."""
-    forces, tendons = qacc * dof_armature(m, qacc.dtype), _fixed_tendon_inertia(m, qacc.dtype)
+    forces = qacc * dof_armature(m, qacc.dtype)
+    tendons = _fixed_tendon_inertia(m, qacc.dtype)
     return forces if tendons is None else forces + matmul(tendons, qacc)
 
 
-def unless_spatial(m: Model, result: jax.Array) -> jax.Array:
-    """Passes a result on if no spatial tendon has armature. A traced one cannot be refused."""
+def reject_spatial_armature(m: Model, result: jax.Array) -> jax.Array:
+    """Returns `result`, unless a spatial tendon has armature, which the result would lack.
+
+    In that case this raises. A traced armature cannot be checked while tracing, and gives NaN.
+    """
     spatial = is_spatial(m)
     if not spatial.any():
         return result
@@ -86,8 +99,9 @@ def unless_spatial(m: Model, result: jax.Array) -> jax.Array:
     if not is_concrete(found):
         return jnp.where(found.any(), jnp.nan, result)
     if found.any():
+        tendon = describe(m, "tendon", int(found.argmax()))
         raise NotImplementedError(
-            f"{describe(m, 'tendon', found.argmax())} is spatial and has armature, of its own or "
-            "from an actuator, which this function cannot add: use mjx.forward"
+            f"{tendon} is spatial and has armature, of its own or from an actuator, which this "
+            "function cannot add: use mjx.forward"
         )
     return result

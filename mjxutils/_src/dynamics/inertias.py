@@ -1,7 +1,8 @@
-"""Rigid bodies' inertias, in the ten numbers in which dynamics are linear."""
+"""Rigid bodies' inertias: as MuJoCo stores them, and as the ten parameters of a spatial inertia."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from mjxutils._src.kinematics.links import Links, pick
@@ -11,21 +12,21 @@ from mjxutils._src.math.vectors import ZERO, Part, PoseTuple, Vec
 from mjxutils._src.model.inputs import parameter
 from mjxutils.types import Model
 
-_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+_TENSOR_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
 
-class Load(NamedTuple):
-    """A wrench about the origin, in parts. A momentum has the same form."""
+class Wrench(NamedTuple):
+    """A force, and a torque about the origin. A spatial momentum has the same form."""
 
     force: Vec
     torque: Vec
 
 
 class Inertia(NamedTuple):
-    """An inertia about the origin, so that those in one frame add."""
+    """A spatial inertia. It is taken about the origin, so those in one frame simply add."""
 
     mass: Part
-    moment: Vec  # the mass times its centre
+    first_moment: Vec  # the mass times the center of mass
     tensor: Vec  # xx, yy, zz, xy, xz, yz
 
     @classmethod
@@ -33,47 +34,56 @@ class Inertia(NamedTuple):
         zeros = tuple(np.zeros(10, dtype))
         return cls(zeros[0], zeros[1:4], zeros[4:])
 
-    def spin(self, angular: Vec) -> Vec:
-        """The tensor times a vector."""
+    def tensor_times(self, angular: Vec) -> Vec:
         xx, yy, zz, xy, xz, yz = self.tensor
-        return tuple(
-            vectors.dot(row, angular) for row in ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
-        )
+        rows = ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
+        return tuple(vectors.dot(row, angular) for row in rows)
 
-    def times(self, angular: Vec, linear: Vec) -> Load:
+    def times(self, angular: Vec, linear: Vec) -> Wrench:
         """The momentum for a velocity, whose linear part is that of the origin."""
-        force = vectors.add(vectors.scale(self.mass, linear), vectors.cross(angular, self.moment))
-        return Load(force, vectors.add(self.spin(angular), vectors.cross(self.moment, linear)))
+        force = vectors.add(
+            vectors.scale(self.mass, linear), vectors.cross(angular, self.first_moment)
+        )
+        torque = vectors.add(self.tensor_times(angular), vectors.cross(self.first_moment, linear))
+        return Wrench(force, torque)
 
 
-class Solid(NamedTuple):
-    """An inertia as MuJoCo stores it: principal moments, in a frame at the centre of mass."""
+class PrincipalInertia(NamedTuple):
+    """An inertia as MuJoCo stores it: principal moments, in a frame at the center of mass."""
 
     mass: Part
-    principal: Vec
+    moments: Vec
     frame: PoseTuple
 
     def about_origin(self) -> Inertia:
-        centre, axes = self.frame.pos, vectors.matrix_columns(self.frame.quat)
-        moment, rows = vectors.scale(self.mass, centre), list(zip(*axes, strict=True))
+        """Rotates the tensor, `R diag(moments) Rᵀ`, and shifts it by the parallel axis theorem."""
+        center = self.frame.pos
+        rows = list(zip(*vectors.matrix_columns(self.frame.quat), strict=True))
+        first_moment = vectors.scale(self.mass, center)
 
         def entry(i: int, j: int) -> Part:
-            own = vectors.dot(
-                self.principal, tuple(x * y for x, y in zip(rows[i], rows[j], strict=True))
-            )
-            if i == j:
-                return own + moment[i - 1] * centre[i - 1] + moment[i - 2] * centre[i - 2]
-            return own - moment[i] * centre[j]
+            products = tuple(x * y for x, y in zip(rows[i], rows[j], strict=True))
+            rotated = vectors.dot(self.moments, products)
+            if i != j:
+                return rotated - first_moment[i] * center[j]
+            # The indices i - 1 and i - 2 wrap around to the two other axes.
+            shifted = rotated + first_moment[i - 1] * center[i - 1]
+            return shifted + first_moment[i - 2] * center[i - 2]
 
-        return Inertia(self.mass, moment, tuple(entry(i, j) for i, j in _ENTRIES))
+        return Inertia(self.mass, first_moment, tuple(entry(i, j) for i, j in _TENSOR_ENTRIES))
 
 
-def link_solids(m: Model, masses: Any, schedule: Schedule, span: slice, links: Links) -> Solid:
-    """The links' inertias in their own frames. A body's sits on the last of its links."""
-    bodies, dtype = schedule.body[span], masses.dtype
-    carries = schedule.last_link[bodies] == np.arange(len(schedule.body))[span]
-    (mass,) = pick(masses, bodies, carries, (0.0,))
-    principal = pick(parameter(m, "body_inertia", dtype), bodies, carries, ZERO)
-    pos, quat = (vectors.split(parameter(m, f, dtype)[bodies]) for f in ("body_ipos", "body_iquat"))
-    pos = pos if links.anchor is None else vectors.sub(pos, links.anchor)
-    return Solid(mass, principal, PoseTuple(pos, vectors.normalize(quat)))
+def link_inertias(
+    m: Model, masses: jax.Array | np.ndarray, schedule: Schedule, span: slice, links: Links
+) -> PrincipalInertia:
+    """The links' inertias in their own frames. A body's inertia is on the last of its links."""
+    dtype = masses.dtype
+    bodies = schedule.body[span]
+    ends_body = schedule.last_link[bodies] == np.arange(len(schedule.body))[span]
+    (mass,) = pick(masses, bodies, ends_body, (0.0,))
+    moments = pick(parameter(m, "body_inertia", dtype), bodies, ends_body, ZERO)
+    pos = vectors.split(parameter(m, "body_ipos", dtype)[bodies])
+    quat = vectors.split(parameter(m, "body_iquat", dtype)[bodies])
+    if links.anchor is not None:
+        pos = vectors.sub(pos, links.anchor)
+    return PrincipalInertia(mass, moments, PoseTuple(pos, vectors.normalize(quat)))

@@ -1,77 +1,13 @@
-"""The terms of `M(qpos) qacc + c(qpos, qvel) = force`, without MJX's pipeline."""
-
-from typing import Any
+"""The forces in `M(qpos) qacc + c(qpos, qvel) = force`, without MJX's pipeline."""
 
 import jax
-import jax.numpy as jnp
-import jax.scipy.linalg
 
-from mjxutils._src.dynamics import armature
-from mjxutils._src.dynamics.mass_matrix import rigid_mass_matrix
-from mjxutils._src.dynamics.rnea import joint_forces
-from mjxutils._src.kinematics.from_qpos import compute_frame_jacobian
+from mjxutils._src.dynamics.armature import armature_forces, reject_spatial_armature
+from mjxutils._src.dynamics.rnea import rnea
 from mjxutils._src.kinematics.links import read_configuration
-from mjxutils._src.math.arrays import matmul
 from mjxutils._src.model.element_types import is_disabled
-from mjxutils._src.model.frames import task_rows
 from mjxutils._src.model.inputs import parameter, read_array
-from mjxutils.types import Elements, FrameType, Model, Ref, TaskPart, Values
-
-
-def compute_mass_matrix(
-    m: Model, qpos: Values, *, mocap_pos: Values | None = None, mocap_quat: Values | None = None
-) -> jax.Array:
-    """The dense `(nv, nv)` mass matrix, with armature. Matches `mj_fullM`.
-
-    The armature of joints and of fixed tendons counts, and on an `MjModel` that of actuators.
-    A spatial tendon with armature is refused, or gives NaN if the model is traced. The arguments
-    are those of `compute_frame_pose`.
-
-    >>> mxu.compute_mass_matrix(m, m.qpos0).shape == (m.nv, m.nv)
-    True
-    """
-    state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    dtype = state.qpos.dtype
-    matrix = rigid_mass_matrix(m, state) + armature.armature_matrix(m, dtype)
-    return armature.unless_spatial(m, matrix)
-
-
-def compute_bias_forces(
-    m: Model,
-    qpos: Values,
-    qvel: Values,
-    *,
-    mocap_pos: Values | None = None,
-    mocap_quat: Values | None = None,
-) -> jax.Array:
-    """The `(nv,)` Coriolis, centrifugal and gravity forces. Matches `qfrc_bias`."""
-    state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    dtype = state.qpos.dtype
-    qvel = read_array("qvel", qvel, (m.nv,), dtype)
-    return armature.unless_spatial(
-        m, joint_forces(m, state, parameter(m, "body_mass", dtype), qvel)
-    )
-
-
-def compute_gravity_torques(
-    m: Model,
-    qpos: Values,
-    *,
-    gravcomp: bool = False,
-    mocap_pos: Values | None = None,
-    mocap_quat: Values | None = None,
-) -> jax.Array:
-    """The `(nv,)` forces that hold a pose against gravity: `qfrc_bias` at rest.
-
-    As in `qfrc_bias`, bodies' `gravcomp` does not count. With `gravcomp=True` it is subtracted,
-    which leaves what a controller still has to supply.
-    """
-    state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    masses = parameter(m, "body_mass", state.qpos.dtype)
-    # With both flags disabled, MuJoCo applies no passive force of any kind.
-    if gravcomp and not (is_disabled(m, "spring") and is_disabled(m, "damper")):
-        masses = masses * (1 - parameter(m, "body_gravcomp", masses.dtype))
-    return joint_forces(m, state, masses)
+from mjxutils.types import Model, Values
 
 
 def compute_inverse_dynamics(
@@ -83,53 +19,106 @@ def compute_inverse_dynamics(
     mocap_pos: Values | None = None,
     mocap_quat: Values | None = None,
 ) -> jax.Array:
-    """The `(nv,)` forces that a motion needs: the mass matrix times `qacc`, plus the bias forces.
+    """Returns the joint forces that a motion needs, `M(qpos) qacc + c(qpos, qvel)`.
 
-    Unlike `mj_inverse`, this subtracts no passive force and no constraint force.
+    It uses the recursive Newton-Euler algorithm, and includes armature as `compute_mass_matrix`
+    does. Matches Pinocchio's `rnea`. Unlike `mj_inverse`, it subtracts no passive force and no
+    constraint force.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        qvel: The joint velocities, `(nv,)`.
+        qacc: The joint accelerations, `(nv,)`.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
+
+    Returns:
+        The forces (N) and torques (N m), `(nv,)`.
+
+    Raises:
+        NotImplementedError: If a spatial tendon has armature. A traced model gives NaN instead.
+
+    Example:
+        >>> falling = jnp.zeros(m.nv).at[2].set(-9.81)  # free fall needs no force
+        >>> forces = jax.jit(mxu.compute_inverse_dynamics)(m, m.qpos0, jnp.zeros(m.nv), falling)
+        >>> bool(jnp.allclose(forces, 0, atol=1e-3))
+        True
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
     dtype = state.qpos.dtype
-    qvel, qacc = read_array("qvel", qvel, (m.nv,), dtype), read_array("qacc", qacc, (m.nv,), dtype)
-    forces = joint_forces(m, state, parameter(m, "body_mass", dtype), qvel, qacc)
-    return armature.unless_spatial(m, forces + armature.armature_forces(m, qacc))
+    qvel = read_array("qvel", qvel, (m.nv,), dtype)
+    qacc = read_array("qacc", qacc, (m.nv,), dtype)
+    forces = rnea(m, state, parameter(m, "body_mass", dtype), qvel, qacc)
+    return reject_spatial_armature(m, forces + armature_forces(m, qacc))
 
 
-def compute_operational_space_inertia(
+def compute_bias_forces(
     m: Model,
     qpos: Values,
-    frame_name: Elements,
-    frame_type: FrameType,
+    qvel: Values,
     *,
-    part: TaskPart = "both",
-    damping: Values = 0.0,
-    ref: Ref = "local_world_aligned",
     mocap_pos: Values | None = None,
     mocap_quat: Values | None = None,
 ) -> jax.Array:
-    """The inertia that is felt at a frame: the inverse of `J M⁻¹ Jᵀ + damping I`.
+    """Returns the Coriolis, centrifugal and gravity forces, `c(qpos, qvel)`.
 
-    It is `(6, 6)`, linear rows first, or `(3, 3)` for the `part` `"linear"` or `"angular"`.
-    It has no bound near a singular pose, where `damping` keeps it below `1 / damping`. A frame
-    that too few joints move is singular in every pose, and is refused unless there is `damping`.
+    Matches `qfrc_bias`, and Pinocchio's `nonLinearEffects`.
 
-    >>> mxu.compute_operational_space_inertia(m, m.qpos0, "hand_left", "body", part="linear").shape
-    (3, 3)
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        qvel: The joint velocities, `(nv,)`.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
+
+    Returns:
+        The forces (N) and torques (N m), `(nv,)`.
+
+    Raises:
+        NotImplementedError: If a spatial tendon has armature. A traced model gives NaN instead.
+
+    Example:
+        >>> jax.jit(mxu.compute_bias_forces)(m, m.qpos0, jnp.ones(m.nv)).shape
+        (27,)
     """
-    rows = task_rows(m, frame_name, frame_type, part, damping)
-    mocap: Any = {"mocap_pos": mocap_pos, "mocap_quat": mocap_quat}
-    jacobian = compute_frame_jacobian(m, qpos, frame_name, frame_type, ref=ref, **mocap)
-    response = whiten(
-        compute_mass_matrix(m, qpos, **mocap), jnp.concatenate(jacobian, -2)[..., rows, :]
-    )
-    eye = jnp.eye(response.shape[-2], dtype=response.dtype)
-    mobility = matmul(response, response.mT) + read_array("damping", damping, (), eye.dtype) * eye
-    return jnp.linalg.inv(mobility)
+    state = read_configuration(m, qpos, mocap_pos, mocap_quat)
+    dtype = state.qpos.dtype
+    qvel = read_array("qvel", qvel, (m.nv,), dtype)
+    return reject_spatial_armature(m, rnea(m, state, parameter(m, "body_mass", dtype), qvel))
 
 
-def whiten(mass_matrix: jax.Array, rows: jax.Array) -> jax.Array:
-    """Rows `(..., nv)` whose dot products are those of the given ones through `M⁻¹`."""
-    if not rows.size:
-        return rows
-    flat = rows.reshape(-1, rows.shape[-1]).T
-    solved = jax.scipy.linalg.solve_triangular(jnp.linalg.cholesky(mass_matrix), flat, lower=True)
-    return solved.T.reshape(rows.shape)
+def compute_gravity_torques(
+    m: Model,
+    qpos: Values,
+    *,
+    gravcomp: bool = False,
+    mocap_pos: Values | None = None,
+    mocap_quat: Values | None = None,
+) -> jax.Array:
+    """Returns the joint forces that hold a configuration against gravity.
+
+    Matches `qfrc_bias` at rest, and Pinocchio's `computeGeneralizedGravity`.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        gravcomp: Whether to subtract the bodies' own gravity compensation, which leaves what a
+            controller still has to supply. `qfrc_bias` does not subtract it.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
+
+    Returns:
+        The forces (N) and torques (N m), `(nv,)`.
+
+    Example:
+        >>> forces = jax.jit(mxu.compute_gravity_torques)(m, m.qpos0)
+        >>> round(float(forces[2]))  # the humanoid's weight
+        401
+    """
+    state = read_configuration(m, qpos, mocap_pos, mocap_quat)
+    masses = parameter(m, "body_mass", state.qpos.dtype)
+    # With both flags disabled, MuJoCo applies no passive force of any kind.
+    if gravcomp and not (is_disabled(m, "spring") and is_disabled(m, "damper")):
+        masses = masses * (1 - parameter(m, "body_gravcomp", masses.dtype))
+    return rnea(m, state, masses)

@@ -14,7 +14,7 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.dynamics import armature
-from mjxutils._src.dynamics.inverse_dynamics import whiten
+from mjxutils._src.dynamics.mass_matrix import whiten
 from mjxutils._src.editing.field_access import check_unbatched
 from mjxutils._src.editing.locked_rows import FRICTION_LOSSES, is_simple_sliding
 from mjxutils._src.editing.value_checks import PLACEHOLDER, check_unlocked

@@ -1,1 +1,1 @@
-"""Inverse kinematics."""
+"""Inverse kinematics: a Levenberg-Marquardt search, and the derivative of its solution."""

@@ -4,31 +4,49 @@ Sums and pivots are written out, so that each is arithmetic on contiguous rows o
 reductions and LAPACK take one matrix at a time, which is several times slower.
 """
 
-from typing import Any
-
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import DTypeLike
 
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import leading
+from mjxutils._src.math.arrays import leading, to_rank
+
+
+def min_damping(dtype: DTypeLike) -> float:
+    """The damping that keeps a singular Jacobian solvable in this precision."""
+    return 1e-5 if dtype == jnp.float32 else 1e-9
 
 
 def times(matrix: jax.Array, vec: jax.Array) -> jax.Array:
-    return vectors.dot(jnp.unstack(matrix, axis=1), jnp.unstack(vec))
+    """`matrix @ vec`."""
+    columns = jnp.unstack(matrix, axis=1)
+    return vectors.dot(columns, tuple(to_rank(x, vec.ndim) for x in jnp.unstack(vec)))
 
 
 def transposed_times(matrix: jax.Array, vec: jax.Array) -> jax.Array:
-    return vectors.dot(jnp.unstack(matrix), jnp.unstack(vec))
+    """`matrix.T @ vec`."""
+    rows = jnp.unstack(matrix)
+    return vectors.dot(rows, tuple(to_rank(x, vec.ndim) for x in jnp.unstack(vec)))
 
 
-def multipliers(jacobian: jax.Array, error: jax.Array, damping: Any) -> jax.Array:
-    """`(J Jᵀ + damping I)⁻¹ error`, by Gauss-Jordan elimination."""
-    columns, identity = jnp.unstack(jacobian, axis=1), np.eye(len(error), dtype=error.dtype)
-    gram = vectors.dot(tuple(x[:, None] for x in columns), columns)
-    table = gram + damping * leading(identity, gram)
+def solve_damped(jacobian: jax.Array, error: jax.Array, damping: jax.Array) -> jax.Array:
+    """Returns `y = (J Jᵀ + damping I)⁻¹ error`, by Gauss-Jordan elimination.
+
+    The damped least-squares step is `Jᵀ y`. The matrix is positive definite, so no row is swapped.
+    """
+    chex.assert_equal_shape_prefix([jacobian, error], 1)
+    columns = jnp.unstack(jacobian, axis=1)
+    gram = vectors.dot(tuple(x[:, None] for x in columns), tuple(x[None] for x in columns))
+    identity = np.eye(len(error), dtype=error.dtype)
+    matrix = gram + to_rank(damping, gram.ndim) * leading(identity, gram)
+    solution = error
     for i, unit in enumerate(identity):
-        table, error = jax.lax.optimization_barrier((table, error))  # or XLA redoes every pivot
-        factors = (table[:, 0] - leading(unit, error)) / table[i, 0]
-        table, error = table[:, 1:] - factors[:, None] * table[i, 1:], error - factors * error[i]
-    return error
+        # Without the barrier, XLA repeats all earlier pivots for each new one.
+        matrix, solution = jax.lax.optimization_barrier((matrix, solution))
+        # The pivot's column is always the first, since each column is dropped once it is cleared.
+        factors = (matrix[:, 0] - leading(unit, solution)) / matrix[i, 0][None]
+        matrix = matrix[:, 1:] - factors[:, None] * matrix[i, 1:][None]
+        solution = solution - factors * solution[i][None]
+    return solution

@@ -1,134 +1,177 @@
-"""The search for configurations that reach their goals. A batch is the last axis throughout."""
+"""The iteration of inverse kinematics: Levenberg-Marquardt, with joint limits and restarts.
 
-from typing import Any, NamedTuple
+Each step is `Jᵀ (J Jᵀ + λ I)⁻¹ error`. The damping `λ` grows with the cost, as in Sugihara's
+method (2011), so steps are short while the target is far and become Gauss-Newton steps near it.
+A joint that is pushed against its limit is left out of the step. An attempt that stalls starts
+again from a random configuration.
 
+The batch is the last axis of every array.
+"""
+
+from typing import NamedTuple
+
+import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from mjxutils._src.ik.least_squares import multipliers, times, transposed_times
-from mjxutils._src.ik.problem import Goal, Reach, Residual, for_each
+from mjxutils._src.ik.least_squares import min_damping, solve_damped, times, transposed_times
+from mjxutils._src.ik.problem import Problem, Targets, vmap_last
 from mjxutils.types import PoseError
 
-_SHRINK, _SMALLEST_BATCH = 4, 32
-_PROGRESS, _PATIENCE = 0.9, 2  # an attempt ends after so many steps that do not cut its cost so far
-_DAMPING = 0.1
-_POSTURE_GAIN, _SETTLING_STEPS = 0.5, 4
+# The damping is a factor times the cost. The factor grows after each step that raised the cost.
+_INITIAL_DAMPING_FACTOR = 0.1
+_DAMPING_GROWTH = 4
+
+# A step stalls if it leaves more than this fraction of the cost. So many in a row end an attempt.
+_STALL_RATIO = 0.9
+_MAX_STALLS = 2
+
+# Once at most one problem in this many is unsolved, those go on as a smaller batch.
+_BATCH_SHRINK = 4
+_MIN_BATCH = 32
+
+_POSTURE_GAIN = 0.5
+_SETTLING_STEPS = 4  # after the pull toward the posture ends, to put the frames back on target
 
 
-class Effort(NamedTuple):
-    """When a search ends. `seeds` are the configurations that it restarts from, as rows."""
+class Options(NamedTuple):
+    """When a search ends, and where it restarts."""
 
     tolerance: PoseError
-    iterations: int
-    seeds: jax.Array
-    is_seeded: Any  # (nq,): the entries that a restart takes from its seed
+    iterations: int  # in one attempt
+    seeds: jax.Array  # (restarts + 1, nq): the configurations to restart from. The last is unused
+    is_seeded: np.ndarray  # (nq,): the entries that a restart takes from its seed
 
 
-class Lane(NamedTuple):
-    """The search for one goal."""
+class _State(NamedTuple):
+    """The progress of each problem of a batch."""
 
     qpos: jax.Array
-    best: jax.Array
+    best: jax.Array  # the best configuration of all attempts
     best_cost: jax.Array
     last_cost: jax.Array
-    caution: jax.Array
+    damping_factor: jax.Array
     stalls: jax.Array
-    steps: jax.Array
+    steps: jax.Array  # in this attempt
     attempt: jax.Array
     is_done: jax.Array
 
 
-def least_damping(dtype: Any) -> float:
-    return 1e-5 if dtype == jnp.float32 else 1e-9
-
-
-def is_solved(residual: Residual, tolerance: PoseError) -> jax.Array:
-    misses = residual.misses
-    return jnp.all(
-        (misses.position <= tolerance.position) & (misses.orientation <= tolerance.orientation)
+def search(problem: Problem, options: Options, starts: jax.Array, targets: Targets) -> jax.Array:
+    """Returns the best configuration that was found for each problem, `(nq, batch)`."""
+    chex.assert_shape(starts, (problem.m.nq, None))
+    zeros = jnp.zeros(starts.shape[1], jnp.int32)
+    infinite = jnp.full_like(starts[0], jnp.inf)
+    state = _State(
+        qpos=starts,
+        best=starts,
+        best_cost=infinite,
+        last_cost=infinite,
+        damping_factor=jnp.full_like(infinite, _INITIAL_DAMPING_FACTOR),
+        stalls=zeros,
+        steps=zeros,
+        attempt=zeros,
+        is_done=jnp.zeros_like(zeros, bool),
     )
+    return _iterate_until_done(problem, options, state, targets)
 
 
-def _advance(reach: Reach, effort: Effort, lane: Lane, goal: Goal) -> Lane:
-    residual = reach.residual(lane.qpos, goal)
+def _iterate_until_done(
+    problem: Problem, options: Options, state: _State, targets: Targets
+) -> jax.Array:
+    """A loop waits for its slowest problem, so the unsolved ones move into ever smaller batches."""
+    smaller_size = len(state.is_done) // _BATCH_SHRINK
+    if smaller_size < _MIN_BATCH:
+        smaller_size = 0
+    state = jax.lax.while_loop(
+        lambda state: jnp.count_nonzero(~state.is_done) > smaller_size,
+        lambda state: _iterate(problem, options, state, targets),
+        state,
+    )
+    if not smaller_size:
+        return state.best
+    # The smaller batch is padded with copies of a problem that is done.
+    padding = jnp.argmax(state.is_done)
+    (unsolved,) = jnp.nonzero(~state.is_done, size=smaller_size, fill_value=padding)
+    smaller = jax.tree.map(lambda x: x[..., unsolved], (state, targets))
+    return state.best.at[:, unsolved].set(_iterate_until_done(problem, options, *smaller))
+
+
+def _iterate(problem: Problem, options: Options, state: _State, targets: Targets) -> _State:
+    """One step of every problem, or its restart."""
+    # The barriers stop XLA from computing a value again in each fusion that reads it.
+    residual = problem.residual(state.qpos, targets)
     error, jacobian, cost, _ = jax.lax.optimization_barrier(residual)
-    solved = for_each(lambda x: is_solved(x, effort.tolerance))(residual)
-    is_best = ~lane.is_done & ((cost < lane.best_cost) | solved)
-    best, best_cost = (
-        jnp.where(is_best, lane.qpos, lane.best),
-        jnp.where(is_best, cost, lane.best_cost),
-    )
+    is_solved = vmap_last(lambda one: one.is_within(options.tolerance))(residual)
+    is_best = ~state.is_done & ((cost < state.best_cost) | is_solved)
+    best = jnp.where(is_best, state.qpos, state.best)
+    best_cost = jnp.where(is_best, cost, state.best_cost)
 
-    # Damping that grows with the error keeps steps short while the goal is far.
-    caution = jnp.where(cost > lane.last_cost, 4 * lane.caution, lane.caution)
-    damping = caution * jnp.minimum(cost, jnp.sqrt(cost)) + least_damping(cost.dtype)
-    is_free = for_each(reach.is_free)(lane.qpos, transposed_times(jacobian, error))
-    jacobian = jax.lax.optimization_barrier(jnp.where(is_free, jacobian, 0))
-    step = transposed_times(
-        jacobian, jax.lax.optimization_barrier(multipliers(jacobian, error, damping))
-    )
-    qpos = for_each(lambda *x: reach.within_limits(reach.moved(*x)))(lane.qpos, step)
+    factor = state.damping_factor
+    factor = jnp.where(cost > state.last_cost, _DAMPING_GROWTH * factor, factor)
+    damping = factor * jnp.minimum(cost, jnp.sqrt(cost)) + min_damping(cost.dtype)
+    can_move = vmap_last(problem.can_move)(state.qpos, transposed_times(jacobian, error))
+    jacobian = jax.lax.optimization_barrier(jnp.where(can_move, jacobian, 0))
+    multipliers = jax.lax.optimization_barrier(solve_damped(jacobian, error, damping))
+
+    def move(qpos: jax.Array, step: jax.Array) -> jax.Array:
+        return problem.clip_to_limits(problem.integrate(qpos, step))
+
+    qpos = vmap_last(move)(state.qpos, transposed_times(jacobian, multipliers))
 
     # After the last restart comes one more attempt, from the best so far, which never stalls.
-    restarts = len(effort.seeds) - 1
-    stalls = jnp.where(
-        (cost < _PROGRESS * lane.last_cost) | (lane.attempt > restarts), 0, lane.stalls + 1
-    )
-    is_over = (stalls >= _PATIENCE) | (lane.steps >= effort.iterations)
-    is_fresh = effort.is_seeded[:, None] & (lane.attempt < restarts)
-    restart = jnp.where(is_fresh, effort.seeds.T.at[:, lane.attempt].get(mode="clip"), best)
-    return Lane(
-        qpos=jnp.where(is_over, restart, qpos),
+    restarts = len(options.seeds) - 1
+    is_final_attempt = state.attempt > restarts
+    has_improved = cost < _STALL_RATIO * state.last_cost
+    stalls = jnp.where(has_improved | is_final_attempt, 0, state.stalls + 1)
+    ends_attempt = (stalls >= _MAX_STALLS) | (state.steps >= options.iterations)
+    uses_seed = options.is_seeded[:, None] & (state.attempt < restarts)[None]
+    restart = jnp.where(uses_seed, options.seeds.T.at[:, state.attempt].get(mode="clip"), best)
+    return _State(
+        qpos=jnp.where(ends_attempt, restart, qpos),
         best=best,
         best_cost=best_cost,
-        last_cost=jnp.where(is_over, jnp.inf, cost),
-        caution=jnp.where(is_over, _DAMPING, caution),
-        stalls=jnp.where(is_over, 0, stalls),
-        steps=jnp.where(is_over, 0, lane.steps + 1),
-        attempt=lane.attempt + is_over,
-        is_done=lane.is_done | solved | (is_over & (lane.attempt > restarts)),
+        last_cost=jnp.where(ends_attempt, jnp.inf, cost),
+        damping_factor=jnp.where(ends_attempt, _INITIAL_DAMPING_FACTOR, factor),
+        stalls=jnp.where(ends_attempt, 0, stalls),
+        steps=jnp.where(ends_attempt, 0, state.steps + 1),
+        attempt=jnp.where(ends_attempt, state.attempt + 1, state.attempt),
+        is_done=state.is_done | is_solved | (ends_attempt & is_final_attempt),
     )
 
 
-def search(reach: Reach, effort: Effort, starts: jax.Array, goals: Goal) -> jax.Array:
-    """A loop waits for its slowest lane, so the unsolved move into ever smaller batches."""
-
-    def finish(lanes: Lane, goals: Goal) -> jax.Array:
-        size = len(lanes.is_done) // _SHRINK
-        size = size if size >= _SMALLEST_BATCH else 0
-        lanes = jax.lax.while_loop(
-            lambda x: jnp.sum(~x.is_done) > size, lambda x: _advance(reach, effort, x, goals), lanes
-        )
-        if not size:
-            return lanes.best
-        (rest,) = jnp.nonzero(~lanes.is_done, size=size, fill_value=jnp.argmax(lanes.is_done))
-        return lanes.best.at[:, rest].set(
-            finish(*jax.tree.map(lambda x: x[..., rest], (lanes, goals)))
-        )
-
-    zeros, endless = jnp.zeros(starts.shape[1], jnp.int32), jnp.full_like(starts[0], jnp.inf)
-    caution = jnp.full_like(endless, _DAMPING)
-    return finish(
-        Lane(starts, starts, endless, endless, caution, zeros, zeros, zeros, zeros > 0), goals
-    )
+class _PostureState(NamedTuple):
+    qpos: jax.Array
+    direction: jax.Array  # the last step before limits, which tells if a joint may leave its limit
+    last_solution: jax.Array
 
 
-def prefer_posture(reach: Reach, effort: Effort, solution: jax.Array, goal: Goal) -> jax.Array:
-    """Slides one solution toward the posture, along the motions that leave the frames in place."""
+def approach_posture(
+    problem: Problem, options: Options, solution: jax.Array, targets: Targets
+) -> jax.Array:
+    """Moves one solution toward the posture, in the null space of the Jacobian."""
+    posture = targets.posture
+    assert posture is not None
 
-    def slide(i: jax.Array, state: Any) -> Any:
-        qpos, push, kept = state
-        residual = reach.residual(qpos, goal)
+    def iterate(i: jax.Array, state: _PostureState) -> _PostureState:
+        qpos = state.qpos
+        residual = problem.residual(qpos, targets)
         error, jacobian, cost, _ = residual
-        pull = jnp.where(i < effort.iterations, _POSTURE_GAIN, 0) * reach.toward(qpos, goal.posture)
-        is_free = reach.is_free(qpos, push)
-        damping = _DAMPING * cost + least_damping(cost.dtype)
-        movable = jnp.where(is_free, jacobian, 0)
-        y = multipliers(movable, error - times(movable, pull), damping)
-        step = pull + transposed_times(jacobian, y)
-        push = jnp.where(i < effort.iterations, step, push)  # which tells if a limit should let go
-        kept = jnp.where(is_solved(residual, effort.tolerance), qpos, kept)
-        return reach.within_limits(reach.moved(qpos, jnp.where(is_free, step, 0))), push, kept
+        is_pulling = i < options.iterations
+        pull = jnp.where(is_pulling, _POSTURE_GAIN, 0) * problem.step_toward(qpos, posture)
+        can_move = problem.can_move(qpos, state.direction)
+        damping = _INITIAL_DAMPING_FACTOR * cost + min_damping(cost.dtype)
+        movable = jnp.where(can_move, jacobian, 0)
+        multipliers = solve_damped(movable, error - times(movable, pull), damping)
+        step = pull + transposed_times(jacobian, multipliers)
+        return _PostureState(
+            qpos=problem.clip_to_limits(problem.integrate(qpos, jnp.where(can_move, step, 0))),
+            direction=jnp.where(is_pulling, step, state.direction),
+            last_solution=jnp.where(
+                residual.is_within(options.tolerance), qpos, state.last_solution
+            ),
+        )
 
-    start = solution, reach.toward(solution, goal.posture), solution
-    return jax.lax.fori_loop(0, effort.iterations + _SETTLING_STEPS, slide, start)[2]
+    start = _PostureState(solution, problem.step_toward(solution, posture), solution)
+    return jax.lax.fori_loop(0, options.iterations + _SETTLING_STEPS, iterate, start).last_solution

@@ -1,23 +1,16 @@
-"""`solve_ik`: reads the problem, runs the search, and gives the solution its derivatives."""
+"""`solve_ik`: checks the arguments, runs the search, and gives the solution its derivatives."""
 
 import dataclasses
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.ik.least_squares import multipliers, times, transposed_times
-from mjxutils._src.ik.levenberg_marquardt import (
-    Effort,
-    is_solved,
-    least_damping,
-    prefer_posture,
-    search,
-)
-from mjxutils._src.ik.problem import Goal, Reach, for_each
+from mjxutils._src.ik.implicit_derivative import with_implicit_derivative
+from mjxutils._src.ik.levenberg_marquardt import Options, approach_posture, search
+from mjxutils._src.ik.problem import Problem, Targets, vmap_last
 from mjxutils._src.kinematics.configurations import random_configuration
-from mjxutils._src.kinematics.frames import Frames, known_frames
+from mjxutils._src.kinematics.frames import concrete_frames
 from mjxutils._src.kinematics.links import read_configuration
 from mjxutils._src.math.arrays import as_floats, stop_gradient
 from mjxutils._src.math.quaternions import normalize_quat
@@ -54,30 +47,46 @@ def solve_ik(
     mocap_pos: Values | None = None,
     mocap_quat: Values | None = None,
 ) -> IKResult:
-    """`(qpos, error, success)`: a configuration that puts frames at their targets.
+    """Returns a configuration that puts frames at their target poses.
 
-    If there is none, it is the best that was found, and `success` is False. `error` has each
-    frame's distance and angle from its target. Contacts and equalities are not considered.
-
-    Args:
-        qpos: where the search starts. It sets the precision.
-        pos, quat: the targets, `(3,)` and `(4,)`, or a row for each frame. Give one or both.
-        position_weight, orientation_weight: one number, or one for each frame. Zero leaves a
-            target out, and the others matter when not all can be met.
-        joints: those that may move; by default all.
-        limits: whether to keep them within their ranges.
-        posture: a `qpos`. Among the solutions around the one found, take the nearest to it.
-        restarts: how often to start again from a random configuration, drawn with `key`, when the
-            search stalls. In a control loop give 0, so that the robot does not jump.
-        iterations: the most steps in one attempt.
+    It minimizes the sum of the frames' squared, weighted position and orientation errors within
+    the joints' limits, by the Levenberg-Marquardt method with random restarts. Contacts and
+    equalities are not considered.
 
     `qpos`, the targets and `posture` may have a leading batch axis, which is faster than `vmap`.
     Derivatives by the targets, the posture and the model are implicit. Where the solution is not
     unique and there is no posture, they are those of the smallest motion that keeps it a solution.
 
-    >>> result = mxu.solve_ik(m, m.qpos0, "hand_left", "body", pos=[0.3, 0.3, 1.2])
-    >>> bool(result.success)
-    True
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: Where the search starts, `(nq,)`. It sets the precision.
+        frame_name: A name or an id, or a sequence of them.
+        frame_type: `"body"`, `"inertial"`, `"geom"`, `"site"` or `"camera"`.
+        pos: The target position (m), `(3,)`, or a row for each frame.
+        quat: The target orientation, `(4,)`, or a row for each frame. Give `pos`, `quat` or both.
+        position_weight: One number, or one for each frame. Zero leaves a target out. Other values
+            matter when not all targets can be met.
+        orientation_weight: The same for the orientations.
+        joints: The joints that may move. By default, all.
+        limits: Whether to keep the joints within their ranges.
+        posture: A `qpos`. Among the solutions around the one found, the nearest to it is returned.
+        restarts: How often to start again from a random configuration when the search stalls.
+            In a control loop give 0, so that the robot does not jump.
+        key: The JAX random key for the restarts. By default, a fixed one.
+        iterations: The most steps in one attempt.
+        position_tolerance: The distance (m) within which a position counts as reached.
+        orientation_tolerance: The angle (rad) within which an orientation counts as reached.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
+
+    Returns:
+        `IKResult(qpos, error, success)`. `error` has each frame's distance and angle from its
+        target. If no solution was found, `qpos` is the best configuration and `success` is False.
+
+    Example:
+        >>> solve = jax.jit(lambda pos: mxu.solve_ik(m, m.qpos0, "hand_left", "body", pos))
+        >>> bool(solve(jnp.array([0.3, 0.3, 1.2])).success)
+        True
     """
     check_model(m)
     check_count("restarts", restarts)
@@ -86,111 +95,90 @@ def solve_ik(
     check_positive(
         position_tolerance=position_tolerance, orientation_tolerance=orientation_tolerance
     )
-    frames = known_frames(m, frame_name, frame_type)
+    frames = concrete_frames(m, frame_name, frame_type)
     movable = ik_joints(m, frame_name, frame_type, joints, posture is not None)
-    weights = PoseError(position_weight, orientation_weight)
-    is_batch, starts, goals, weights = _read_problems(
-        m, frames, qpos, Goal(pos, quat, posture), weights
-    )
-    mocap = read_configuration(m, starts[..., 0], mocap_pos, mocap_quat)[1:]
-    reach = Reach(m, frames, movable, weights, limits, mocap)
 
-    angle = jnp.minimum(jnp.asarray(orientation_tolerance, starts.dtype), np.pi)
-    tolerance = PoseError(position_tolerance, 4 * jnp.sin(angle / 4))  # as a chord
-    keys = jax.random.split(jax.random.key(0) if key is None else key, restarts + 1)
-    seeds = jax.vmap(lambda key: random_configuration(stop_gradient(m), key))(keys).astype(
-        starts.dtype
-    )
-    is_seeded = _in_qpos(m, movable[m.jnt_type[movable] != FREE])
-    result = _solve(reach, Effort(tolerance, iterations, seeds, is_seeded), starts, goals)
-    return result if is_batch else jax.tree.map(lambda x: x[0], result)
-
-
-def _read_problems(
-    m: Model, frames: Frames, qpos: Values, goal: Goal, weights: PoseError
-) -> tuple[bool, jax.Array, Goal, PoseError]:
-    """Whether a batch was given, its starts and goals, and weights of which the largest is 1."""
     (start,) = as_floats(qpos)
+    dtype = start.dtype
+    given = [_read(values, dtype) for values in (start, pos, quat, posture)]
+    weights = PoseError(_read(position_weight, dtype), _read(orientation_weight, dtype))
+    batch_shape, shapes = check_ik_shapes(m.nq, frames.ids.shape, given, weights)
+    starts, targets = _with_batch_last(given, batch_shape or (1,), shapes)
+    state = read_configuration(m, starts[:, 0], mocap_pos, mocap_quat)
+    mocap = (state.mocap_pos, state.mocap_quat)
+    problem = Problem(m, frames, movable, _normalize_weights(weights, targets), limits, mocap)
 
-    def read(values: Any) -> Any:
-        return None if values is None else as_floats(values)[0].astype(start.dtype)
+    angle = jnp.minimum(jnp.asarray(orientation_tolerance, dtype), np.pi)
+    keys = jax.random.split(jax.random.key(0) if key is None else key, restarts + 1)
+    seeds = jax.vmap(lambda key: random_configuration(stop_gradient(m), key))(keys)
+    options = Options(
+        tolerance=PoseError(position_tolerance, 4 * jnp.sin(angle / 4)),  # the angle's chord
+        iterations=iterations,
+        seeds=seeds.astype(dtype),
+        is_seeded=_qpos_mask(m, movable[m.jnt_type[movable] != FREE]),
+    )
+    result = _solve_batch(problem, options, starts, targets)
+    return result if batch_shape else jax.tree.map(lambda x: x[0], result)
 
-    goal, weights = Goal(*map(read, goal)), PoseError(*map(read, weights))
-    batch, shapes = check_ik_shapes(m.nq, frames.ids.shape, [start, *goal], weights)
-    if goal.quat is not None:
-        goal = goal._replace(quat=normalize_quat(goal.quat))
-    in_use = [x.max() for x, target in zip(weights, goal[:2], strict=True) if target is not None]
+
+def _read(values: Values | None, dtype: np.dtype) -> jax.Array | None:
+    return None if values is None else as_floats(values)[0].astype(dtype)
+
+
+def _with_batch_last(
+    given: list[jax.Array | None], batch_shape: tuple[int, ...], shapes: list[tuple[int, ...]]
+) -> tuple[jax.Array, Targets]:
+    """Lays out the starts and targets so that each number of all problems is one contiguous row."""
+
+    def lay_out(values: jax.Array | None, shape: tuple[int, ...]) -> jax.Array | None:
+        if values is None:
+            return None
+        return jnp.moveaxis(jnp.broadcast_to(values, (*batch_shape, *shape)), 0, -1)
+
+    start, pos, quat, posture = given
+    if quat is not None:
+        quat = normalize_quat(quat)
+    starts, pos, quat, posture = map(lay_out, (start, pos, quat, posture), shapes)
+    assert starts is not None
+    return starts, Targets(pos=pos, quat=quat, posture=posture)
+
+
+def _normalize_weights(weights: PoseError, targets: Targets) -> PoseError:
+    """Scales the weights so that the largest in use is one, as the damping assumes."""
+    pairs = zip(weights, (targets.pos, targets.quat), strict=True)
+    in_use = [weight.max() for weight, target in pairs if target is not None]
     largest = stop_gradient(jnp.stack(in_use).max())
-    weights = PoseError(*(x / jnp.where(largest > 0, largest, 1) for x in weights))
-
-    # The batch goes last, where each number of all problems is one contiguous row.
-    def spread(values: Any, shape: tuple[int, ...]) -> Any:
-        full = (*(batch or (1,)), *shape)
-        return None if values is None else jnp.moveaxis(jnp.broadcast_to(values, full), 0, -1)
-
-    return bool(batch), spread(start, shapes[0]), Goal(*map(spread, goal, shapes[1:])), weights
+    return PoseError(*(weight / jnp.where(largest > 0, largest, 1) for weight in weights))
 
 
-def _in_qpos(m: Model, joints: np.ndarray) -> np.ndarray:
+def _qpos_mask(m: Model, joints: np.ndarray) -> np.ndarray:
     return np.isin(np.arange(m.nq), get_joint_indices(m, joints).qpos)
 
 
-def _solve(reach: Reach, effort: Effort, starts: Any, goals: Goal) -> IKResult:
-    fixed = dataclasses.replace(
-        reach,
-        m=stop_gradient(reach.m),
-        weights=stop_gradient(reach.weights),
-        mocap=stop_gradient(reach.mocap),
+def _solve_batch(
+    problem: Problem, options: Options, starts: jax.Array, targets: Targets
+) -> IKResult:
+    """The inputs have the batch last, and the result has it first."""
+    # No derivative passes through the search.
+    constant = dataclasses.replace(
+        problem,
+        m=stop_gradient(problem.m),
+        weights=stop_gradient(problem.weights),
+        mocap=stop_gradient(problem.mocap),
     )
-    solutions = search(
-        fixed, effort, for_each(fixed.within_limits)(stop_gradient(starts)), stop_gradient(goals)
-    )
-    is_solved_for = _in_qpos(reach.m, reach.joints)
+    feasible_starts = vmap_last(constant.clip_to_limits)(stop_gradient(starts))
+    solutions = search(constant, options, feasible_starts, stop_gradient(targets))
+    is_movable = _qpos_mask(problem.m, problem.joints)
 
-    def conclude(start: jax.Array, qpos: jax.Array, goal: Goal) -> IKResult:
-        if goal.posture is not None:
-            qpos = prefer_posture(fixed, effort, qpos, stop_gradient(goal))
-        residual = fixed.residual(qpos, stop_gradient(goal))
-        success, (distance, chord) = is_solved(residual, effort.tolerance), residual.misses
+    def finish(start: jax.Array, qpos: jax.Array, targets: Targets) -> IKResult:
+        if targets.posture is not None:
+            qpos = approach_posture(constant, options, qpos, stop_gradient(targets))
+        residual = constant.residual(qpos, stop_gradient(targets))
+        success = residual.is_within(options.tolerance)
+        distance, chord = residual.frame_errors
         error = PoseError(distance, 4 * jnp.arcsin(chord / 4))
-        qpos = jnp.where(is_solved_for, qpos, start)  # the other joints are parameters
-        return IKResult(_with_derivatives(reach, qpos, goal, success), error, success)
+        # The joints that may not move are parameters of the problem, with derivatives of their own.
+        qpos = jnp.where(is_movable, qpos, start)
+        return IKResult(with_implicit_derivative(problem, qpos, targets, success), error, success)
 
-    return jax.vmap(conclude, -1)(starts, solutions, goals)
-
-
-def _with_derivatives(
-    reach: Reach, solution: jax.Array, goal: Goal, success: jax.Array
-) -> jax.Array:
-    """A solution is the nearest to the posture with no error, and a failure has the least error.
-
-    With multipliers `y`, both satisfy `Jᵀ y + a (posture - qpos) = 0` and `error = b y`, where
-    `(a, b)` is `(1, 0)` for the one and `(0, 1)` for the other. A small number stands for the zero.
-    """
-    error, jacobian = stop_gradient(reach.residual(solution, goal)[:2])
-    # Relative to each row, so that a finger's derivatives are as good as an arm's.
-    squares = jnp.sum(jacobian**2, axis=1)
-    small = least_damping(solution.dtype) / 10 * (squares + squares.mean() / 10 + 1e-12)
-    a, b = jnp.where(success, 1, small.mean()), jnp.where(success, small, 1)
-    posture = solution if goal.posture is None else jnp.where(success, goal.posture, solution)
-    is_free = reach.is_free(solution, 1) & reach.is_free(solution, -1)
-    n = len(reach.dofs)
-
-    def conditions(unknowns: jax.Array) -> jax.Array:
-        step, y = unknowns[:n], unknowns[n:]
-        qpos = reach.moved(solution, step)
-        error, jacobian, *_ = reach.residual(qpos, goal)
-        balance = transposed_times(jacobian, y) + a * reach.toward(qpos, posture)
-        return jnp.concatenate([jnp.where(is_free, balance, step), error - b * y])
-
-    def known_root(*_: Any) -> jax.Array:
-        movable = jnp.where(is_free, jacobian, 0)
-        y = multipliers(movable, -times(movable, reach.toward(solution, posture)), small)
-        return jnp.concatenate([jnp.zeros_like(y, shape=n), jnp.where(success, y, error)])
-
-    def solve_linear(linear: Any, right: jax.Array) -> jax.Array:
-        return jnp.linalg.solve(jax.jacfwd(linear)(jnp.zeros_like(right)), right)
-
-    start = jnp.zeros_like(error, shape=n + len(error))
-    root = jax.lax.custom_root(conditions, start, known_root, solve_linear)
-    return reach.moved(solution, root[:n])
+    return jax.vmap(finish, in_axes=-1)(starts, solutions, targets)

@@ -27,19 +27,31 @@ def custom_configuration_vector(
     joints: Mapping[str, Values] | None = None,
     **named: Values,
 ) -> jax.Array:
-    """A `qpos` with some joints set, and the others as in a keyframe or else in `qpos0`.
+    """Returns a `qpos` with the named joints set, and the others as in a keyframe or in `qpos0`.
 
-    Joints are given as keywords or, since names may hold slashes, in a mapping, which can take
-    the keyframe's place. The result has the model's precision.
+    Matches mink's function of the same name.
 
-    >>> qpos = mxu.custom_configuration_vector(m, "squat", knee_left=-0.5)
-    >>> same = mxu.custom_configuration_vector(m, "squat", {"knee_left": -0.5})
-    >>> float(qpos[19]), bool(jnp.array_equal(qpos, same))
-    (-0.5, True)
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        key_name: The keyframe to start from; by default, `qpos0`. Without a keyframe, the mapping
+            of joints may be given here.
+        joints: Positions by joint name, for names that cannot be keywords, such as `"arm/elbow"`.
+        **named: Positions by joint name: one number for a hinge or slide, four for a ball joint
+            and seven for a free joint.
+
+    Returns:
+        The configuration, `(nq,)`, in the model's precision.
+
+    Example:
+        >>> qpos = mxu.custom_configuration_vector(m, "squat", knee_left=-0.5)
+        >>> same = mxu.custom_configuration_vector(m, "squat", {"knee_left": -0.5})
+        >>> float(qpos[19]), bool(jnp.array_equal(qpos, same))
+        (-0.5, True)
     """
     if not isinstance(joints, Mapping | None):
         raise TypeError(f"joints must map names to positions, and is {joints!r}")
-    qpos, values = _default_qpos(m), [*(joints or {}).items(), *named.items()]
+    qpos = _default_qpos(m)
+    values = [*(joints or {}).items(), *named.items()]
     if isinstance(key_name, Mapping):
         values += key_name.items()
     elif key_name is not None:
@@ -51,7 +63,7 @@ def custom_configuration_vector(
 
 
 def random_configuration(m: Model, key: jax.Array) -> jax.Array:
-    """A random `qpos` within the joints' limits, in the model's precision.
+    """Returns a random `qpos` within the joints' limits.
 
     | Joint | Limited | Unlimited |
     | --- | --- | --- |
@@ -61,23 +73,39 @@ def random_configuration(m: Model, key: jax.Array) -> jax.Array:
     | free | | the position in `qpos0`, and a uniform orientation |
 
     Contacts and equalities are not considered. For a batch, `vmap` over keys.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        key: A JAX random key.
+
+    Returns:
+        The configuration, `(nq,)`, in the model's precision.
+
+    Example:
+        >>> keys = jax.random.split(jax.random.key(0), 8)
+        >>> jax.jit(jax.vmap(lambda key: mxu.random_configuration(m, key)))(keys).shape
+        (8, 28)
     """
     qpos = _default_qpos(m)
-    dtype, limited = qpos.dtype, m.jnt_limited.astype(bool)
+    dtype = qpos.dtype
+    limited = m.jnt_limited.astype(bool)
     low, high = parameter(m, "jnt_range", dtype).T
     fraction_key, direction_key = jax.random.split(key)
     fraction = jax.random.uniform(fraction_key, (m.njnt,), dtype)
 
-    rest, reach = qpos[m.jnt_qposadr], (np.pi * (m.jnt_type == HINGE)).astype(dtype)
-    low, high = jnp.where(limited, low, rest - reach), jnp.where(limited, high, rest + reach)
+    center = qpos[m.jnt_qposadr]
+    half_width = np.where(m.jnt_type == HINGE, np.pi, 0).astype(dtype)
+    low = jnp.where(limited, low, center - half_width)
+    high = jnp.where(limited, high, center + half_width)
     drawn = jnp.clip(low + fraction * (high - low), low, high)
     scalar = np.isin(m.jnt_type, (HINGE, SLIDE))
     qpos = qpos.at[m.jnt_qposadr[scalar]].set(drawn[scalar])
 
-    turning = np.isin(m.jnt_type, (FREE, BALL))
-    gaussian = jax.random.normal(direction_key, (int(turning.sum()), 4), dtype)
+    spherical = np.isin(m.jnt_type, (FREE, BALL))
+    gaussian = jax.random.normal(direction_key, (int(spherical.sum()), 4), dtype)
     # The volume of a ball grows as its radius cubed.
-    angle = jnp.minimum(high[turning], np.pi) * jnp.cbrt(fraction[turning])
-    rotvec = vectors.stack(vectors.scale(angle, vectors.normalize(vectors.split(gaussian[:, 1:]))))
-    quats = jnp.where(limited[turning, None], quat_exp(rotvec), normalize_quat(gaussian))
+    angle = jnp.minimum(high[spherical], np.pi) * jnp.cbrt(fraction[spherical])
+    axis = vectors.normalize(vectors.split(gaussian[:, 1:]))
+    rotvec = vectors.stack(vectors.scale(angle, axis))
+    quats = jnp.where(limited[spherical, None], quat_exp(rotvec), normalize_quat(gaussian))
     return qpos.at[coordinates(m).quat_qpos].set(quats)

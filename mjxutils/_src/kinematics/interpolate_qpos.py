@@ -25,25 +25,36 @@ def interpolate_qpos(
     method: Spline = "linear",
     derivative: int = 0,
 ) -> jax.Array:
-    """Resamples the motion `qposes`, `(n, nq)` at times `xs`, at times `x` of any shape.
+    """Interpolates a sequence of configurations, or its velocity or acceleration.
 
     Positions and hinge angles follow `linear_interpolation` or `cubic_interpolation`, with their
     rules for ends and knots; angles are not wrapped. Quaternions may have either sign, and turn the
     short way: by slerp, or with an angular velocity that is continuous, and at each knot the mean
     of the two secants'. They come out with unit length and the sign of the knot before.
 
-    The result is `(..., nq)`. `derivative=1` gives `qvel` and 2 gives `qacc`, each `(..., nv)`.
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        x: The times at which to evaluate, of any shape.
+        xs: The knots' times, `(n,)`, increasing.
+        qposes: The configurations at the knots, `(n, nq)`.
+        method: `"linear"` or `"cubic"`.
+        derivative: 0 for `qpos`, 1 for `qvel` or 2 for `qacc`.
 
-    >>> qposes = jnp.stack([m.qpos0, mxu.integrate_pos(m, m.qpos0, jnp.ones(m.nv), 0.5)])
-    >>> qvel = mxu.interpolate_qpos(m, 0.2, [0, 0.5], qposes, derivative=1)
-    >>> bool(jnp.allclose(qvel, 1, atol=1e-5))
-    True
+    Returns:
+        `(*x.shape, nq)` for `qpos`, and `(*x.shape, nv)` for its derivatives.
+
+    Example:
+        >>> qposes = jnp.stack([m.qpos0, mxu.integrate_pos(m, m.qpos0, jnp.ones(m.nv), 0.5)])
+        >>> velocity = jax.jit(lambda t: mxu.interpolate_qpos(m, t, [0, 0.5], qposes, derivative=1))
+        >>> bool(jnp.allclose(velocity(0.2), 1, atol=1e-5))
+        True
     """
     check_model(m)
     queries, knots, table = as_floats(x, xs, qposes)
     check_given_knots("xs", xs, knots)
     check_qpos_spline(table.shape, (len(knots), m.nq), method, derivative)
-    at, stencil = coordinates(m), locate(queries, knots, method)
+    at = coordinates(m)
+    stencil = locate(queries, knots, method)
     near = [rows(table, i) for i in stencil.indices]
 
     weights = differentiated(stencil.weights, derivative)(queries)
@@ -56,22 +67,23 @@ def interpolate_qpos(
     def angular_velocity(x: jax.Array) -> jax.Array:
         return 2 * quat_mul(quat_inv(orientation(x)), differentiated(orientation, 1)(x))[..., 1:]
 
-    turning = differentiated(angular_velocity, derivative - 1)(queries)
-    return merge(at.plain_dof, plain, at.quat_dof, turning)
+    angular = differentiated(angular_velocity, derivative - 1)(queries)
+    return merge(at.plain_dof, plain, at.quat_dof, angular)
 
 
 def _orientation(stencil: Stencil, near: list[jax.Array], x: jax.Array) -> jax.Array:
-    """The scalar spline's sum of weighted steps, as a product of turns.
+    """The scalar spline's sum of weighted steps, as a product of rotations.
 
     A step's rotation vector is the same in the frames of both its knots, so the pieces join with
     equal angular velocity.
     """
-    start, end = near[len(near) // 2 - 1 :][:2]
+    middle = len(near) // 2
+    start = near[middle - 1]
+    end = near[middle]
     quat = start
     for i, weight in enumerate(stencil.weights(x)):
         step = quat_log(quat_mul(quat_inv(near[i]), near[i + 1]))
         quat = quat_mul(quat, quat_exp(leading(weight, step) * step))
     before = jnp.where(leading(stencil.at_end, quat), end, start)
-    return jnp.where(
-        vectors.dot(vectors.split(quat), vectors.split(before))[..., None] < 0, -quat, quat
-    )
+    has_flipped = vectors.dot(vectors.split(quat), vectors.split(before)) < 0
+    return jnp.where(has_flipped[..., None], -quat, quat)

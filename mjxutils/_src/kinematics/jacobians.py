@@ -1,6 +1,10 @@
-"""From the axes of degrees of freedom to Jacobians, whether the sweep or `Data` gave them."""
+"""Builds geometric Jacobians from the motion axes of the degrees of freedom.
 
-from typing import Any, NamedTuple
+The axes come from forward kinematics or from `Data.cdof`. A column of a Jacobian is the twist of
+its degree of freedom, taken at the frame (Lynch and Park, Modern Robotics, 2017, chapter 5).
+"""
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +12,7 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import matmul
+from mjxutils._src.math.arrays import matmul, to_rank
 from mjxutils._src.math.static_indexing import join
 from mjxutils._src.math.vectors import ZERO, PoseTuple, Vec
 from mjxutils._src.model.inputs import parameter
@@ -18,7 +22,7 @@ from mjxutils.types import SUPPORTED_REFS, Jacobian, Model, Ref, Velocity
 
 
 class Twist(NamedTuple):
-    """The motion of a rigid body, in world axes."""
+    """The velocity of a rigid body, in world axes."""
 
     anchor: Vec
     angular: Vec
@@ -32,14 +36,17 @@ class Twist(NamedTuple):
 
 
 class Axes(NamedTuple):
-    """Degrees of freedom, and what a unit speed of each does to the bodies that it moves."""
+    """Degrees of freedom, and the twist that a unit speed of each gives the bodies it moves."""
 
     dofs: np.ndarray
     twist: Twist
 
 
 def twist_rate(carrier: Twist, twist: Twist) -> Twist:
-    """How fast a twist changes that rides on a moving body. Both have the same fixed anchor."""
+    """The time derivative of a twist that is fixed in a body that moves with `carrier`.
+
+    This is the spatial cross product of the two. Both have the same anchor, which stands still.
+    """
     linear = vectors.add(
         vectors.cross(carrier.angular, twist.linear), vectors.cross(carrier.linear, twist.angular)
     )
@@ -47,24 +54,25 @@ def twist_rate(carrier: Twist, twist: Twist) -> Twist:
 
 
 def measured_at(frame: PoseTuple, ref: Ref) -> Vec:
-    """The point whose motion is a frame's linear motion in a convention."""
+    """The point at which the convention `ref` measures a frame's linear motion."""
     check_choice("ref", ref, SUPPORTED_REFS)
     return ZERO if ref == "world" else frame.pos
 
 
 def in_axes_of(frame: PoseTuple, ref: Ref, vec: Vec) -> Vec:
-    """Turns a vector from world axes into those of a convention."""
+    """Turns a vector from world axes into those of the convention `ref`."""
     return vectors.rotate(vec, vectors.conjugate(frame.quat)) if ref == "local" else vec
 
 
 def frame_velocity(twist: Twist, frame: PoseTuple, ref: Ref) -> Velocity[jax.Array]:
-    """The velocity of a frame whose body moves by `twist`."""
-    halves = twist.at(measured_at(frame, ref)), twist.angular
-    return Velocity(*(vectors.stack(in_axes_of(frame, ref, half)) for half in halves))
+    """The velocity of a frame whose body moves with `twist`."""
+    linear = in_axes_of(frame, ref, twist.at(measured_at(frame, ref)))
+    angular = in_axes_of(frame, ref, twist.angular)
+    return Velocity(vectors.stack(linear), vectors.stack(angular))
 
 
 def frame_jacobian(
-    blocks: list[Axes], frame: PoseTuple, moves: Any, ref: Ref
+    blocks: list[Axes], frame: PoseTuple, moves: jax.Array | np.ndarray, ref: Ref
 ) -> Jacobian[jax.Array]:
     """The Jacobians of frames. `moves` is `(..., nv)`: which degrees of freedom move each."""
     if moves.ndim > 1:
@@ -79,7 +87,8 @@ def frame_jacobian(
 
     point = measured_at(frame, ref)
     jacp = assemble([axes.twist.at(point) for axes in blocks])
-    return Jacobian(jacp, assemble([axes.twist.angular for axes in blocks]))
+    jacr = assemble([axes.twist.angular for axes in blocks])
+    return Jacobian(jacp, jacr)
 
 
 def join_axes(blocks: list[Axes], nv: int, dtype: np.dtype) -> tuple[jax.Array, ...]:
@@ -91,57 +100,62 @@ def join_axes(blocks: list[Axes], nv: int, dtype: np.dtype) -> tuple[jax.Array, 
 
 
 def _several_jacobians(
-    blocks: list[Axes], frames: PoseTuple, moves: Any, ref: Ref
+    blocks: list[Axes], frames: PoseTuple, moves: jax.Array | np.ndarray, ref: Ref
 ) -> Jacobian[jax.Array]:
     """Joins the axes once for all frames, so that each result is written in a single pass."""
     dtype = frames.pos[0].dtype
-    anchor, angular, linear = join_axes(blocks, moves.shape[-1], dtype)
-    points = vectors.stack(measured_at(frames, ref)).astype(dtype)[..., None]
+    # These broadcast to (frames, 3, nv).
+    anchor, angular, linear = (x[None] for x in join_axes(blocks, moves.shape[-1], dtype))
+    points = vectors.stack(measured_at(frames, ref)).astype(dtype).reshape(-1, 3, 1)
 
-    def ahead(array: jax.Array, steps: int) -> jax.Array:
+    def cycled(array: jax.Array, steps: int) -> jax.Array:
+        """With one step, the rows x, y and z become y, z and x."""
         return jnp.roll(array, -steps, axis=-2)
 
-    def cross_term(i: int, j: int) -> jax.Array:
-        return ahead(angular, i) * (ahead(points, j) - ahead(anchor, j))
+    def cross_product_term(i: int, j: int) -> jax.Array:
+        return cycled(angular, i) * (cycled(points, j) - cycled(anchor, j))
 
-    def finish(jacobian: jax.Array) -> jax.Array:
+    def rotate_and_mask(jacobian: jax.Array) -> jax.Array:
         if ref == "local":
             mat = vectors.stack_matrix(frames.quat)
             x, y, z = (mat[:, i, :, None] * jacobian[..., i, None, :] for i in range(3))
             jacobian = x + y + z
         return jnp.where(moves[:, None], jacobian, 0)
 
-    return Jacobian(finish(linear + cross_term(1, 2) - cross_term(2, 1)), finish(angular))
+    jacp = linear + cross_product_term(1, 2) - cross_product_term(2, 1)
+    return Jacobian(rotate_and_mask(jacp), rotate_and_mask(angular))
 
 
-def mass_shares(m: Model, roots: Any, bodies: np.ndarray, dtype: np.dtype) -> jax.Array:
-    """`(..., len(bodies))`: each body's share of the mass of the subtrees at `roots`.
+def mass_shares(
+    m: Model, roots: jax.Array | np.ndarray, bodies: np.ndarray, dtype: np.dtype
+) -> jax.Array:
+    """Each body's share of the mass of the subtrees at `roots`, `(..., len(bodies))`.
 
     The totals are summed here because `body_subtreemass` goes stale when masses are edited.
-    As in MuJoCo, a subtree without mass has its centre at its root's inertial frame.
+    As in MuJoCo, a subtree without mass has its center at its root's inertial frame.
     """
-    members = jnp.asarray(subtree_mask(m)[:, bodies])[roots]
-    masses = jnp.where(members, parameter(m, "body_mass", dtype)[bodies], 0)
+    is_member = jnp.asarray(subtree_mask(m)[:, bodies])[roots]
+    masses = jnp.where(is_member, parameter(m, "body_mass", dtype)[bodies], 0)
     total = masses.sum(axis=-1, keepdims=True)
-    massless = total < mujoco.mjMINVAL
-    is_root = bodies == roots[..., None]
-    return jnp.where(massless, is_root, masses / jnp.where(massless, 1, total))
+    is_massless = total < mujoco.mjMINVAL
+    all_at_root = jnp.asarray(np.arange(m.nbody)[:, None] == bodies, dtype)[roots]
+    return jnp.where(is_massless, all_at_root, masses / jnp.where(is_massless, 1, total))
 
 
 def com_jacobian(
-    m: Model, blocks: list[Axes], bodies: np.ndarray, centres: Vec, shares: jax.Array
+    m: Model, blocks: list[Axes], bodies: np.ndarray, centers: Vec, shares: jax.Array
 ) -> jax.Array:
-    """The Jacobian of the mean of bodies' `centres`, weighted by `shares` `(..., len(bodies))`."""
-    below = subtree_mask(m)[:, bodies]
+    """The Jacobian of the mean of bodies' `centers`, weighted by `shares` `(..., len(bodies))`."""
+    is_below = subtree_mask(m)[:, bodies]
     columns = []
     for dofs, twist in blocks:
         # A degree of freedom moves the bodies below it as if they were one.
-        moved = below[m.dof_bodyid[dofs]].T.astype(shares.dtype)
+        anchor, angular, linear = jax.tree.map(lambda x: to_rank(x, shares.ndim), twist)
+        moved = is_below[m.dof_bodyid[dofs]].T.astype(shares.dtype)
         share = matmul(shares, moved)
-        moment = tuple(matmul(shares * x, moved) for x in centres)
-        lever = vectors.sub(moment, vectors.scale(share, twist.anchor))
-        column = vectors.add(
-            vectors.scale(share, twist.linear), vectors.cross(twist.angular, lever)
+        moment = tuple(matmul(shares * to_rank(x, shares.ndim), moved) for x in centers)
+        lever = vectors.sub(moment, vectors.scale(share, anchor))
+        columns.append(
+            (dofs, vectors.add(vectors.scale(share, linear), vectors.cross(angular, lever)))
         )
-        columns.append((dofs, column))
     return join(columns, np.arange(m.nv), (*shares.shape[:-1], 3), shares.dtype)

@@ -1,19 +1,20 @@
-"""Each link's pose in its parent link, prepared for all links at once before the sweep.
+"""Each link's pose in its parent link, prepared for all links at once before a tree scan.
 
 A link's frame sits at its joint's anchor and has its body's axes. So a joint turns about its
 link's origin, and `jnt_pos` folds into the constant offsets between links.
 """
 
 import operator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.kinematics.schedule import NONE, Schedule
 from mjxutils._src.math import vectors
-from mjxutils._src.math.static_indexing import take
+from mjxutils._src.math.static_indexing import Block, take
 from mjxutils._src.math.vectors import IDENTITY, ZERO, Part, PoseTuple, Quat, Vec
 from mjxutils._src.model.addresses import BALL, FREE, HINGE, SLIDE
 from mjxutils._src.model.inputs import parameter, read_array, read_qpos
@@ -21,7 +22,7 @@ from mjxutils.types import Model, Values
 
 
 class Configuration(NamedTuple):
-    """All that places a model's bodies. A mocap pose of `None` is the one in the model."""
+    """Everything that places a model's bodies. A mocap pose of `None` is the one in the model."""
 
     qpos: jax.Array
     mocap_pos: jax.Array | None
@@ -31,6 +32,7 @@ class Configuration(NamedTuple):
 def read_configuration(
     m: Model, qpos: Values, mocap_pos: Values | None, mocap_quat: Values | None
 ) -> Configuration:
+    """Checks a caller's `qpos` and mocap poses, and gives them all the precision of `qpos`."""
     qpos = read_qpos(m, qpos)
 
     def read_mocap(name: str, values: Values | None, width: int) -> jax.Array | None:
@@ -42,26 +44,27 @@ def read_configuration(
 
 
 class Links(NamedTuple):
-    """Links in their parents' frames. A link's orientation is `cos * rest + sin * half_turn`.
+    """Links in their parents' frames.
 
-    For hinges only `cos` and `sin` depend on the state, so only they are batched by `vmap`.
+    A hinge at the angle θ has the orientation `cos(θ/2) quat + sin(θ/2) half_turn`. In this form
+    only `cos` and `sin` depend on its state, so `vmap` batches two numbers and not four.
     """
 
     pos: Vec
-    axis: Vec
-    rest: Quat
-    half_turn: Quat
+    axis: Vec  # the joint's
+    quat: Quat  # the orientation with a hinge at zero
+    half_turn: Quat  # the orientation with a hinge at 180°
     cos: Part
     sin: Part
     anchor: Vec | None  # the link's origin in its body, or None if known to be zero
 
-    def placement(self) -> PoseTuple:
+    def pose_in_parent(self) -> PoseTuple:
         quat = vectors.add(
-            vectors.scale(self.cos, self.rest), vectors.scale(self.sin, self.half_turn)
+            vectors.scale(self.cos, self.quat), vectors.scale(self.sin, self.half_turn)
         )
         return PoseTuple(self.pos, quat)
 
-    def body_placement(self, link: PoseTuple) -> PoseTuple:
+    def body_pose(self, link: PoseTuple) -> PoseTuple:
         """The pose of the link's body, as far as the joints up to this one have moved it."""
         if self.anchor is None:
             return link
@@ -79,80 +82,98 @@ def _lookup(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
     return found
 
 
-def pick(array: Any, ids: np.ndarray, mask: np.ndarray, default: Vec) -> Vec:
-    """Rows of a table, or runs of a flat array, where the mask holds; elsewhere the default."""
+def pick(array: jax.Array | np.ndarray, ids: np.ndarray, mask: np.ndarray, default: Vec) -> Vec:
+    """Reads one vector for each id where the mask holds, and gives the default elsewhere.
+
+    The vector is a row of a table such as `body_pos`. Of a flat array such as `qpos`, it is the
+    `len(default)` entries that start at the id.
+    """
     if not mask.any():
         return tuple(x if np.ndim(x) else np.full(ids.shape, x, array.dtype) for x in default)
     ids = np.where(mask, ids, ids[mask][0])
-    if array.ndim == 1:
-        # Under vmap XLA gathers into the layout that the scan reads; a slice it would copy twice.
-        read = take if ids.size == 1 else operator.getitem
-        return vectors.select(
-            mask, tuple(read(array, ids + i) for i in range(len(default))), default
-        )
-    return vectors.select(mask, vectors.split(array[ids]), default)
+    if array.ndim > 1:
+        return vectors.select(mask, vectors.split(array[ids]), default)
+    # Under vmap, XLA gathers into the layout that the scan reads, and would copy a slice twice.
+    read = take if ids.size == 1 else operator.getitem
+    return vectors.select(mask, tuple(read(array, ids + i) for i in range(len(default))), default)
 
 
 def _anchors(m: Model, joints: np.ndarray, dtype: np.dtype) -> Vec:
     """Where links' origins are in their bodies."""
-    anchored = ~np.isin(joint_types(m, joints), (NONE, FREE))
-    return pick(parameter(m, "jnt_pos", dtype), joints, anchored, ZERO)
+    has_anchor = ~np.isin(joint_types(m, joints), (NONE, FREE))
+    return pick(parameter(m, "jnt_pos", dtype), joints, has_anchor, ZERO)
 
 
 def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slice) -> Links:
     """Returns a span of the schedule's links. Joint types that it lacks cost nothing."""
-    qpos, dtype = state.qpos, state.qpos.dtype
-    bodies, joints, starts = schedule.body[span], schedule.joint[span], schedule.starts_body[span]
-    types, address = joint_types(m, joints), _lookup(m.jnt_qposadr, joints)
-    free, ball, slide, hinge = (types == joint_type for joint_type in (FREE, BALL, SLIDE, HINGE))
+    qpos = state.qpos
+    dtype = qpos.dtype
+    bodies = schedule.body[span]
+    joints = schedule.joint[span]
+    types = joint_types(m, joints)
+    address = _lookup(m.jnt_qposadr, joints)
 
-    pos = pick(parameter(m, "body_pos", dtype), bodies, starts, ZERO)
-    quat = vectors.normalize(pick(parameter(m, "body_quat", dtype), bodies, starts, IDENTITY))
+    def displacement(joint_type: int) -> Part:
+        """How far the joints of a type are from `qpos0`. It is zero for the other links."""
+        (reference,) = pick(parameter(m, "qpos0", dtype), address, types == joint_type, (0.0,))
+        (position,) = pick(qpos, address, types == joint_type, (0.0,))
+        return position - reference
+
+    # The constant offset from the parent's anchor to this link's.
+    starts_body = schedule.starts_body[span]
+    pos = pick(parameter(m, "body_pos", dtype), bodies, starts_body, ZERO)
+    quat = vectors.normalize(pick(parameter(m, "body_quat", dtype), bodies, starts_body, IDENTITY))
     anchor = _anchors(m, joints, dtype)
     pos = vectors.add(pos, vectors.rotate(anchor, quat))
     pos = vectors.sub(pos, _anchors(m, schedule.parent_joint[span], dtype))
 
     local_axis = pick(parameter(m, "jnt_axis", dtype), joints, joints != NONE, ZERO)
-    axis, half_turn = vectors.rotate(local_axis, quat), vectors.multiply(quat, (0.0, *local_axis))
+    axis = vectors.rotate(local_axis, quat)
+    half_turn = vectors.multiply(quat, (0.0, *local_axis))
 
-    def displacement(mask: np.ndarray) -> Part:
-        (reference,) = pick(parameter(m, "qpos0", dtype), address, mask, (0.0,))
-        return pick(qpos, address, mask, (0.0,))[0] - reference
-
-    pos = vectors.add(pos, vectors.scale(displacement(slide), axis))
-    quat = vectors.multiply(quat, vectors.normalize(pick(qpos, address, ball, IDENTITY)))
+    pos = vectors.add(pos, vectors.scale(displacement(SLIDE), axis))
+    quat = vectors.multiply(quat, vectors.normalize(pick(qpos, address, types == BALL, IDENTITY)))
 
     # Free and mocap bodies are children of the world, and their poses are given outright.
+    is_free = types == FREE
     mocap = m.body_mocapid[bodies]
-    pos, quat = pick(qpos, address, free, pos), pick(qpos, address + 3, free, quat)
+    is_mocap = mocap != NONE
+    pos = pick(qpos, address, is_free, pos)
+    quat = pick(qpos, address + 3, is_free, quat)
     if state.mocap_pos is not None:
-        pos = pick(state.mocap_pos, mocap, mocap != NONE, pos)
+        pos = pick(state.mocap_pos, mocap, is_mocap, pos)
     if state.mocap_quat is not None:
-        quat = pick(state.mocap_quat, mocap, mocap != NONE, quat)
-    quat = vectors.select(free | (mocap != NONE), vectors.normalize(quat), quat)
+        quat = pick(state.mocap_quat, mocap, is_mocap, quat)
+    quat = vectors.select(is_free | is_mocap, vectors.normalize(quat), quat)
 
-    half = 0.5 * displacement(hinge)
-    xp = jnp if hinge.any() else np
-    return Links(
-        pos,
-        axis,
-        quat,
-        half_turn,
-        xp.cos(half),
-        xp.sin(half),
-        None if vectors.is_zero(anchor) else anchor,
+    half_angle = 0.5 * displacement(HINGE)
+    xp = jnp if (types == HINGE).any() else np
+    links = Links(
+        pos=pos,
+        axis=axis,
+        quat=quat,
+        half_turn=half_turn,
+        cos=xp.cos(half_angle),
+        sin=xp.sin(half_angle),
+        anchor=None if vectors.is_zero(anchor) else anchor,
     )
+    chex.assert_shape(jax.tree.leaves(links), bodies.shape)
+    return links
 
 
-def blocks_by_dof(
-    m: Model, joints: np.ndarray, columns: dict[int, list[Vec]]
-) -> list[tuple[np.ndarray, Vec]]:
-    """Blocks for `join`, from the columns that links would have as each type of joint."""
-    types, blocks = joint_types(m, joints), []
-    for joint_type, own in columns.items():
-        if (rows := np.flatnonzero(types == joint_type)).size:
-            dofs = m.jnt_dofadr[joints[rows], None] + np.arange(len(own))
-            components = zip(*own, strict=True)
+def blocks_by_dof(m: Model, joints: np.ndarray, columns: dict[int, list[Vec]]) -> list[Block]:
+    """Turns results by link into blocks for `join`, labeled by degree of freedom.
+
+    `columns` has, for each type of joint, one vector for each of its degrees of freedom. They are
+    computed for every link as if it had that type, and this keeps those of the links that do.
+    """
+    types = joint_types(m, joints)
+    blocks = []
+    for joint_type, vecs in columns.items():
+        rows = np.flatnonzero(types == joint_type)
+        if rows.size:
+            dofs = m.jnt_dofadr[joints[rows], None] + np.arange(len(vecs))
+            components = zip(*vecs, strict=True)
             blocks.append((dofs.ravel(), tuple(_interleave(each, rows) for each in components)))
     return blocks
 

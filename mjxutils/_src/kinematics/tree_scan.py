@@ -1,102 +1,151 @@
 """Scans along a schedule of links: down from the root, or up from the leaves.
 
-A scan's program does not grow with the tree, so it compiles quickly. What it carries are tuples
-of scalars, which `vmap` turns into contiguous rows. Both scans leave out the first link, which
-hangs from the world: its value is given to `descend`, and returned by `ascend`.
+A scan's program does not grow with the tree, so it compiles quickly. It carries tuples of scalars,
+which `vmap` turns into contiguous rows. Both scans leave out the first link, which hangs from the
+world: its value is given to `scan_down`, and returned by `scan_up`.
+
+A link's parent is usually the link before it. Where the tree branches, the parent's value waits in
+a slot of the carry until its last child has been visited. `schedule.py` assigns the slots.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.kinematics.schedule import FIRST, PREVIOUS, WORLD, Schedule
 
-T = TypeVar("T")
+Value = TypeVar("Value")
+Inputs = TypeVar("Inputs")
+Outputs = TypeVar("Outputs")
 
-Step: TypeAlias = Callable[[T, Any], tuple[T, Any]]
-"""From what reaches a link and the link's inputs, to what it passes on and its outputs.
+Step: TypeAlias = Callable[[Value, Inputs], tuple[Value, Outputs]]
+"""Maps the value that reaches a link, and its inputs, to the value it passes on and its outputs.
 
-Steps are cached by identity, so each must be a function of a module, and no closure.
+Steps are cached by identity, so each must be a module-level function and not a closure.
 """
 
-# Links to a step of the loop. On a CPU 2 is already slower, since XLA then recomputes the
-# first link in each output of the second.
+# Links in one iteration of the loop. On a CPU 2 is already slower, since XLA then recomputes the
+# first link for each output of the second.
 UNROLL = 1
 
-HEAD, REST = slice(1), slice(1, None)
+FIRST_LINK = slice(1)
+OTHER_LINKS = slice(1, None)
 
 
-def descend(step: Step[T], schedule: Schedule, world: T, first: T, inputs: Any) -> tuple[T, Any]:
+class _Route(NamedTuple):
+    """A link's entries of `Schedule.source` and `Schedule.save`."""
+
+    source: chex.Array
+    save: chex.Array
+
+
+def scan_down(
+    step: Step[Value, Inputs, Outputs],
+    schedule: Schedule,
+    world: Value,
+    first: Value,
+    inputs: Inputs,
+) -> tuple[Value, Outputs]:
     """Hands each link its parent's value. Returns the last link's value, and all outputs."""
-    return _descend(step, _sources(schedule), world, first, (inputs, *_routes(schedule)))
+    chex.assert_trees_all_equal_shapes(world, first)
+    return _scan_down(step, _sources(schedule), world, first, inputs, _routes(schedule, inputs))
 
 
-def ascend(step: Step[T], schedule: Schedule, zero: T, inputs: Any) -> tuple[T, Any]:
+def scan_up(
+    step: Step[Value, Inputs, Outputs], schedule: Schedule, zero: Value, inputs: Inputs
+) -> tuple[Value, Outputs]:
     """Hands each link the sum over its children. Returns the first link's sum, and all outputs."""
-    return _ascend(step, _sources(schedule), zero, (inputs, *_routes(schedule)))
+    return _scan_up(step, _sources(schedule), zero, inputs, _routes(schedule, inputs))
 
 
 def _sources(schedule: Schedule) -> tuple[int, ...]:
-    return tuple(np.unique(schedule.source[REST]).tolist())
+    """The places that some link reads its parent from. The others cost nothing."""
+    return tuple(np.unique(schedule.source[OTHER_LINKS]).tolist())
 
 
-def _routes(schedule: Schedule) -> tuple[np.ndarray, np.ndarray]:
-    return schedule.source[REST], schedule.save[REST]
+def _routes(schedule: Schedule, inputs: chex.ArrayTree) -> _Route:
+    routes = _Route(schedule.source[OTHER_LINKS], schedule.save[OTHER_LINKS])
+    chex.assert_tree_shape_prefix(inputs, routes.source.shape)
+    return routes
 
 
-def _pick(condition: jax.Array, a: T, b: T) -> T:
+def _where(condition: chex.Array, a: Value, b: Value) -> Value:
     return jax.tree.map(lambda x, y: jnp.where(condition, x, y), a, b)
 
 
-def _add(a: T, b: T) -> T:
+def _add(a: Value, b: Value) -> Value:
     return jax.tree.map(jnp.add, a, b)
 
 
 # Jitted so that calls outside jit find the loop in the cache instead of compiling it again.
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _descend(step: Step[T], sources: tuple[int, ...], world: T, first: T, rows: Any) -> Any:
-    def visit(carry: Any, row: Any) -> Any:
-        (parent, slots), (inputs, source, save) = carry, row
-        for key, kept in {FIRST: first, WORLD: world, **slots}.items():
-            if key in sources:
-                parent = _pick(source == key, kept, parent)
-        slots = {slot: _pick(save == slot, parent, kept) for slot, kept in slots.items()}
-        value, outputs = step(parent, inputs)
+def _scan_down(
+    step: Step[Value, Inputs, Outputs],
+    sources: tuple[int, ...],
+    world: Value,
+    first: Value,
+    inputs: Inputs,
+    routes: _Route,
+) -> tuple[Value, Outputs]:
+    def visit(
+        carry: tuple[Value, dict[int, Value]], link: tuple[Inputs, _Route]
+    ) -> tuple[tuple[Value, dict[int, Value]], Outputs]:
+        parent, slots = carry
+        link_inputs, route = link
+        for source, stored in {FIRST: first, WORLD: world, **slots}.items():
+            if source in sources:
+                parent = _where(route.source == source, stored, parent)
+        slots = {slot: _where(route.save == slot, parent, stored) for slot, stored in slots.items()}
+        value, outputs = step(parent, link_inputs)
         return (value, slots), outputs
 
     slots = {slot: first for slot in sources if slot >= 0}
-    (end, _), outputs = jax.lax.scan(visit, (first, slots), rows, unroll=UNROLL)
-    return end, outputs
+    (last, _), outputs = jax.lax.scan(visit, (first, slots), (inputs, routes), unroll=UNROLL)
+    return last, outputs
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _ascend(step: Step[T], sources: tuple[int, ...], zero: T, rows: Any) -> Any:
-    """The transpose of `_descend`: where that reads a slot, this adds to it."""
+def _scan_up(
+    step: Step[Value, Inputs, Outputs],
+    sources: tuple[int, ...],
+    zero: Value,
+    inputs: Inputs,
+    routes: _Route,
+) -> tuple[Value, Outputs]:
+    """The transpose of `_scan_down`: where that reads a slot, this adds to it."""
 
-    def visit(carry: Any, row: Any) -> Any:
-        (last, last_source, slots), (inputs, source, save) = carry, row
-        children, slots = deliver(last, last_source, slots)
-        value, outputs = step(children, inputs)
-        return (value, (source, save), slots), outputs
-
-    # A value is delivered a step late, from the carry, or XLA would compute it again for each slot.
-    def deliver(value: T, route: Any, slots: dict[int, T]) -> tuple[T, dict[int, T]]:
-        source, save = route
-        children = value if sources == (PREVIOUS,) else _pick(source == PREVIOUS, value, zero)
+    def deliver(
+        value: Value, route: _Route, slots: dict[int, Value]
+    ) -> tuple[Value, dict[int, Value]]:
+        """Sends a link's value toward its parent. Returns the sum for the next link, and slots."""
+        children = value
+        if sources != (PREVIOUS,):
+            children = _where(route.source == PREVIOUS, value, zero)
         updated = {}
-        for slot, kept in slots.items():
-            updated[slot] = _pick(source == slot, _add(kept, value), kept)
+        for slot, stored in slots.items():
+            updated[slot] = _where(route.source == slot, _add(stored, value), stored)
             if slot != FIRST:
-                children = _pick(save == slot, _add(children, kept), children)
-                updated[slot] = _pick(save == slot, zero, updated[slot])
+                children = _where(route.save == slot, _add(children, stored), children)
+                updated[slot] = _where(route.save == slot, zero, updated[slot])
         return children, updated
 
+    def visit(
+        carry: tuple[Value, _Route, dict[int, Value]], link: tuple[Inputs, _Route]
+    ) -> tuple[tuple[Value, _Route, dict[int, Value]], Outputs]:
+        link_inputs, route = link
+        # A value is delivered one step late, from the carry. Otherwise XLA would compute it again
+        # for each slot.
+        children, slots = deliver(*carry)
+        value, outputs = step(children, link_inputs)
+        return (value, route, slots), outputs
+
     slots = {slot: zero for slot in sources if slot >= 0 or slot == FIRST}
-    start = zero, (rows[1][0], rows[2][0]), slots
-    end, outputs = jax.lax.scan(visit, start, rows, reverse=True, unroll=UNROLL)
+    start = (zero, _Route(routes.source[0], routes.save[0]), slots)
+    end, outputs = jax.lax.scan(visit, start, (inputs, routes), reverse=True, unroll=UNROLL)
     children, slots = deliver(*end)
     return _add(children, slots.get(FIRST, zero)), outputs

@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.kinematics.from_qpos import (
-    along_motion,
     compute_frame_pose,
     compute_frame_velocity,
-    sweep_subtrees,
+    place_subtrees,
+    value_and_rate,
 )
 from mjxutils._src.kinematics.links import pick, read_configuration
 from mjxutils._src.math import vectors
@@ -53,16 +53,16 @@ def compute_base_velocity(
 def compute_com_velocity(m: Model, qpos: Values, qvel: Values, body: Elements = 0) -> jax.Array:
     """The rate of `compute_com`, in world axes. Matches `subtree_linvel`."""
     state = read_configuration(m, qpos, None, None)
-    shares = sweep_subtrees(m, state, body)[3]
-    _, velocities = along_motion(m, state, qvel, lambda x: sweep_subtrees(m, x, body)[2].pos)
+    shares = place_subtrees(m, state, body)[3]
+    _, velocities = value_and_rate(m, state, qvel, lambda x: place_subtrees(m, x, body)[2].pos)
     return matmul(shares, vectors.stack(velocities))
 
 
 def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Elements = 0) -> jax.Array:
     """That of a subtree about its centre of mass, in world axes. Matches `subtree_angmom`."""
     state = read_configuration(m, qpos, None, None)
-    _, bodies, _, shares = sweep_subtrees(m, state, body)
-    frames, rates = along_motion(m, state, qvel, lambda x: sweep_subtrees(m, x, body)[2])
+    _, bodies, _, shares = place_subtrees(m, state, body)
+    frames, rates = value_and_rate(m, state, qvel, lambda x: place_subtrees(m, x, body)[2])
     mass, inertia = (parameter(m, f"body_{x}", shares.dtype)[bodies] for x in ("mass", "inertia"))
 
     own_rate = vectors.scale(2, vectors.multiply(vectors.conjugate(frames.quat), rates.quat)[1:])

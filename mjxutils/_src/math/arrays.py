@@ -1,6 +1,6 @@
-"""Small helpers on arrays: conversion, precision and what is differentiated."""
+"""Small helpers on arrays: conversion, broadcasting, precision and what is differentiated."""
 
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,24 +10,29 @@ from mjxutils._src.compat.custom_jvp import custom_jvp
 from mjxutils._src.validation import check_real, is_concrete
 from mjxutils.types import Values
 
+T = TypeVar("T")
+AnyArray = TypeVar("AnyArray", jax.Array, np.ndarray)
+
 
 def as_floats(*values: Values) -> list[jax.Array]:
     """Returns arrays of one floating type. Python's numbers, and lists of them, adopt it."""
     check_real("arrays", values)
-    dtype = jnp.result_type(float, *jax.tree.leaves(values))
+    # Integers and mixed precisions are accepted, whatever the caller's promotion mode.
+    with jax.numpy_dtype_promotion("standard"):
+        dtype = jnp.result_type(float, *jax.tree.leaves(values))
     return [jnp.asarray(each, dtype) for each in values]
 
 
-def as_numbers(values: Values) -> Any:
-    """Makes a list or tuple an array, and leaves all else as it is."""
+def as_numbers(values: Values) -> jax.Array | np.ndarray | float:
+    """Makes a list or tuple an array, and leaves arrays and numbers as they are."""
     check_real("arrays", values)
     if isinstance(values, list | tuple):
         return np.asarray(values, float) if is_concrete(values) else jnp.asarray(values)
-    return values
+    return values  # type: ignore[return-value]
 
 
 def with_trailing_shape(name: str, values: Values, *shape: int) -> jax.Array:
-    """Returns a floating array whose last axes are `shape`, or refuses the values."""
+    """Returns the values as a floating array. Raises unless its last axes are `shape`."""
     check_real(name, values)
     (array,) = as_floats(values)
     if array.shape[-len(shape) :] != shape:
@@ -36,8 +41,23 @@ def with_trailing_shape(name: str, values: Values, *shape: int) -> jax.Array:
     return array
 
 
+def to_rank(array: T, ndim: int) -> T:
+    """Puts axes of length one in front, as broadcasting would. Scalars stay as they are.
+
+    JAX raises an error instead of doing this under `jax_numpy_rank_promotion="raise"`.
+    """
+    if not isinstance(array, jax.Array | np.ndarray) or array.ndim == 0 or array.ndim >= ndim:
+        return array
+    return array[(None,) * (ndim - array.ndim)]  # type: ignore[return-value]
+
+
+def leading(array: AnyArray, other: jax.Array) -> AnyArray:
+    """Appends axes of length one, so that `array` lines up with the leading axes of `other`."""
+    return array.reshape(array.shape + (1,) * (other.ndim - array.ndim))
+
+
 def matmul(a: jax.Array | np.ndarray, b: jax.Array | np.ndarray) -> jax.Array:
-    """`a @ b` at full precision, which accelerators do not give unasked."""
+    """`a @ b` at full precision. By default, GPUs and TPUs round the factors of a product."""
     return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
 
 
@@ -50,30 +70,31 @@ def direction_and_length(vec: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jnp.where(is_zero, 0, scaled / length), (size * length)[..., 0]
 
 
-def leading(array: Any, other: jax.Array) -> Any:
-    """Adds axes, so that `array` broadcasts against the leading axes of `other`."""
-    return array.reshape(array.shape + (1,) * (other.ndim - array.ndim))
-
-
 def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
-    """From the constant term up."""
+    """Evaluates a polynomial by Horner's rule. The constant term comes first."""
     total = jnp.zeros_like(x)
     for coefficient in reversed(coefficients):
         total = total * x + coefficient
     return total
 
 
-def stop_gradient(tree: Any) -> Any:
-    """`stop_gradient`, which leaves known values known."""
+def stop_gradient(tree: T) -> T:
+    """Like `jax.lax.stop_gradient`, but concrete values stay concrete under `jit`."""
     return jax.tree.map(lambda x: x if is_concrete(x) else jax.lax.stop_gradient(x), tree)
 
 
 @custom_jvp
-def with_derivative_of(value: jax.Array, twin: jax.Array) -> jax.Array:
-    """`value`, with the derivatives of every order of `twin`, which is computed only for them."""
+def with_derivative_of(value: jax.Array, surrogate: jax.Array) -> jax.Array:
+    """Returns `value`, with the derivatives of `surrogate` to every order.
+
+    Under `jit`, the surrogate is only computed when a derivative is taken.
+    """
     return value
 
 
 @with_derivative_of.defjvp
-def _with_derivative_of_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
-    return with_derivative_of(*primals), tangents[1]
+def _with_derivative_of_jvp(
+    primals: tuple[jax.Array, jax.Array], tangents: tuple[jax.Array, jax.Array]
+) -> tuple[jax.Array, jax.Array]:
+    _, surrogate_tangent = tangents
+    return with_derivative_of(*primals), surrogate_tangent

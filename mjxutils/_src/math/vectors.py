@@ -1,11 +1,12 @@
 """Vector and quaternion algebra on tuples of components.
 
 Under `vmap` an `(n, 3)` array interleaves x, y and z in memory, whereas each member of a
-tuple is one contiguous row of the batch, which XLA vectorises. Nothing here is a contraction,
+tuple is one contiguous row of the batch, which XLA vectorizes. Nothing here is a contraction,
 so no accelerator can lower its precision. Components broadcast, and those that are NumPy
 arrays stay so: arithmetic on constants is done while tracing and never reaches the compiler.
 """
 
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -16,7 +17,10 @@ from mjxutils._src.validation import is_concrete
 from mjxutils.types import Pose
 
 Part: TypeAlias = Any
-"""One component: a Python number, a NumPy array or a JAX array."""
+"""One component: a Python number, a NumPy array or a JAX array.
+
+It is `Any` because a union of the three would need a cast at every index and attribute.
+"""
 
 Vec: TypeAlias = tuple[Part, ...]
 Quat: TypeAlias = tuple[Part, ...]
@@ -25,7 +29,7 @@ ZERO: Vec = (0.0, 0.0, 0.0)
 IDENTITY: Quat = (1.0, 0.0, 0.0, 0.0)
 
 # MuJoCo's mjMINVAL, squared: a shorter vector has no direction.
-_NO_LENGTH_SQUARED = 1e-30
+_MIN_LENGTH_SQUARED = 1e-30
 
 
 def split(array: jax.Array | np.ndarray) -> Vec:
@@ -39,7 +43,7 @@ def stack(vec: Vec) -> jax.Array:
 
 
 def select(mask: Part, a: Vec, b: Vec) -> Vec:
-    """Returns `a` where the mask holds, else `b`. A known, uniform mask costs nothing."""
+    """Returns `a` where the mask holds, else `b`. A concrete, uniform mask costs nothing."""
     if not isinstance(mask, jax.Array):
         if np.all(mask):
             return a
@@ -48,12 +52,13 @@ def select(mask: Part, a: Vec, b: Vec) -> Vec:
     return tuple(_library(mask, x, y).where(mask, x, y) for x, y in zip(a, b, strict=True))
 
 
-def _library(*values: Part) -> Any:
+def _library(*values: Part) -> ModuleType:
+    """NumPy if it can do the work, so that constants stay concrete."""
     return jnp if any(isinstance(x, jax.Array) for x in values) else np
 
 
 def is_zero(vec: Vec) -> bool:
-    """Whether the vector is known to vanish, so that work on it can be left out."""
+    """Whether the vector is concrete and zero, so that work on it can be left out."""
     return is_concrete(vec) and not any(np.any(x) for x in vec)
 
 
@@ -80,9 +85,9 @@ def cross(a: Vec, b: Vec) -> Vec:
 
 def normalize(a: Vec) -> Vec:
     """Scales to unit length. As in MuJoCo, zero becomes the x axis or the identity."""
-    missing = dot(a, a) < _NO_LENGTH_SQUARED
+    is_too_short = dot(a, a) < _MIN_LENGTH_SQUARED
     xp = _library(*a)
-    a = (xp.where(missing, 1, a[0]), *a[1:])
+    a = (xp.where(is_too_short, 1, a[0]), *a[1:])
     return scale(1 / xp.sqrt(dot(a, a)), a)
 
 
@@ -91,6 +96,7 @@ def conjugate(quat: Quat) -> Quat:
 
 
 def multiply(a: Quat, b: Quat) -> Quat:
+    """The Hamilton product, as in `mju_mulQuat`."""
     vector = add(add(scale(a[0], b[1:]), scale(b[0], a[1:])), cross(a[1:], b[1:]))
     return (a[0] * b[0] - dot(a[1:], b[1:]), *vector)
 
@@ -135,9 +141,11 @@ def compose(parent: PoseTuple, child: PoseTuple) -> PoseTuple:
     return PoseTuple(pos, multiply(parent.quat, child.quat))
 
 
-def to_pose(placement: PoseTuple) -> Pose[jax.Array]:
-    return Pose(stack(placement.pos), stack(placement.quat))
+def to_pose(pose: PoseTuple) -> Pose[jax.Array]:
+    """Stacks the components into arrays."""
+    return Pose(stack(pose.pos), stack(pose.quat))
 
 
 def origin(dtype: np.dtype) -> PoseTuple:
+    """The identity pose, as NumPy scalars."""
     return PoseTuple(tuple(np.array(ZERO, dtype)), tuple(np.array(IDENTITY, dtype)))
