@@ -57,6 +57,7 @@ plugins:
               returns_multiple_items: false
               returns_named_value: false
             docstring_section_style: list
+            extensions: ["scripts/mkdocs_hooks.py:ExampleSections"]
             filters: ["!^_"]
             heading_level: 3
             line_length: 80

@@ -8,6 +8,7 @@ import json
 import pathlib
 import re
 
+import griffe
 from latex2mathml.converter import convert as latex_to_mathml
 from mkdocs.structure.files import File
 
@@ -20,6 +21,14 @@ LINK_REWRITES = (
     (r"\]\((?:\.\./)?(examples/\w+)\.py\)", r"](\1.md)"),
     (r"\]\(\.\./README\.md", "](index.md"),
 )
+
+
+class ExampleSections(griffe.Extension):
+    """Shows a docstring's `Example:` as code. The parser does that only for `Examples:`."""
+
+    def on_instance(self, *, obj, **_):
+        if obj.docstring:
+            obj.docstring.value = re.sub(r"(?m)^Example:$", "Examples:", obj.docstring.value)
 
 
 def on_config(config):
