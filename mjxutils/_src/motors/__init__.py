@@ -1,1 +1,1 @@
-"""Gearing, servos, DC motors and command delay, on plain arrays."""
+"""Motor models on plain arrays: gearing, PD and PID servos, DC motors and command delay."""

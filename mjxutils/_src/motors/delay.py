@@ -1,14 +1,14 @@
-"""Commands that arrive late, by a fixed or a random number of physics steps."""
+"""A delay line: commands that arrive late, by a fixed or a random number of physics steps."""
 
 import math
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.math.arrays import as_floats
-from mjxutils._src.motors.common import is_sequence, per_motor
+from mjxutils._src.motors.inputs import as_motor_arrays, is_sequence
 from mjxutils._src.validation import (
     check_choice,
     check_count,
@@ -20,29 +20,36 @@ from mjxutils._src.validation import (
 )
 from mjxutils.types import DelayState, Interp, Values
 
-# A lag of `delay / dt` may come out a hair above a whole number. This much is no further step.
-_ROUNDING = 1e-4
+Signal: TypeAlias = Any
+"""What is delayed: an array, a `Command`, or any other pytree of arrays."""
+
+# Rounding may put `delay / dt` just above a whole number. This much more is not another step.
+_LAG_TOLERANCE = 1e-4
 
 
-def _read_command(command: Any) -> Any:
-    def is_numbers(node: Any) -> bool:
-        """A list of numbers is an array, but `(qpos, qvel)` is a pair."""
-        return is_sequence(node) and all(np.isscalar(x) or is_numbers(x) for x in node)
+def delay_init(command: Signal, lag: Values = 0, *, nsample: int | None = None) -> DelayState:
+    """Returns the first state for `delay_step`: a delay line that is filled with one command.
 
-    return jax.tree.map(lambda leaf: as_floats(leaf)[0], command, is_leaf=is_numbers)
+    MuJoCo's history starts with zeros. Pass zeros to match it.
 
+    Args:
+        command: An array, a `Command` or any other pytree. Its leaves are stored as floats.
+        lag: The delay in physics steps, `delay / dt`: one number, or one for each motor. It need
+            not be a whole number.
+        nsample: How many past commands to keep. By default, enough for `lag`. Give it if the lag
+            is traced or will be random. A traced lag above it acts as `nsample`.
 
-def _check_lag(name: str, lag: Values, nsample: int) -> None:
-    check_not_negative(**{name: lag})
-    check_values(name, lag, f"at most nsample, {nsample}", lambda x: x <= nsample + _ROUNDING)
+    Returns:
+        The state of the delay line.
 
+    Raises:
+        TypeError: If `lag` is traced and `nsample` is not given.
+        ValueError: If `lag` is negative or above `nsample`.
 
-def delay_init(command: Any, lag: Values = 0, *, nsample: int | None = None) -> DelayState:
-    """A delay line that is full of `command`: an array, a `Command` or any pytree, as floats.
-
-    MuJoCo's starts with zeros. `lag` is in physics steps, `delay / dt`: one number or one for each
-    motor, whole or not. `nsample` commands are kept, by default enough for `lag`. Give it for a
-    lag that is traced or will be random; a traced lag above it acts as `nsample`.
+    Example:
+        >>> line = mxu.motors.delay_init(jnp.zeros(12), lag=2, nsample=5)
+        >>> line.history.shape
+        (5, 12)
     """
     if nsample is None:
         if not is_concrete(lag):
@@ -52,68 +59,61 @@ def delay_init(command: Any, lag: Values = 0, *, nsample: int | None = None) -> 
     check_count("nsample", nsample, least=1)
     _check_lag("lag", lag, nsample)
     command = _read_command(command)
-    if not (leaves := jax.tree.leaves(command)):
+    leaves = jax.tree.leaves(command)
+    if not leaves:
         raise ValueError("command has nothing to delay")
-    lags = [per_motor(leaf, "lag", lag) for leaf in leaves]
+    # The lag must broadcast to every leaf, and is stored in the precision of the first.
+    lags = [as_motor_arrays(leaf, "lag", lag) for leaf in leaves]
     history = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (nsample, *leaf.shape)), command)
-    return DelayState(history, lags[0], jnp.zeros((), jnp.int32))
+    return DelayState(history, lag=lags[0], steps=jnp.zeros((), jnp.int32))
 
 
 def delay_step(
-    state: DelayState, command: Any, *, interp: Interp = "zoh", backfill: bool = False
-) -> tuple[Any, DelayState]:
-    """The command that arrives in this physics step, and the next state. Matches `mj_readCtrl`.
+    state: DelayState, command: Signal, *, interp: Interp = "zoh", backfill: bool = False
+) -> tuple[Signal, DelayState]:
+    """Sends a command into a delay line, and returns the one that arrives in this physics step.
 
-    `interp` is MJCF's, and matters for a lag that is not whole; `"linear"` and `"cubic"` have a
-    slope by the lag. As in MuJoCo, a lag between 0 and 1 acts as 1. With `backfill`, the first
-    command stands in until it has arrived, rather than the one that `delay_init` was given.
+    It matches `mj_readCtrl`. As there, a lag between 0 and 1 acts as 1.
 
-    >>> def step(state, command):
-    ...     return mxu.motors.delay_step(state, command)[::-1]
-    >>> jax.lax.scan(step, mxu.motors.delay_init(0.0, 2), jnp.arange(1.0, 6))[1].tolist()
-    [0.0, 0.0, 1.0, 2.0, 3.0]
+    Args:
+        state: The state from `delay_init`, or from the previous step.
+        command: The new command, with the structure and shapes that `delay_init` was given.
+        interp: How to read between two samples, for a lag that is not a whole number: MJCF's
+            `"zoh"` (zero-order hold), `"linear"` or `"cubic"`. The last two are differentiable
+            with respect to the lag.
+        backfill: What to return until the first command arrives: that command if True, and
+            otherwise the one that `delay_init` was given.
+
+    Returns:
+        The delayed command, as floats, and the next state.
+
+    Example:
+        >>> def step(line, command):
+        ...     delayed, line = mxu.motors.delay_step(line, command)
+        ...     return line, delayed
+        >>> line = mxu.motors.delay_init(0.0, lag=2)
+        >>> line, delayed = jax.lax.scan(step, line, jnp.array([1.0, 2.0, 3.0, 4.0, 5.0]))
+        >>> delayed.tolist()
+        [0.0, 0.0, 1.0, 2.0, 3.0]
     """
     check_choice("interp", interp, get_args(Interp))
     command = _read_command(command)
-    given, stored = (str(jax.tree.structure(tree)) for tree in (command, state.history))
+    given = str(jax.tree.structure(command))
+    stored = str(jax.tree.structure(state.history))
     if given != stored:
         raise ValueError(f"command is {given}, but delay_init was given {stored}")
 
-    def store(past: jax.Array, now: jax.Array) -> jax.Array:
-        """The command, and then all the past ones."""
-        check_shape("command", now.shape, past.shape[1:])
-        now = now.astype(past.dtype)
-        return jnp.concatenate(
-            [now[None], jnp.where(state.steps == 0, now, past) if backfill else past]
-        )
+    def prepend(past: jax.Array, newest: jax.Array) -> jax.Array:
+        check_shape("command", newest.shape, past.shape[1:])
+        newest = newest.astype(past.dtype)
+        if backfill:
+            past = jnp.where(state.steps == 0, newest, past)
+        return jnp.concatenate([newest[None], past])
 
-    line = jax.tree.map(store, state.history, command)
-    arrived = jax.tree.map(lambda samples: _read(samples, state.lag, interp), line)
+    line = jax.tree.map(prepend, state.history, command)
+    delayed = jax.tree.map(lambda samples: _read_at_lag(samples, state.lag, interp), line)
     history = jax.tree.map(lambda samples: samples[:-1], line)
-    return arrived, DelayState(history, state.lag, state.steps + 1)
-
-
-def _read(samples: jax.Array, lag: jax.Array, interp: Interp) -> jax.Array:
-    oldest = len(samples) - 1
-    lag = jnp.broadcast_to(jnp.asarray(lag, samples.dtype), (1, *samples.shape[1:]))
-
-    def sample(age: jax.Array) -> jax.Array:
-        return jnp.take_along_axis(samples, age.astype(jnp.int32), axis=0, mode="clip")
-
-    age = jnp.where(lag < 1, 1, jnp.where(lag > oldest, oldest, lag))
-    if interp == "zoh":
-        return sample(jnp.where(lag <= 0, 0, jnp.ceil(age - _ROUNDING)))[0]
-    newer = jnp.minimum(jnp.floor(age), max(oldest - 1, 1))
-    t, start, end = age - newer, sample(newer), sample(newer + 1)
-    value = (1 - t) * start + t * end
-    if interp == "cubic":
-        # Catmull-Rom, but flat at the newest and the oldest stored sample, as in MuJoCo.
-        leaving = jnp.where(newer > 1, 0.5 * (end - sample(newer - 1)), 0)
-        arriving = jnp.where(newer + 1 < oldest, 0.5 * (sample(newer + 2) - start), 0)
-        value += (
-            t * (1 - t) * ((1 - t) * (leaving - (end - start)) - t * (arriving - (end - start)))
-        )
-    return jnp.where(lag <= 0, samples[:1], value)[0]
+    return delayed, DelayState(history, state.lag, state.steps + 1)
 
 
 def randomize_delay(
@@ -125,31 +125,88 @@ def randomize_delay(
     period: Values = 1,
     hold_probability: Values = 0.0,
 ) -> DelayState:
-    """Draws the lag uniformly from the whole numbers `min_lag` to `max_lag`, both included.
+    """Draws a delay line's lag uniformly from the whole numbers `min_lag` to `max_lag`.
 
-    Call it once after `delay_init` for a lag that lasts an episode. Called before every step, it
-    draws at the first and then at every `period`th, where it keeps the old lag with
-    `hold_probability`. The motors share a lag, unless `delay_init` was given one for each.
+    Call it once after `delay_init` for a lag that lasts an episode, or before every `delay_step`
+    for one that varies. It always draws before the first step, and after that once in `period`
+    steps. The motors share one lag, unless `delay_init` was given a lag for each.
+
+    Args:
+        state: The state of the delay line.
+        key: A JAX random key.
+        min_lag: The shortest lag, in physics steps.
+        max_lag: The longest lag, which is included. It may not exceed the line's `nsample`.
+        period: The number of physics steps between draws.
+        hold_probability: The probability that a draw after the first keeps the old lag.
+
+    Returns:
+        The state with its new lag.
+
+    Example:
+        >>> line = mxu.motors.delay_init(jnp.zeros(12), nsample=5)
+        >>> line = mxu.motors.randomize_delay(line, jax.random.key(0), min_lag=1, max_lag=4)
+        >>> float(line.lag) in (1, 2, 3, 4)
+        True
     """
     nsample = len(jax.tree.leaves(state.history)[0])
     for name, lag in (("min_lag", min_lag), ("max_lag", max_lag)):
         _check_lag(name, lag, nsample)
         check_values(name, lag, "a whole number", lambda x: x % 1 == 0)
     if is_concrete(min_lag, max_lag):
-        check_not_negative(
-            **{"max_lag - min_lag": np.subtract(np.asarray(max_lag), np.asarray(min_lag))}
-        )
+        width = np.subtract(np.asarray(max_lag), np.asarray(min_lag))
+        check_not_negative(**{"max_lag - min_lag": width})
     check_values("period", period, "a whole number from 1 up", lambda x: (x >= 1) & (x % 1 == 0))
     check_fraction(hold_probability=hold_probability)
 
     lag_key, hold_key = jax.random.split(key)
-    low, high = (
-        per_motor(state.lag, name, lag).astype(jnp.int32)
-        for name, lag in (("min_lag", min_lag), ("max_lag", max_lag))
-    )
-    drawn = jax.random.randint(lag_key, state.lag.shape, low, high + 1, jnp.int32)
-    is_kept = jax.random.uniform(hold_key, state.lag.shape, jnp.float32) < jnp.asarray(
-        hold_probability, jnp.float32
-    )
-    is_due = (state.steps == 0) | ((state.steps % jnp.asarray(period, jnp.int32) == 0) & ~is_kept)
-    return state._replace(lag=jnp.where(is_due, drawn.astype(state.lag.dtype), state.lag))
+    low = as_motor_arrays(state.lag, "min_lag", min_lag).astype(jnp.int32)
+    high = as_motor_arrays(state.lag, "max_lag", max_lag).astype(jnp.int32)
+    new_lag = jax.random.randint(lag_key, state.lag.shape, low, high + 1, jnp.int32)
+    chance = jax.random.uniform(hold_key, state.lag.shape, jnp.float32)
+    is_held = chance < jnp.asarray(hold_probability, jnp.float32)
+    starts_period = state.steps % jnp.asarray(period, jnp.int32) == 0
+    is_due = (state.steps == 0) | (starts_period & ~is_held)
+    return state._replace(lag=jnp.where(is_due, new_lag.astype(state.lag.dtype), state.lag))
+
+
+def _read_command(command: Signal) -> Signal:
+    """Converts the leaves to floating arrays."""
+
+    def is_array_like(node: Signal) -> bool:
+        # A list of numbers is one array, but a tuple of arrays such as `(qpos, qvel)` is not.
+        return is_sequence(node) and all(np.isscalar(x) or is_array_like(x) for x in node)
+
+    return jax.tree.map(lambda leaf: as_floats(leaf)[0], command, is_leaf=is_array_like)
+
+
+def _check_lag(name: str, lag: Values, nsample: int) -> None:
+    check_not_negative(**{name: lag})
+    check_values(name, lag, f"at most nsample, {nsample}", lambda x: x <= nsample + _LAG_TOLERANCE)
+
+
+def _read_at_lag(samples: jax.Array, lag: jax.Array, interp: Interp) -> jax.Array:
+    """Interpolates `samples`, whose entry `i` is the command from `i` steps ago."""
+    oldest = len(samples) - 1
+    lag = jnp.broadcast_to(jnp.asarray(lag, samples.dtype), (1, *samples.shape[1:]))
+
+    def sample(age: jax.Array) -> jax.Array:
+        return jnp.take_along_axis(samples, age.astype(jnp.int32), axis=0, mode="clip")
+
+    age = jnp.where(lag < 1, 1, jnp.where(lag > oldest, oldest, lag))
+    if interp == "zoh":
+        return sample(jnp.where(lag <= 0, 0, jnp.ceil(age - _LAG_TOLERANCE)))[0]
+
+    # The age lies between the samples `newer` and `newer + 1`, at the fraction `t`.
+    newer = jnp.minimum(jnp.floor(age), max(oldest - 1, 1))
+    t = age - newer
+    start = sample(newer)
+    end = sample(newer + 1)
+    value = (1 - t) * start + t * end
+    if interp == "cubic":
+        # A Catmull-Rom spline (Catmull and Rom, 1974). As in MuJoCo, its tangent is zero at the
+        # newest and at the oldest stored sample.
+        start_tangent = jnp.where(newer > 1, 0.5 * (end - sample(newer - 1)), 0)
+        end_tangent = jnp.where(newer + 1 < oldest, 0.5 * (sample(newer + 2) - start), 0)
+        chord = end - start
+        value += t * (1 - t) * ((1 - t) * (start_tangent - chord) - t * (end_tangent - chord))
+    return jnp.where(lag <= 0, samples[:1], value)[0]
