@@ -1,1 +1,1 @@
-"""Which geoms may collide, and where rays meet shapes."""
+"""The pairs of geoms that may collide, and ray casts against primitives, meshes and terrain."""

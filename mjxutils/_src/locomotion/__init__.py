@@ -1,1 +1,1 @@
-"""Ground height, contact forces and observations for legged robots."""
+"""Ground height, contact forces, foot frames and observations for legged robots."""

@@ -1,10 +1,10 @@
-"""Contacts and actuators' work, as `forward` or `step` left them in `Data`.
+"""Reads contacts and actuator power from the `Data` that `forward` or `step` returned.
 
-A set of geoms is given by a name, or a sequence of them, and a type: `"geom"`, `"body"`, or
+A set of geoms is given by a name, or a sequence of names, and by a type: `"geom"`, `"body"`, or
 `"subtree"` for a body with its descendants.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,49 +15,16 @@ from mjxutils._src.compat import mjx_private
 from mjxutils._src.kinematics import jacobians
 from mjxutils._src.kinematics.from_data import get_frame_pose
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import as_floats, matmul
-from mjxutils._src.math.vectors import PoseTuple
+from mjxutils._src.math.arrays import as_floats, matmul, to_rank
+from mjxutils._src.math.vectors import PoseTuple, Vec
 from mjxutils._src.model.inputs import check_data, read_array
 from mjxutils._src.model.selections import contact_sides
 from mjxutils._src.validation import check_shape
 from mjxutils.types import AirTime, CenterOfPressure, Elements, Ref, SetType, Values, Wrench
 
-
-class _Between(NamedTuple):
-    """The frame that stands for a set; and +1 for each contact that has it second, -1 if first."""
-
-    frame: PoseTuple
-    signs: jax.Array
-
-
-def _between(
-    m: mjx.Model, d: mjx.Data, name: Elements, set_type: SetType, *others: Any
-) -> _Between:
-    mjx_private.check_jax_model(m)
-    check_data(m, d)
-    ids, own, other = contact_sides(m, name, set_type, *others)
-    contact = mjx_private.field(d, "contact")
-    (own_1, own_2), (other_1, other_2) = (
-        [jnp.asarray(mask)[..., geoms] for geoms in contact.geom.T] for mask in (own, other)
-    )
-    signs = (own_2 & other_1).astype(d.qpos.dtype) - (own_1 & other_2)
-    is_active = (contact.dist < contact.includemargin) & (contact.geom[:, 0] >= 0)
-    pose = get_frame_pose(m, d, ids, "geom" if set_type == "geom" else "body")
-    return _Between(PoseTuple(*map(vectors.split, pose)), jnp.where(is_active, signs, 0))
-
-
-def _forces(m: mjx.Model, d: mjx.Data) -> jax.Array:
-    """`mj_contactForce` of all contacts: `(ncon, 6)`, in their frames, on their second geoms."""
-    contact, efc_force = mjx_private.field(d, "contact"), mjx_private.field(d, "efc_force")
-    is_pyramid = m.opt.cone == mjx.ConeType.PYRAMIDAL
-    counts = np.maximum(2 * (contact.dim - 1), 1) if is_pyramid else contact.dim
-    offsets = np.arange(10 if is_pyramid else 6)
-    exists = (offsets < counts[:, None]) & (contact.efc_address[:, None] >= 0)
-    rows = jnp.append(efc_force, 0)[np.where(exists, contact.efc_address[:, None] + offsets, -1)]
-    if not is_pyramid:
-        return rows
-    sideways = (rows[:, ::2] - rows[:, 1::2]) * contact.friction * exists[:, 1::2]
-    return jnp.column_stack([rows.sum(axis=1), sideways])
+# The most constraint rows that one contact has, which is with `condim` 6.
+_MAX_ELLIPTIC_ROWS = 6
+_MAX_PYRAMIDAL_ROWS = 10
 
 
 def is_touching(
@@ -70,15 +37,40 @@ def is_touching(
     *,
     each: bool = False,
 ) -> jax.Array:
-    """Whether a set has an active contact with another: one within the margin, pushing or not.
+    """Returns whether a set of geoms has an active contact with another set.
+
+    A contact is active when it is within its margin, whether or not it pushes.
 
     Args:
-        name, set_type: the set: geoms, bodies or subtrees.
-        other_name, other_type: the other set, by default everything else. Its type is by default
-            that of the first.
-        each: give a result for each name, along a leading axis, and not one for them all.
+        m: An `mjx.Model` on the JAX back end.
+        d: The data after `forward` or `step`.
+        name: The name or id of a geom or body, or a sequence of them.
+        set_type: What `name` refers to: `"geom"`, `"body"`, or `"subtree"` for a body with its
+            descendants.
+        other_name: The other set. By default, everything else.
+        other_type: What `other_name` refers to. By default, the same as `set_type`.
+        each: Whether to give a result for each name, instead of one for them all.
+
+    Returns:
+        One boolean, or with `each`, one for each name.
+
+    Raises:
+        ValueError: If a set has no geom.
+
+    Example:
+        Lower the humanoid until its feet are in the floor.
+
+        >>> low = d.replace(qpos=d.qpos.at[2].add(-0.01))
+        >>> @jax.jit
+        ... def touching(d):
+        ...     d = mjx.collision(m, mxu.refresh_kinematics(m, d))
+        ...     bodies = ["foot_left", "foot_right", "head"]
+        ...     return mxu.is_touching(m, d, bodies, "body", "floor", "geom", each=True)
+        >>> touching(low).tolist()
+        [True, True, False]
     """
-    return jnp.any(_between(m, d, name, set_type, other_name, other_type, each).signs, axis=-1)
+    _, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
+    return jnp.any(signs != 0, axis=-1)
 
 
 def get_contact_wrench(
@@ -92,24 +84,55 @@ def get_contact_wrench(
     each: bool = False,
     ref: Ref = "local_world_aligned",
 ) -> Wrench[jax.Array]:
-    """The net `(force, torque)` on a set from the other, so upward on a foot that stands.
+    """Returns the net contact force and torque on a set of geoms from another set.
 
-    The torque is about the origin of the first geom or body that is named. `ref="local"` gives
-    both in that frame's axes, and `ref="world"` takes the torque about the world's origin. The
-    other arguments are those of `is_touching`. After `mxu.step` it has the right derivatives.
+    It sums `mj_contactForce` over their contacts, so the force on a standing foot points up. After
+    `mxu.step` or `mxu.forward`, its derivatives are right too.
+
+    Args:
+        m: An `mjx.Model` on the JAX back end.
+        d: The data after `forward` or `step`.
+        name: The name or id of a geom or body, or a sequence of them. The first one's frame is the
+            set's frame. With `each`, every name has its own.
+        set_type: What `name` refers to: `"geom"`, `"body"`, or `"subtree"` for a body with its
+            descendants.
+        other_name: The other set. By default, everything else.
+        other_type: What `other_name` refers to. By default, the same as `set_type`.
+        each: Whether to give a result for each name, instead of one for them all.
+        ref: The axes, and the point that the torque is about. `"local_world_aligned"` has the
+            world's axes and the origin of the set's frame, `"local"` has that frame's axes and
+            origin, and `"world"` has the world's axes and origin.
+
+    Returns:
+        The force in N and the torque in N m. Each is `(3,)`, or `(n, 3)` with `each` and `n` names.
+
+    Example:
+        >>> def foot_forces(d):
+        ...     feet = ["foot_left", "foot_right"]
+        ...     return mxu.get_contact_wrench(m, d, feet, "body", "floor", "geom", each=True).force
+        >>> jax.eval_shape(foot_forces, d).shape
+        (2, 3)
     """
-    frame, signs = _between(m, d, name, set_type, other_name, other_type, each)
+    frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
     contact = mjx_private.field(d, "contact")
-    forces, twists = (
-        vectors.split(x)
-        for x in matmul(_forces(m, d).reshape(-1, 2, 3), contact.frame).swapaxes(0, 1)
-    )
-    point = tuple(jnp.expand_dims(x, -1) for x in jacobians.measured_at(frame, ref))
-    torques = vectors.add(
-        twists, vectors.cross(vectors.sub(vectors.split(contact.pos), point), forces)
-    )
-    totals = (tuple((signs * x).sum(axis=-1) for x in half) for half in (forces, torques))
-    return Wrench(*(vectors.stack(jacobians.in_axes_of(frame, ref, total)) for total in totals))
+    # The rows of a contact's frame are its axes, so this turns both halves to world axes.
+    wrenches = matmul(_contact_forces(m, d).reshape(-1, 2, 3), contact.frame)
+
+    def for_each_set(values: jax.Array) -> Vec:
+        """Splits `(ncon, 3)` into components that broadcast against `signs`."""
+        return tuple(to_rank(x, signs.ndim) for x in vectors.split(values))
+
+    def total(vec: Vec) -> jax.Array:
+        """Sums over the set's contacts, and turns the sum to the axes of `ref`."""
+        summed = tuple((signs * x).sum(axis=-1) for x in vec)
+        return vectors.stack(jacobians.in_axes_of(frame, ref, summed))
+
+    forces = for_each_set(wrenches[:, 0])
+    origin = jacobians.measured_at(frame, ref)
+    origin = tuple(to_rank(jnp.expand_dims(x, -1), signs.ndim) for x in origin)
+    lever_arms = vectors.sub(for_each_set(contact.pos), origin)
+    torques = vectors.add(for_each_set(wrenches[:, 1]), vectors.cross(lever_arms, forces))
+    return Wrench(total(forces), total(torques))
 
 
 def get_center_of_pressure(
@@ -122,35 +145,146 @@ def get_center_of_pressure(
     *,
     each: bool = False,
 ) -> CenterOfPressure[jax.Array]:
-    """`(pos, load)`: the mean of the contacts' world positions by normal force, and its sum.
+    """Returns the center of pressure of the contacts between two sets of geoms.
 
-    Without load, `pos` is the origin of the first geom or body that is named. The arguments are
-    those of `is_touching`.
+    It is the mean of the contacts' positions, weighted by their normal forces.
+
+    Args:
+        m: An `mjx.Model` on the JAX back end.
+        d: The data after `forward` or `step`.
+        name: The name or id of a geom or body, or a sequence of them.
+        set_type: What `name` refers to: `"geom"`, `"body"`, or `"subtree"` for a body with its
+            descendants.
+        other_name: The other set. By default, everything else.
+        other_type: What `other_name` refers to. By default, the same as `set_type`.
+        each: Whether to give a result for each name, instead of one for them all.
+
+    Returns:
+        `pos`, the center of pressure in the world, `(3,)`, and `load`, the sum of the normal forces
+        in N. Where `load` is zero, `pos` is the origin of the first geom or body that is named.
+        With `each`, both have a leading axis for the names.
+
+    Example:
+        This `d` has no contacts, so there is no load.
+
+        >>> feet = ["foot_left", "foot_right"]
+        >>> pressure = jax.jit(lambda d: mxu.get_center_of_pressure(m, d, feet, "body", each=True))
+        >>> pos, load = pressure(d)
+        >>> pos.shape, load.tolist()
+        ((2, 3), [0.0, 0.0])
     """
-    frame, signs = _between(m, d, name, set_type, other_name, other_type, each)
-    loads = jnp.abs(signs) * _forces(m, d)[:, 0]
-    total = loads.sum(axis=-1, keepdims=True)
-    mean = matmul(loads / jnp.where(total > 0, total, 1), mjx_private.field(d, "contact").pos)
-    return CenterOfPressure(jnp.where(total > 0, mean, vectors.stack(frame.pos)), total[..., 0])
+    frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
+    normal_forces = jnp.abs(signs) * to_rank(_contact_forces(m, d)[:, 0], signs.ndim)
+    total = normal_forces.sum(axis=-1, keepdims=True)
+    weights = normal_forces / jnp.where(total > 0, total, 1)
+    center = matmul(weights, mjx_private.field(d, "contact").pos)
+    return CenterOfPressure(jnp.where(total > 0, center, vectors.stack(frame.pos)), total[..., 0])
 
 
 def update_air_time(air_time: Values, touching: Values, dt: Values) -> AirTime[jax.Array]:
-    """Counts how long feet have been off the ground. Start from zeros, and pass `current` back.
+    """Advances the count of how long each foot has been off the ground.
 
-    `landed` is the length of a flight that has just ended, and otherwise zero.
+    Args:
+        air_time: Each foot's time in the air, in seconds. Start from zeros, and then pass the
+            `current` of the previous call.
+        touching: Whether each foot is on the ground now, with the shape of `air_time`.
+        dt: The time since the previous call, in seconds.
 
-    >>> current, landed = mxu.update_air_time([0.25, 0.25], [False, True], 0.25)
-    >>> current.tolist(), landed.tolist()
-    ([0.5, 0.0], [0.0, 0.25])
+    Returns:
+        `current`, the time in the air so far, and `landed`, which is the duration of a flight that
+        has just ended and otherwise zero.
+
+    Example:
+        >>> current, landed = mxu.update_air_time([0.25, 0.25], [False, True], 0.25)
+        >>> current.tolist(), landed.tolist()
+        ([0.5, 0.0], [0.0, 0.25])
     """
-    (so_far,), touching = as_floats(air_time), jnp.asarray(touching, bool)
+    (so_far,) = as_floats(air_time)
+    touching = jnp.asarray(touching, bool)
     check_shape("touching", touching.shape, so_far.shape)
-    longer = so_far + read_array("dt", dt, (), so_far.dtype)
-    return AirTime(jnp.where(touching, 0, longer), jnp.where(touching, so_far, 0))
+    if_in_air = so_far + read_array("dt", dt, (), so_far.dtype)
+    return AirTime(current=jnp.where(touching, 0, if_in_air), landed=jnp.where(touching, so_far, 0))
 
 
 def get_actuator_power(m: mjx.Model, d: mjx.Data) -> jax.Array:
-    """`(nu,)`: each actuator's force times its velocity, in watts. It is negative in braking."""
+    """Returns each actuator's mechanical power: `actuator_force * actuator_velocity`.
+
+    Args:
+        m: An `mjx.Model`.
+        d: The data after `forward` or `step`.
+
+    Returns:
+        The power in watts, `(nu,)`. It is negative while an actuator brakes.
+
+    Example:
+        >>> power = mxu.get_actuator_power(m, d)
+        >>> power.shape, float(jnp.abs(power).sum())  # an energy cost, which is zero at rest
+        ((21,), 0.0)
+    """
     mjx_private.check_mjx_model(m)
     check_data(m, d)
     return d.actuator_force * mjx_private.field(d, "actuator_velocity")
+
+
+class _SelectedContacts(NamedTuple):
+    """The active contacts between a set of geoms and another.
+
+    Attributes:
+        frame: The pose of the geom or body that stands for the set.
+        signs: For each contact, +1 if the set has its second geom, -1 if it has its first, and 0 if
+            the contact does not count. The shape is `(ncon,)`, or `(n, ncon)` for `n` sets.
+    """
+
+    frame: PoseTuple
+    signs: jax.Array
+
+
+def _select_contacts(
+    m: mjx.Model,
+    d: mjx.Data,
+    name: Elements,
+    set_type: SetType,
+    other_name: Elements | None,
+    other_type: SetType | None,
+    each: bool,
+) -> _SelectedContacts:
+    mjx_private.check_jax_model(m)
+    check_data(m, d)
+    ids, own_geoms, other_geoms = contact_sides(m, name, set_type, other_name, other_type, each)
+    in_own = jnp.asarray(own_geoms)
+    in_other = jnp.asarray(other_geoms)
+
+    contact = mjx_private.field(d, "contact")
+    first, second = contact.geom.T
+    own_is_first = in_own[..., first] & in_other[..., second]
+    own_is_second = in_own[..., second] & in_other[..., first]
+    signs = jnp.where(own_is_second, 1, jnp.where(own_is_first, -1, 0)).astype(d.qpos.dtype)
+    is_active = (contact.dist < contact.includemargin) & (first >= 0)
+
+    pos, quat = get_frame_pose(m, d, ids, "geom" if set_type == "geom" else "body")
+    frame = PoseTuple(vectors.split(pos), vectors.split(quat))
+    return _SelectedContacts(frame, jnp.where(is_active, signs, 0))
+
+
+def _contact_forces(m: mjx.Model, d: mjx.Data) -> jax.Array:
+    """Returns `mj_contactForce` of every contact, `(ncon, 6)`: in its frame, on its second geom."""
+    contact = mjx_private.field(d, "contact")
+    is_pyramidal = m.opt.cone == mjx.ConeType.PYRAMIDAL
+    if is_pyramidal:
+        row_counts = np.maximum(2 * (contact.dim - 1), 1)
+        offsets = np.arange(_MAX_PYRAMIDAL_ROWS)
+    else:
+        row_counts = contact.dim
+        offsets = np.arange(_MAX_ELLIPTIC_ROWS)
+
+    # A row that a contact does not have reads the zero that is appended at index -1.
+    first_rows = contact.efc_address[:, None]
+    has_row = (offsets < row_counts[:, None]) & (first_rows >= 0)
+    padded_forces = jnp.append(mjx_private.field(d, "efc_force"), 0)
+    row_forces = padded_forces[np.where(has_row, first_rows + offsets, -1)]
+    if not is_pyramidal:
+        return row_forces
+
+    # As in `mju_decodePyramid`: each direction of friction has a pair of opposite edges.
+    friction = (row_forces[:, ::2] - row_forces[:, 1::2]) * contact.friction
+    return jnp.column_stack([row_forces.sum(axis=1), jnp.where(has_row[:, 1::2], friction, 0)])

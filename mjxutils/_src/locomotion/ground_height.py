@@ -1,14 +1,18 @@
-"""The height of the ground under points, and under a grid that follows a frame."""
+"""The height of the ground under points, and under a grid that follows a frame.
+
+This file places the ground's geoms and casts rays down at them. The geometry of each shape is in
+`collision`: `height_field.py`, `ray_mesh.py` and `ray_primitives.py`.
+"""
 
 from collections.abc import Collection
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.collision import ray_height_field, ray_mesh, ray_primitives
+from mjxutils._src.collision import height_field, ray_mesh
+from mjxutils._src.collision.ray_primitives import MISS, RAY_CASTS, earlier
 from mjxutils._src.kinematics.from_qpos import compute_frame_pose
 from mjxutils._src.kinematics.links import pick
 from mjxutils._src.math import vectors
@@ -32,22 +36,38 @@ def ground_height(
     groups: Collection[int] | None = None,
     if_missed: Values = 0.0,
 ) -> Ground[jax.Array]:
-    """`(height, hit)`: the world z where a ray down from `above` each point meets the ground.
+    """Returns the height of the ground under points, by casting a ray straight down at each.
 
-    The ground is every geom in `groups`, by default all, that is fixed to the world or to a mocap
-    body. Planes are infinite and invisible geoms count; otherwise it matches `mj_ray`, so a ray
-    that starts inside a solid meets its underside. Only the mocap poses are read from `d`.
+    The ground is every geom that is fixed to the world or to a mocap body. Planes are infinite,
+    and invisible geoms count. Otherwise it matches `mj_ray`, so a ray that starts inside a solid
+    meets its underside.
 
     Args:
-        points: `(..., 3)`, in the world.
-        if_missed: the height where `hit` is False.
+        m: An `mjx.Model` or an `MjModel`.
+        d: The data. Only its mocap poses are read, so kinematics need not have run.
+        points: Positions in the world, `(..., 3)`, in meters.
+        above: How far above each point its ray starts, in meters. Raise it for taller steps.
+        groups: The geom groups that count as ground. By default, all.
+        if_missed: The height to return where a ray hits nothing.
 
-    >>> mxu.ground_height(m, d, [5.0, 7.0, 0.2]).hit
-    Array(True, dtype=bool)
+    Returns:
+        `height`, the world z of the ground in meters, and `hit`, whether there is any ground.
+        Both have the shape `(...)`.
+
+    Raises:
+        NotImplementedError: If a geom of the ground is a signed distance field (SDF).
+
+    Example:
+        The second ray starts under the floor.
+
+        >>> points = [[5.0, 7.0, 0.2], [5.0, 7.0, -2.0]]
+        >>> height, hit = mxu.ground_height(m, d, points, if_missed=-9)
+        >>> height.tolist(), hit.tolist()
+        ([0.0, -9.0], [True, False])
     """
     check_data(m, d)
     points = with_trailing_shape("points", points, 3).astype(d.qpos.dtype)
-    return _ground(m, d, vectors.split(points), above, groups, if_missed)
+    return _ground_under(m, d, vectors.split(points), above, groups, if_missed)
 
 
 def height_scan(
@@ -62,106 +82,164 @@ def height_scan(
     groups: Collection[int] | None = None,
     if_missed: Values = 0.0,
 ) -> Ground[jax.Array]:
-    """`ground_height` on a level grid that follows a frame's position and heading.
+    """Returns `ground_height` on a level grid that follows a frame's position and heading.
 
-    The result is `(len(xs), len(ys))`, for points `xs` ahead of the frame and `ys` to its left.
-    The frame is placed from `d.qpos`, so it is never a step old.
+    The frame's pose is computed from `d.qpos`, so it never lags a step behind.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        d: The data. Only `qpos` and the mocap poses are read.
+        frame_name: The name or id of one frame, such as the robot's base.
+        frame_type: `"body"`, `"geom"`, `"site"`, `"inertial"` or `"camera"`.
+        xs: The grid's distances ahead of the frame, `(nx,)`, in meters.
+        ys: Its distances to the left of the frame, `(ny,)`, in meters.
+        above: How far above the frame the rays start, in meters.
+        groups: The geom groups that count as ground. By default, all.
+        if_missed: The height to return where a ray hits nothing.
+
+    Returns:
+        `height`, the world z of the ground in meters, and `hit`, whether there is any ground.
+        Both have the shape `(nx, ny)`.
+
+    Example:
+        >>> scan = jax.jit(lambda d: mxu.height_scan(m, d, "torso", "body", [0, 0.5, 1], [-1, 1]))
+        >>> height, hit = scan(d)
+        >>> height.shape, bool(hit.all())
+        ((3, 2), True)
     """
     check_data(m, d)
     check_shape("frame_name", resolve_frames(m, frame_name, frame_type).shape, ())
-    mocap = {"mocap_pos": d.mocap_pos, "mocap_quat": d.mocap_quat}
-    pos, quat = compute_frame_pose(m, d.qpos, frame_name, frame_type, **mocap)
+    pos, quat = compute_frame_pose(
+        m, d.qpos, frame_name, frame_type, mocap_pos=d.mocap_pos, mocap_quat=d.mocap_quat
+    )
     check_real("xs and ys", (xs, ys))
     check_one_axis(xs=xs, ys=ys)
-    ahead, left = (
-        x.ravel()
-        for x in jnp.meshgrid(*(jnp.asarray(x, pos.dtype) for x in (xs, ys)), indexing="ij")
-    )
-    # The barrier keeps XLA from taking the sine again for every point.
-    pos, cos, sin = jax.lax.optimization_barrier(
-        (pos, jnp.cos(heading(quat)), jnp.sin(heading(quat)))
-    )
-    x, y = pos[0] + cos * ahead - sin * left, pos[1] + sin * ahead + cos * left
-    ground = _ground(m, d, (x, y, jnp.broadcast_to(pos[2], x.shape)), above, groups, if_missed)
-    return jax.tree.map(lambda x: x.reshape(np.shape(xs) + np.shape(ys)), ground)
+    grid = jnp.meshgrid(jnp.asarray(xs, pos.dtype), jnp.asarray(ys, pos.dtype), indexing="ij")
+    ahead = grid[0].ravel()
+    left = grid[1].ravel()
+
+    yaw = heading(quat)
+    # The barrier keeps XLA from computing the sine and cosine again for every point.
+    pos, cos, sin = jax.lax.optimization_barrier((pos, jnp.cos(yaw), jnp.sin(yaw)))
+    x = pos[0] + cos * ahead - sin * left
+    y = pos[1] + sin * ahead + cos * left
+    z = jnp.broadcast_to(pos[2], x.shape)
+    height, hit = _ground_under(m, d, (x, y, z), above, groups, if_missed)
+    return Ground(height.reshape(grid[0].shape), hit.reshape(grid[0].shape))
 
 
-def _ground(
-    m: Model, d: mjx.Data, point: Vec, above: Values, groups: Any, if_missed: Values
+def _ground_under(
+    m: Model,
+    d: mjx.Data,
+    point: Vec,
+    above: Values,
+    groups: Collection[int] | None,
+    if_missed: Values,
 ) -> Ground[jax.Array]:
+    """Casts rays down at the geoms of each shape in turn, and keeps the nearest hit."""
     dtype = d.qpos.dtype
-    start = (*point[:2], point[2] + read_array("above", above, (), dtype))
-    geoms, t = ground_geoms(m, groups), jnp.full_like(start[2], ray_primitives.MISS)
-    for geom_type in np.unique(m.geom_type[geoms]):
-        shape, alike = shape_name(geom_type), geoms[m.geom_type[geoms] == geom_type]
+    origin = (*point[:2], point[2] + read_array("above", above, (), dtype))
+    all_geoms = ground_geoms(m, groups)
+    nearest = jnp.full_like(origin[2], MISS)
+    for geom_type in np.unique(m.geom_type[all_geoms]):
+        shape = shape_name(geom_type)
+        geoms = all_geoms[m.geom_type[all_geoms] == geom_type]
         if shape == "mesh":
-            corners = [_mesh_corners(m, d, geom) for geom in alike[:, None]]
-            joined = (np if is_concrete(corners) else jnp).concatenate(corners)
-            t = ray_primitives.earlier(t, ray_mesh.drop_onto(start, joined))
+            nearest = earlier(nearest, _distance_to_meshes(m, d, geoms, origin))
         elif shape == "hfield":
-            for geom in alike[:, None]:
-                t = ray_primitives.earlier(t, _to_height_field(m, d, geom, start))
+            for geom in geoms:
+                nearest = earlier(nearest, _distance_to_height_field(m, d, geom, origin))
         else:
-            sizes = vectors.split(parameter(m, "geom_size", dtype)[alike])
-            t = _to_primitives(
-                getattr(ray_primitives, shape), _placements(m, d, alike), sizes, start, t
-            )
-    hit = t < ray_primitives.MISS
-    return Ground(jnp.where(hit, start[2] - t, read_array("if_missed", if_missed, (), dtype)), hit)
+            nearest = _nearest_with_primitives(m, d, shape, geoms, origin, nearest)
+    hit = nearest < MISS
+    height = jnp.where(hit, origin[2] - nearest, read_array("if_missed", if_missed, (), dtype))
+    return Ground(height, hit)
 
 
-def _placements(m: Model, d: mjx.Data, geoms: np.ndarray) -> PoseTuple:
-    """In NumPy, unless a mocap body or a traced parameter has a say."""
+def _nearest_with_primitives(
+    m: Model, d: mjx.Data, shape: str, geoms: np.ndarray, origin: Vec, nearest: jax.Array
+) -> jax.Array:
+    """Returns the lesser of `nearest` and the distance to these geoms, which have one shape."""
+    sizes = vectors.split(parameter(m, "geom_size", d.qpos.dtype)[geoms])
+    poses = _geom_poses(m, d, geoms)
 
-    def offset(kind: str, ids: np.ndarray) -> list[Vec]:
-        return [
-            vectors.split(parameter(m, f"{kind}_{x}", d.qpos.dtype)[ids]) for x in ("pos", "quat")
-        ]
+    def try_geom(nearest: jax.Array, geom: tuple[PoseTuple, Vec]) -> tuple[jax.Array, None]:
+        pose, size = geom
+        local_origin, direction = _downward_ray_in(pose, origin)
+        return earlier(nearest, RAY_CASTS[shape](local_origin, direction, size)), None
 
-    pos, quat = offset("geom", geoms)
-    placement, bodies = PoseTuple(pos, vectors.normalize(quat)), m.geom_bodyid[geoms]
-    while bodies.any():
-        (pos, quat), mocap = offset("body", bodies), m.body_mocapid[bodies]
-        pos, quat = (
-            pick(d.mocap_pos, mocap, mocap >= 0, pos),
-            pick(d.mocap_quat, mocap, mocap >= 0, quat),
-        )
-        placement = vectors.compose(PoseTuple(pos, vectors.normalize(quat)), placement)
-        bodies = m.body_parentid[bodies]
-    return placement
-
-
-def _in_frame(start: Vec, frame: PoseTuple) -> tuple[Vec, Vec]:
-    axes, offset = vectors.matrix_columns(frame.quat), vectors.sub(start, frame.pos)
-    return tuple(vectors.dot(axis, offset) for axis in axes), tuple(-axis[2] for axis in axes)
+    if len(geoms) == 1:
+        nearest, _ = try_geom(nearest, jax.tree.map(lambda x: x[0], (poses, sizes)))
+    else:
+        # One geom at a time, so that memory does not grow with their number.
+        nearest, _ = jax.lax.scan(try_geom, nearest, (poses, sizes))
+    return nearest
 
 
-def _to_primitives(meet: Any, frames: PoseTuple, sizes: Vec, start: Vec, t: jax.Array) -> jax.Array:
-    """One geom at a time, so that memory does not grow with their number."""
-
-    def visit(t: jax.Array, geom: Any) -> tuple[jax.Array, None]:
-        return ray_primitives.earlier(t, meet(*_in_frame(start, geom[0]), geom[1])), None
-
-    if len(sizes[0]) == 1:
-        return visit(t, jax.tree.map(lambda x: x[0], (frames, sizes)))[0]
-    return jax.lax.scan(visit, t, (frames, sizes))[0]
-
-
-def _to_height_field(m: Model, d: mjx.Data, geom: np.ndarray, start: Vec) -> jax.Array:
-    (field,), dtype = m.geom_dataid[geom], d.qpos.dtype
-    first, shape = m.hfield_adr[field], (m.hfield_nrow[field], m.hfield_ncol[field])
+def _distance_to_height_field(m: Model, d: mjx.Data, geom: int, origin: Vec) -> jax.Array:
+    field = m.geom_dataid[geom]
+    shape = (m.hfield_nrow[field], m.hfield_ncol[field])
+    start = m.hfield_adr[field]
     check_one_axis(**{"m.hfield_data": m.hfield_data})
-    heights = jnp.asarray(m.hfield_data[first : first + np.prod(shape)], dtype).reshape(shape)
-    frame = jax.tree.map(lambda x: x[0], _placements(m, d, geom))
-    (origin, direction), size = _in_frame(start, frame), m.hfield_size[field].tolist()
-    if vectors.is_zero(frame.quat[1:3]):
-        return ray_height_field.upright(origin, heights, size)
-    return ray_height_field.tilted(origin, direction, heights, size)
+    heights = jnp.asarray(m.hfield_data[start : start + np.prod(shape)], d.qpos.dtype)
+    heights = heights.reshape(shape)
+    size = m.hfield_size[field].tolist()
+
+    pose = _geom_pose(m, d, geom)
+    local_origin, direction = _downward_ray_in(pose, origin)
+    is_upright = vectors.is_zero(pose.quat[1:3])
+    if is_upright:
+        return height_field.cast_down(local_origin, heights, size)
+    return height_field.cast_ray(local_origin, direction, heights, size)
 
 
-def _mesh_corners(m: Model, d: mjx.Data, geom: np.ndarray) -> Any:
-    (mesh,), frame = m.geom_dataid[geom], _placements(m, d, geom)
+def _distance_to_meshes(m: Model, d: mjx.Data, geoms: np.ndarray, origin: Vec) -> jax.Array:
+    triangles = [_world_triangles(m, d, geom) for geom in geoms]
+    xp = np if is_concrete(triangles) else jnp
+    return ray_mesh.cast_down(origin, xp.concatenate(triangles))
+
+
+def _world_triangles(m: Model, d: mjx.Data, geom: int) -> np.ndarray | jax.Array:
+    """Returns the corners of a mesh geom's triangles in the world, `(n, 3, 3)`."""
+    mesh = m.geom_dataid[geom]
     faces = m.mesh_face[m.mesh_faceadr[mesh] :][: m.mesh_facenum[mesh]]
     local = vectors.split(m.mesh_vert[m.mesh_vertadr[mesh] + faces].astype(d.qpos.dtype))
-    world = vectors.add(frame.pos, vectors.rotate(local, frame.quat))
-    return (np if is_concrete(world) else jnp).stack(world, axis=-1)
+    pose = _geom_pose(m, d, geom)
+    world = vectors.add(pose.pos, vectors.rotate(local, pose.quat))
+    xp = np if is_concrete(world) else jnp
+    return xp.stack(world, axis=-1)
+
+
+def _downward_ray_in(frame: PoseTuple, origin: Vec) -> tuple[Vec, Vec]:
+    """Returns the origin and the direction, in a frame, of a ray along the world's -z."""
+    axes = vectors.matrix_columns(frame.quat)
+    offset = vectors.sub(origin, frame.pos)
+    local_origin = tuple(vectors.dot(axis, offset) for axis in axes)
+    direction = tuple(-axis[2] for axis in axes)
+    return local_origin, direction
+
+
+def _geom_pose(m: Model, d: mjx.Data, geom: int) -> PoseTuple:
+    """Returns `_geom_poses` of one geom, with scalar components."""
+    return jax.tree.map(lambda x: x[0], _geom_poses(m, d, np.array([geom])))
+
+
+def _geom_poses(m: Model, d: mjx.Data, geoms: np.ndarray) -> PoseTuple:
+    """Returns the world poses of geoms that no joint moves.
+
+    They are NumPy arrays, unless they depend on a mocap body or on a traced parameter.
+    """
+
+    def read(field: str, ids: np.ndarray) -> Vec:
+        return vectors.split(parameter(m, field, d.qpos.dtype)[ids])
+
+    poses = PoseTuple(read("geom_pos", geoms), vectors.normalize(read("geom_quat", geoms)))
+    bodies = m.geom_bodyid[geoms]
+    while bodies.any():  # up the tree, until every geom has reached the world
+        mocap_ids = m.body_mocapid[bodies]
+        is_mocap = mocap_ids >= 0
+        pos = pick(d.mocap_pos, mocap_ids, is_mocap, read("body_pos", bodies))
+        quat = pick(d.mocap_quat, mocap_ids, is_mocap, read("body_quat", bodies))
+        poses = vectors.compose(PoseTuple(pos, vectors.normalize(quat)), poses)
+        bodies = m.body_parentid[bodies]
+    return poses
