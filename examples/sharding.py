@@ -1,4 +1,4 @@
-"""Randomised pendulums spread over all devices, and the mean gradient of their cost.
+"""Simulates randomized pendulums on all devices, and averages the gradients of their cost.
 
 On one host, just run it. On several, start one process on each with the same address and count:
 
@@ -7,6 +7,7 @@ On one host, just run it. On several, start one process on each with the same ad
 
 import argparse
 import json
+import math
 
 import jax
 import jax.numpy as jnp
@@ -22,15 +23,18 @@ PENDULUM = """<mujoco><option timestep=".01"/>
     <geom size=".05" pos=".3 0 0"/></body></worldbody>
   <actuator><motor joint="hinge"/></actuator>
 </mujoco>"""
-ENVIRONMENTS, STEPS = 16, 40
-BY_ENVIRONMENT, SHARED = PartitionSpec("environments"), PartitionSpec()
+ENVIRONMENTS = 16
+STEPS = 40
+BY_ENVIRONMENT = PartitionSpec("environments")
+SHARED = PartitionSpec()
 
 
 def gradients_on(mesh):
-    """A function from shared controls and a seed for each environment to a gradient for each."""
+    """Returns a function that maps shared controls and a batch of seeds to a batch of gradients."""
     mj_model = mujoco.MjModel.from_xml_string(PENDULUM)
-    device = jax.local_devices()[0]  # MJX would take the first of all hosts
-    m, d = mjx.put_model(mj_model, device), mjx.make_data(mj_model, device)
+    device = jax.local_devices()[0]  # MJX's default is the first device of the first host
+    m = mjx.put_model(mj_model, device)
+    d = mjx.make_data(mj_model, device)
 
     def cost(controls, m):
         return jnp.mean(mxu.rollout(m, d, controls).outputs[:, 0] ** 2)
@@ -40,8 +44,8 @@ def gradients_on(mesh):
         models, in_axes = mxu.randomize_model(m, keys, len(seeds), body_mass=mxu.Scale(0.5, 2))
         return jax.vmap(jax.grad(cost), (None, in_axes))(controls, models)
 
-    # Under plain jit, all devices would agree on when the solver's loop ends, at every iteration.
-    # MJX's loops do not declare what varies between devices, so that check is off.
+    # Under plain jit, the devices would communicate at every solver iteration to agree on whether
+    # to stop. check_vma is off because MJX's loops do not declare what varies between devices.
     specs = {"in_specs": (SHARED, BY_ENVIRONMENT), "out_specs": BY_ENVIRONMENT}
     return jax.jit(jax.shard_map(on_one_device, mesh=mesh, check_vma=False, **specs))
 
@@ -57,12 +61,13 @@ def main():
             args.coordinator,
             args.processes,
             args.process_id,
-            coordinator_bind_address=args.coordinator,  # or it listens on every interface
+            coordinator_bind_address=args.coordinator,  # the default is every interface
             cluster_detection_method="deactivate",
         )
 
     mesh = jax.make_mesh((jax.device_count(),), ("environments",), (AxisType.Auto,))
-    count = ENVIRONMENTS + -ENVIRONMENTS % jax.device_count()  # as many on each device
+    per_device = math.ceil(ENVIRONMENTS / jax.device_count())
+    count = per_device * jax.device_count()
     seeds = jax.device_put(np.arange(count), NamedSharding(mesh, BY_ENVIRONMENT))
     controls = np.zeros((STEPS, 1))
     batched = gradients_on(mesh).lower(controls, seeds).compile()
