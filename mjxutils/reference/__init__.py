@@ -1,31 +1,17 @@
-"""NumPy twins of the JAX functions, on `MjModel` and `MjData`, to check them against.
+"""NumPy reference implementations of the JAX functions, on `MjModel` and `MjData`.
 
-A twin has its function's name and arguments. It calls MuJoCo's C engine wherever that has the
-function, and shares no arithmetic with the JAX code. One that sets something returns a copy.
+Each has the name and arguments of the function that it checks. It calls MuJoCo's C engine wherever
+that has the function, and shares no arithmetic with the JAX code. A function that sets something
+returns a copy, and leaves its arguments unchanged.
 """
 
 from mjxutils.reference import colors, geometry, linalg, motors, norms, rotations
-from mjxutils.reference.access import (
-    custom_configuration_vector,
-    get_joint_qacc,
-    get_joint_qpos,
-    get_joint_qvel,
-    get_sensor_data,
-    set_actuator_ctrl,
-    set_joint_qpos,
-    set_joint_qvel,
-)
 from mjxutils.reference.contacts import (
     get_actuator_power,
     get_center_of_pressure,
     get_contact_wrench,
     is_touching,
     update_air_time,
-)
-from mjxutils.reference.differences import (
-    finite_difference_gradient,
-    finite_difference_hessian,
-    finite_difference_jacobian,
 )
 from mjxutils.reference.dynamics import (
     compute_bias_forces,
@@ -34,7 +20,12 @@ from mjxutils.reference.dynamics import (
     compute_mass_matrix,
     compute_operational_space_inertia,
 )
-from mjxutils.reference.edits import edit_model, make_differentiable, set_const
+from mjxutils.reference.editing import edit_model, make_differentiable, set_const
+from mjxutils.reference.finite_diff import (
+    finite_difference_gradient,
+    finite_difference_hessian,
+    finite_difference_jacobian,
+)
 from mjxutils.reference.gearing import (
     pd_gains,
     reflect_rotary_to_linear,
@@ -42,16 +33,24 @@ from mjxutils.reference.gearing import (
     reflected_inertia_two_stage,
     rpm_to_rad,
 )
-from mjxutils.reference.interpolation import (
-    cubic_interpolation,
-    find_interval,
-    interpolate_qpos,
-    linear_interpolation,
-    linear_range,
-    zero_order_hold,
+from mjxutils.reference.ground import ground_height, height_scan
+from mjxutils.reference.ik import solve_ik
+from mjxutils.reference.kinematics_from_data import (
+    FRAME_TO_ENUM,
+    FRAME_TO_JAC_FUNC,
+    FRAME_TO_POS_ATTR,
+    FRAME_TO_XMAT_ATTR,
+    get_frame_acceleration,
+    get_frame_jacobian,
+    get_frame_jacobian_dot,
+    get_frame_pose,
+    get_frame_velocity,
+    get_point_jacobian,
+    get_relative_pose,
+    get_subtree_com_jacobian,
+    move_mocap_to_frame,
 )
-from mjxutils.reference.inverse_kinematics import solve_ik
-from mjxutils.reference.kinematics import (
+from mjxutils.reference.kinematics_from_qpos import (
     compute_body_poses,
     compute_com,
     compute_com_jacobian,
@@ -67,6 +66,26 @@ from mjxutils.reference.manifold import (
     qdot_to_qvel_matrix,
     qvel_to_qdot_matrix,
 )
+from mjxutils.reference.model_structure import (
+    dof_width,
+    get_body_children,
+    get_body_geom_ids,
+    get_freejoint_dims,
+    get_joint_indices,
+    get_subtree_body_ids,
+    get_subtree_geom_ids,
+    qpos_width,
+)
+from mjxutils.reference.named_access import (
+    custom_configuration_vector,
+    get_joint_qacc,
+    get_joint_qpos,
+    get_joint_qvel,
+    get_sensor_data,
+    set_actuator_ctrl,
+    set_joint_qpos,
+    set_joint_qvel,
+)
 from mjxutils.reference.observations import (
     compute_angular_momentum,
     compute_base_velocity,
@@ -74,31 +93,13 @@ from mjxutils.reference.observations import (
     compute_limit_distances,
     compute_projected_gravity,
 )
-from mjxutils.reference.readers import (
-    FRAME_TO_ENUM,
-    FRAME_TO_JAC_FUNC,
-    FRAME_TO_POS_ATTR,
-    FRAME_TO_XMAT_ATTR,
-    get_frame_acceleration,
-    get_frame_jacobian,
-    get_frame_jacobian_dot,
-    get_frame_pose,
-    get_frame_velocity,
-    get_point_jacobian,
-    get_relative_pose,
-    get_subtree_com_jacobian,
-    move_mocap_to_frame,
-)
-from mjxutils.reference.simulation import (
-    forward,
-    get_constraint_jacobian,
-    linearize,
-    mul_jac_t_vec,
-    mul_jac_vec,
-    rollout,
-    solver_residual,
-    step,
-    transition_fd,
+from mjxutils.reference.splines import (
+    cubic_interpolation,
+    find_interval,
+    interpolate_qpos,
+    linear_interpolation,
+    linear_range,
+    zero_order_hold,
 )
 from mjxutils.reference.split_joints import (
     free_to_split_qacc,
@@ -111,17 +112,17 @@ from mjxutils.reference.split_joints import (
     split_to_free_qvel,
 )
 from mjxutils.reference.state import get_state, set_state, state_add, state_difference
-from mjxutils.reference.structure import (
-    dof_width,
-    get_body_children,
-    get_body_geom_ids,
-    get_freejoint_dims,
-    get_joint_indices,
-    get_subtree_body_ids,
-    get_subtree_geom_ids,
-    qpos_width,
+from mjxutils.reference.stepping import (
+    forward,
+    get_constraint_jacobian,
+    linearize,
+    mul_jac_t_vec,
+    mul_jac_vec,
+    rollout,
+    solver_residual,
+    step,
+    transition_fd,
 )
-from mjxutils.reference.terrain import ground_height, height_scan
 
 __all__ = [
     "FRAME_TO_ENUM",

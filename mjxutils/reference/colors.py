@@ -1,10 +1,11 @@
-"""Twins of `mjxutils.colors`, by Python's `colorsys`, one colour at a time."""
+"""Reference for `mjxutils.colors`, by Python's `colorsys`, one color at a time."""
 
 import colorsys
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mjxutils._src.validation import check_fraction, check_not_negative
 from mjxutils.types import HSV, RGB, RGBA
@@ -20,41 +21,56 @@ __all__ = [
     "rgb_to_hsv",
 ]
 
-
-def _each(convert: Callable[..., Any], kind: Any, color: Any, *factor: Any) -> Any:
-    is_tuple = isinstance(color, tuple | list)
-    channels = color if is_tuple else np.moveaxis(color, -1, 0)
-    results = np.vectorize(convert, [float] * len(kind._fields))(*channels, *factor)
-    return kind(*(x[()] for x in results)) if is_tuple else np.stack(results, axis=-1)
+_Color: TypeAlias = RGB | RGBA | HSV | np.ndarray
 
 
-def rgb_to_hsv(rgb: Any) -> Any:
-    return _each(colorsys.rgb_to_hsv, HSV, rgb)
+def _each_color(
+    convert: Callable[..., tuple[float, ...]],
+    result_type: type[RGB | RGBA | HSV],
+    color: ArrayLike,
+    *factor: ArrayLike,
+) -> _Color:
+    """Applies a function of one color's channels to a tuple, or along an array's last axis."""
+    convert_all = np.vectorize(convert, [float] * len(result_type._fields))
+    if isinstance(color, tuple | list):
+        channels = convert_all(*color, *factor)
+        return result_type._make(channel[()] for channel in channels)
+    channels = convert_all(*np.moveaxis(np.asarray(color), -1, 0), *factor)
+    return np.stack(channels, axis=-1)
 
 
-def hsv_to_rgb(hsv: Any) -> Any:
-    return _each(lambda h, s, v: colorsys.hsv_to_rgb(h % 1, s, v), RGB, hsv)
+def rgb_to_hsv(rgb: ArrayLike) -> _Color:
+    """Reference for `mxu.colors.rgb_to_hsv`, by `colorsys.rgb_to_hsv`."""
+    return _each_color(colorsys.rgb_to_hsv, HSV, rgb)
 
 
-def darken_rgba(rgba: Any, factor: Any = 0.85) -> Any:
+def hsv_to_rgb(hsv: ArrayLike) -> _Color:
+    """Reference for `mxu.colors.hsv_to_rgb`, by `colorsys.hsv_to_rgb` after wrapping the hue."""
+    return _each_color(lambda h, s, v: colorsys.hsv_to_rgb(h % 1, s, v), RGB, hsv)
+
+
+def darken_rgba(rgba: ArrayLike, factor: ArrayLike = 0.85) -> _Color:
+    """Reference for `mxu.colors.darken_rgba`: multiplies red, green and blue by `factor`."""
     check_fraction(factor=factor)
-    return _each(lambda r, g, b, a, f: (f * r, f * g, f * b, a), RGBA, rgba, factor)
+    return _each_color(lambda r, g, b, a, f: (f * r, f * g, f * b, a), RGBA, rgba, factor)
 
 
-def lighten_rgba(rgba: Any, factor: Any = 0.15) -> Any:
+def lighten_rgba(rgba: ArrayLike, factor: ArrayLike = 0.15) -> _Color:
+    """Reference for `mxu.colors.lighten_rgba`: interpolates red, green and blue toward 1."""
     check_fraction(factor=factor)
 
     def lighten(r: float, g: float, b: float, a: float, f: float) -> tuple[float, ...]:
         return *(np.interp(f, [0, 1], [x, 1]) for x in (r, g, b)), a
 
-    return _each(lighten, RGBA, rgba, factor)
+    return _each_color(lighten, RGBA, rgba, factor)
 
 
-def adjust_saturation(rgba: Any, factor: Any) -> Any:
+def adjust_saturation(rgba: ArrayLike, factor: ArrayLike) -> _Color:
+    """Reference for `mxu.colors.adjust_saturation`: scales the saturation in HSV, up to 1."""
     check_not_negative(factor=factor)
 
     def saturate(r: float, g: float, b: float, a: float, f: float) -> tuple[float, ...]:
         h, s, v = colorsys.rgb_to_hsv(r, g, b)
         return *colorsys.hsv_to_rgb(h, min(f * s, 1), v), a
 
-    return _each(saturate, RGBA, rgba, factor)
+    return _each_color(saturate, RGBA, rgba, factor)

@@ -1,15 +1,16 @@
-"""Dynamics by MuJoCo's C engine."""
+"""Reference for the rigid-body dynamics, by MuJoCo's C engine."""
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mjxutils._src.model.frames import task_rows
-from mjxutils.reference.kinematics import compute_frame_jacobian, posed_data
+from mjxutils.reference.kinematics_from_qpos import compute_frame_jacobian, posed_data
 from mjxutils.types import Elements, FrameType, Ref, TaskPart
 
 
-def _data(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
+def _data_with_dynamics(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
+    """Returns an `MjData` at a state, with its mass matrix and its velocity-dependent forces."""
     d = posed_data(m, **state)
     mujoco.mj_fwdKinematics(m, d)
     mujoco.mj_makeM(m, d)
@@ -25,11 +26,9 @@ def compute_mass_matrix(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """`mj_fullM`."""
-    d, matrix = (
-        _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat),
-        np.zeros((m.nv,) * 2),
-    )
+    """Reference for `mxu.compute_mass_matrix`, by `mj_makeM` and `mj_fullM`."""
+    d = _data_with_dynamics(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    matrix = np.zeros((m.nv, m.nv))
     mujoco.mj_fullM(m, d, matrix)
     return matrix
 
@@ -42,10 +41,9 @@ def compute_bias_forces(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """`qfrc_bias`."""
-    return _data(
-        m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat
-    ).qfrc_bias.copy()
+    """Reference for `mxu.compute_bias_forces`: `qfrc_bias` after `mj_fwdVelocity`."""
+    d = _data_with_dynamics(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    return d.qfrc_bias.copy()
 
 
 def compute_gravity_torques(
@@ -56,9 +54,14 @@ def compute_gravity_torques(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """`qfrc_bias` at rest, less `qfrc_gravcomp` on request."""
-    d = _data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
-    return d.qfrc_bias - gravcomp * d.qfrc_gravcomp
+    """Reference for `mxu.compute_gravity_torques`: `qfrc_bias` at rest.
+
+    With `gravcomp`, it subtracts `qfrc_gravcomp`.
+    """
+    d = _data_with_dynamics(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    if gravcomp:
+        return d.qfrc_bias - d.qfrc_gravcomp
+    return d.qfrc_bias.copy()
 
 
 def compute_inverse_dynamics(
@@ -70,8 +73,10 @@ def compute_inverse_dynamics(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """`mj_mulM` of `qacc`, plus `qfrc_bias`."""
-    d = _data(m, qpos=qpos, qvel=qvel, qacc=qacc, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+    """Reference for `mxu.compute_inverse_dynamics`: `mj_mulM` of `qacc`, plus `qfrc_bias`."""
+    d = _data_with_dynamics(
+        m, qpos=qpos, qvel=qvel, qacc=qacc, mocap_pos=mocap_pos, mocap_quat=mocap_quat
+    )
     inertial = np.zeros(m.nv)
     mujoco.mj_mulM(m, d, inertial, d.qacc)
     return inertial + d.qfrc_bias
@@ -89,11 +94,12 @@ def compute_operational_space_inertia(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """The inverse of `J M⁻¹ Jᵀ + damping I`."""
+    """Reference for `mxu.compute_operational_space_inertia`: inverts `J M⁻¹ Jᵀ + damping I`."""
     rows = task_rows(m, frame_name, frame_type, part, damping)
     mocap = {"mocap_pos": mocap_pos, "mocap_quat": mocap_quat}
-    halves = compute_frame_jacobian(m, qpos, frame_name, frame_type, ref=ref, **mocap)
-    jacobian = np.concatenate(halves, axis=-2)[..., rows, :]
-    mobility = jacobian @ np.linalg.inv(compute_mass_matrix(m, qpos, **mocap))
-    mobility = mobility @ jacobian.swapaxes(-1, -2)
-    return np.linalg.inv(mobility + np.multiply(damping, np.eye(mobility.shape[-1])))
+    jacp, jacr = compute_frame_jacobian(m, qpos, frame_name, frame_type, ref=ref, **mocap)
+    jacobian = np.concatenate([jacp, jacr], axis=-2)[..., rows, :]
+    inverse_mass = np.linalg.inv(compute_mass_matrix(m, qpos, **mocap))
+    inverse_inertia = jacobian @ inverse_mass @ jacobian.mT
+    identity = np.eye(inverse_inertia.shape[-1])
+    return np.linalg.inv(inverse_inertia + np.multiply(damping, identity))

@@ -1,6 +1,8 @@
-"""Twins of `mjxutils.motors`. Each motor becomes a native actuator, which the C engine steps.
+"""Reference for `mjxutils.motors`, by MuJoCo's native `<pid>` and `<dcmotor>` actuators.
 
-They take the parameter classes of `mjxutils.motors`.
+Each motor becomes an actuator in a small model of its own, which the C engine steps once. The
+functions take the parameter classes of `mjxutils.motors`. Those are typed as `Any` here, because
+this package does not import the JAX code.
 """
 
 import math
@@ -12,7 +14,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils.types import Command, DCMotorState, DelayState, Interp, PIDState
+from mjxutils.types import Command, DCMotorState, DelayState, Interp, PIDState, PyTree
 
 __all__ = [
     "dcmotor_init",
@@ -26,29 +28,34 @@ __all__ = [
     "reset",
 ]
 
-# C keeps a state only for a part that is on, so parts that are off get these, which do nothing.
-_NO_GAIN, _NO_SLEW_LIMIT = 1e-300, 1e300
+# C stores a state, such as the integral, only if its parameter is nonzero. These values replace
+# zero: they keep the state, and have no effect on the force.
+_NO_GAIN = 1e-300
+_NO_SLEW_LIMIT = 1e300
 
 
-def _arrays(tree: Any) -> Any:
-    def is_numbers(node: Any) -> bool:
+def _as_arrays(tree: PyTree) -> PyTree:
+    """Converts a pytree's leaves to float64 arrays. A nested list of numbers is one leaf."""
+
+    def is_numbers(node: PyTree) -> bool:
         return type(node) in (list, tuple) and all(np.isscalar(x) or is_numbers(x) for x in node)
 
     return jax.tree.map(lambda leaf: np.asarray(leaf, float), tree, is_leaf=is_numbers)
 
 
-def _each_motor(function: Callable[..., Any], pos: ArrayLike, *others: Any) -> Any:
+def _each_motor(function: Callable[..., PyTree], pos: ArrayLike, *others: PyTree) -> PyTree:
     """Calls a function on one motor's numbers at a time, and stacks the pytrees that it returns."""
-    shape, args = np.shape(pos), [_arrays(each) for each in (pos, *others)]
-    results = [
-        function(*jax.tree.map(lambda leaf, i=i: float(np.broadcast_to(leaf, shape)[i]), args))
-        for i in np.ndindex(shape)
-    ]
+    shape = np.shape(pos)
+    args = [_as_arrays(arg) for arg in (pos, *others)]
+    results = []
+    for index in np.ndindex(shape):
+        own_args = jax.tree.map(lambda leaf, i=index: float(np.broadcast_to(leaf, shape)[i]), args)
+        results.append(function(*own_args))
     return jax.tree.map(lambda *entries: np.reshape(entries, shape), *results)
 
 
-def _rig() -> tuple[mujoco.MjSpec, mujoco.MjsActuator]:
-    """An actuator on a joint that is too heavy to mind it."""
+def _test_model() -> tuple[mujoco.MjSpec, mujoco.MjsActuator]:
+    """Returns a spec and its one actuator, on a joint so heavy that it barely moves."""
     spec = mujoco.MjSpec()
     body = spec.worldbody.add_body()
     body.add_joint(name="shaft", armature=1e9)
@@ -56,20 +63,22 @@ def _rig() -> tuple[mujoco.MjSpec, mujoco.MjsActuator]:
     return spec, spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target="shaft")
 
 
-def _inputs(command: Command) -> int:
-    """The `mjtCtrlInput` flags, whose order is that of a command's fields."""
+def _input_flags(command: Command) -> int:
+    """Returns the `mjtCtrlInput` flags of a command. Their bits are in the order of its fields."""
     flags = sum(1 << i for i, value in enumerate(command) if value is not None)
     return flags or int(mujoco.mjtCtrlInput.mjINPUT_NONE)
 
 
-def _step(
+def _step_actuator(
     spec: mujoco.MjSpec, act: dict[str, float], command: Command, pos: float, vel: float, dt: float
 ) -> tuple[float, dict[str, float]]:
-    """The actuator's force, and its next states by name."""
+    """Runs `mj_step` once, and returns the actuator's force and its next activations by name."""
     spec.option.timestep = dt
     m = spec.compile()
     d = mujoco.MjData(m)
-    d.qpos, d.qvel, d.act = [pos], [vel], list(act.values())
+    d.qpos = [pos]
+    d.qvel = [vel]
+    d.act = list(act.values())
     d.ctrl = [value for value in command if value is not None]
     mujoco.mj_step(m, d)
     return d.actuator_force[0], dict(zip(act, d.act, strict=True))
@@ -84,10 +93,15 @@ def ideal_pd(
     kd: ArrayLike,
     effort_limit: ArrayLike = math.inf,
 ) -> np.ndarray:
-    """The formula, clipped."""
-    target, speed, extra = (0.0 if each is None else each for each in command[:3])
-    torque = np.multiply(kp, np.subtract(target, pos)) + np.multiply(kd, np.subtract(speed, vel))
-    return np.clip(torque + extra, np.negative(effort_limit), effort_limit)
+    """Reference for `mxu.motors.ideal_pd`.
+
+    The torque is `kp (command.pos - pos) + kd (command.vel - vel) + command.ff`, clipped to
+    `effort_limit`.
+    """
+    target_pos, target_vel, feedforward = (0.0 if value is None else value for value in command[:3])
+    proportional = np.multiply(kp, np.subtract(target_pos, pos))
+    damping = np.multiply(kd, np.subtract(target_vel, vel))
+    return np.clip(proportional + damping + feedforward, np.negative(effort_limit), effort_limit)
 
 
 def limit_torque_speed(
@@ -98,146 +112,175 @@ def limit_torque_speed(
     no_load_speed: ArrayLike,
     effort_limit: ArrayLike = math.inf,
 ) -> np.ndarray:
-    """Limits the speed to where the envelope closes, and clips to the bounds there."""
-    stall, limit = np.asarray(stall_torque, float), np.asarray(effort_limit, float)
-    speed = np.clip(np.divide(vel, no_load_speed), -1 - limit / stall, 1 + limit / stall)
-    return np.clip(
-        torque, np.maximum(-limit, -stall * (1 + speed)), np.minimum(limit, stall * (1 - speed))
-    )
+    """Reference for `mxu.motors.limit_torque_speed`: clips to a linear torque-speed curve."""
+    stall = np.asarray(stall_torque, float)
+    limit = np.asarray(effort_limit, float)
+    # At this multiple of the no-load speed, the upper and lower bounds of the torque meet.
+    max_speed = 1 + limit / stall
+    speed = np.clip(np.divide(vel, no_load_speed), -max_speed, max_speed)
+    lower = np.maximum(-limit, -stall * (1 + speed))
+    upper = np.minimum(limit, stall * (1 - speed))
+    return np.clip(torque, lower, upper)
 
 
 def pid_init(pos: ArrayLike) -> PIDState:
-    """The setpoint at `pos`, and no integral."""
+    """Reference for `mxu.motors.pid_init`: the setpoint is `pos`, and the integral is zero."""
     return PIDState(np.array(pos, float), np.zeros(np.shape(pos)))
 
 
 def pid_step(
     pid: Any, state: PIDState, command: Command, pos: ArrayLike, vel: ArrayLike, dt: ArrayLike
 ) -> tuple[np.ndarray, PIDState]:
-    """One `mj_step` of a `<pid>`, which needs `command.pos`."""
+    """Reference for `mxu.motors.pid_step`, by one `mj_step` of a `<pid>` actuator.
 
-    def step(pos: float, vel: float, dt: float, pid: Any, state: PIDState, command: Command) -> Any:
-        spec, actuator = _rig()
-        ki, slewmax = pid.ki or _NO_GAIN, pid.slewmax or _NO_SLEW_LIMIT
+    The native actuator needs a position target, so `command.pos` must be given.
+    """
+
+    def step(
+        pos: float, vel: float, dt: float, pid: Any, state: PIDState, command: Command
+    ) -> tuple[float, PIDState]:
+        spec, actuator = _test_model()
+        ki = pid.ki or _NO_GAIN
+        slewmax = pid.slewmax or _NO_SLEW_LIMIT
         actuator.set_to_pid(
-            pid.kp, pid.kd, ki=ki, imax=pid.imax, slewmax=slewmax, ctrlspec=_inputs(command)
+            pid.kp, pid.kd, ki=ki, imax=pid.imax, slewmax=slewmax, ctrlspec=_input_flags(command)
         )
-        force, act = _step(spec, state._asdict(), command, pos, vel, dt)
+        force, act = _step_actuator(spec, state._asdict(), command, pos, vel, dt)
         return force, PIDState(**act)
 
     return _each_motor(step, pos, vel, dt, pid, state, command)
 
 
 def dcmotor_init(pos: ArrayLike) -> DCMotorState:
-    """All zero but the setpoint."""
+    """Reference for `mxu.motors.dcmotor_init`: every state is zero except the setpoint."""
     return DCMotorState(pid_init(pos), *np.zeros((3, *np.shape(pos))))
 
 
 def dcmotor_step(
     motor: Any, state: DCMotorState, command: Command, pos: ArrayLike, vel: ArrayLike, dt: ArrayLike
 ) -> tuple[np.ndarray, DCMotorState]:
-    """One `mj_step` of a `<dcmotor>`."""
+    """Reference for `mxu.motors.dcmotor_step`, by one `mj_step` of a `<dcmotor>` actuator."""
     return _each_motor(_step_dcmotor, pos, vel, dt, motor, state, command)
+
+
+def _dcmotor_attributes(
+    motor: Any, state: DCMotorState, command: Command
+) -> tuple[dict[str, list[float]], dict[str, float]]:
+    """Returns one motor's optional MJCF attributes, and its activations in C's order."""
+    attributes = {}
+    act = {}
+    uses_controller = any(value is not None for value in command[:3])
+    if uses_controller:
+        kp, ki, kd, slewmax, imax = (
+            getattr(motor.controller, name, 0) for name in ("kp", "ki", "kd", "slewmax", "imax")
+        )
+        ki = 0 if command.pos is None else ki or _NO_GAIN
+        attributes["controller"] = [kp, ki, kd, slewmax or _NO_SLEW_LIMIT, imax, motor.vmax]
+        act = state.controller._asdict() if ki else {"setpoint": state.controller.setpoint}
+    if motor.thermal:
+        thermal = motor.thermal
+        attributes["thermal"] = [
+            thermal.resistance,
+            thermal.capacitance,
+            0,  # The time constant, which the two values above determine.
+            thermal.tempcoef,
+            thermal.reftemp,
+            thermal.ambient,
+        ]
+        act["temperature"] = state.temperature
+    if motor.cogging:
+        attributes["cogging"] = [motor.cogging.amplitude, motor.cogging.poles, motor.cogging.phase]
+    if motor.lugre:
+        lugre = motor.lugre
+        stiffness = lugre.stiffness or _NO_GAIN
+        damping = lugre.damping if lugre.stiffness else 0
+        attributes["lugre"] = [stiffness, damping, lugre.coulomb, lugre.static, lugre.stribeck]
+        act["bristle"] = state.bristle
+    if motor.inductance:
+        attributes["inductance"] = [motor.inductance, 0]
+        act["current"] = state.current
+    return attributes, act
 
 
 def _step_dcmotor(
     pos: float, vel: float, dt: float, motor: Any, state: DCMotorState, command: Command
 ) -> tuple[float, DCMotorState]:
-    act, parts = {}, {}
-    if any(each is not None for each in command[:3]):
-        kp, ki, kd, slewmax, imax = (
-            getattr(motor.controller, name, 0) for name in ("kp", "ki", "kd", "slewmax", "imax")
-        )
-        ki = 0 if command.pos is None else ki or _NO_GAIN
-        parts["controller"] = [kp, ki, kd, slewmax or _NO_SLEW_LIMIT, imax, motor.vmax]
-        act = state.controller._asdict() if ki else {"setpoint": state.controller.setpoint}
-    if heat := motor.thermal:
-        parts["thermal"] = [
-            heat.resistance,
-            heat.capacitance,
-            0,
-            heat.tempcoef,
-            heat.reftemp,
-            heat.ambient,
-        ]
-        act["temperature"] = state.temperature
-    if cogging := motor.cogging:
-        parts["cogging"] = [cogging.amplitude, cogging.poles, cogging.phase]
-    if lugre := motor.lugre:
-        damping = lugre.damping if lugre.stiffness else 0
-        parts["lugre"] = [
-            lugre.stiffness or _NO_GAIN,
-            damping,
-            lugre.coulomb,
-            lugre.static,
-            lugre.stribeck,
-        ]
-        act["bristle"] = state.bristle
-    if motor.inductance:
-        parts["inductance"] = [motor.inductance, 0]
-        act["current"] = state.current
+    """Steps one motor, whose parameters and states are all Python floats."""
+    attributes, act = _dcmotor_attributes(motor, state, command)
 
-    def step(effort_limit: float, **changes: Any) -> tuple[float, dict[str, float]]:
-        spec, actuator = _rig()
-        saturation = [effort_limit, 0, motor.current_rate if motor.inductance else 0]
+    def step(effort_limit: float, **overrides: list[float]) -> tuple[float, dict[str, float]]:
+        spec, actuator = _test_model()
+        current_rate = motor.current_rate if motor.inductance else 0
         actuator.set_to_dcmotor(
             [motor.motorconst, 0],
             motor.resistance,
-            saturation=saturation,
-            ctrlspec=_inputs(command),
-            **parts | changes,
+            saturation=[effort_limit, 0, current_rate],
+            ctrlspec=_input_flags(command),
+            **(attributes | overrides),
         )
-        return _step(spec, act, command, pos, vel, dt)
+        return _step_actuator(spec, act, command, pos, vel, dt)
 
-    torque, after = step(0 if math.isinf(motor.effort_limit) else motor.effort_limit or _NO_GAIN)
+    # In C, a limit of zero means no limit. In `DCMotor`, it means no torque.
+    effort_limit = 0 if math.isinf(motor.effort_limit) else motor.effort_limit or _NO_GAIN
+    torque, next_act = step(effort_limit)
+
     if not motor.inductance:
-        # C keeps no current then. It is what makes the torque, without limit, ripple or friction.
-        smooth = {"cogging": [0, 0, 0]} | ({"lugre": [_NO_GAIN, 0, 1, 1, 1]} if lugre else {})
-        after["current"] = step(0, **smooth)[0] / (motor.motorconst or 1)
-    controller = state.controller._replace(
-        **{name: after.pop(name) for name in PIDState._fields if name in after}
-    )
-    return torque, state._replace(controller=controller, **after)
+        # Without inductance, C stores no current. It is recovered from the torque of a second
+        # step, which has no effort limit, cogging or friction.
+        overrides: dict[str, list[float]] = {"cogging": [0, 0, 0]}
+        if motor.lugre:
+            overrides["lugre"] = [_NO_GAIN, 0, 1, 1, 1]
+        electrical_torque, _ = step(0, **overrides)
+        next_act["current"] = electrical_torque / (motor.motorconst or 1)
+
+    controller_act = {name: next_act.pop(name) for name in PIDState._fields if name in next_act}
+    controller = state.controller._replace(**controller_act)
+    return torque, state._replace(controller=controller, **next_act)
 
 
-def delay_init(command: Any, lag: ArrayLike = 0, *, nsample: int | None = None) -> DelayState:
-    """`nsample` copies of the command."""
+def delay_init(command: PyTree, lag: ArrayLike = 0, *, nsample: int | None = None) -> DelayState:
+    """Reference for `mxu.motors.delay_init`: a history of `nsample` copies of the command."""
     count = math.ceil(np.asarray(lag, float).max()) + 1 if nsample is None else nsample
-    history = jax.tree.map(lambda leaf: np.stack([leaf] * count), _arrays(command))
+    history = jax.tree.map(lambda leaf: np.stack([leaf] * count), _as_arrays(command))
     return DelayState(history, np.asarray(lag, float), np.array(0))
 
 
 def delay_step(
-    state: DelayState, command: Any, *, interp: Interp = "zoh", backfill: bool = False
-) -> tuple[Any, DelayState]:
-    """`mj_readCtrl`, on a history with one second between samples."""
-    command, history = _arrays(command), state.history
+    state: DelayState, command: PyTree, *, interp: Interp = "zoh", backfill: bool = False
+) -> tuple[PyTree, DelayState]:
+    """Reference for `mxu.motors.delay_step`, by `mj_readCtrl`.
+
+    The model's timestep is one second, so a lag in steps is also a delay in seconds.
+    """
+    command = _as_arrays(command)
+    history = state.history
     nsample = len(jax.tree.leaves(history)[0])
     if backfill and state.steps == 0:
         history = delay_init(command, nsample=nsample).history
-    spec, actuator = _rig()
-    actuator.nsample, spec.option.timestep = nsample, 1
+    spec, actuator = _test_model()
+    actuator.nsample = nsample
+    spec.option.timestep = 1
     m = spec.compile()
-    d, order = mujoco.MjData(m), ("zoh", "linear", "cubic").index(interp)
+    d = mujoco.MjData(m)
+    order = ("zoh", "linear", "cubic").index(interp)
 
     def read(past: np.ndarray, now: np.ndarray) -> np.ndarray:
-        arrived, lags = now.copy(), np.broadcast_to(state.lag, now.shape)
+        delayed = now.copy()
+        lags = np.broadcast_to(state.lag, now.shape)
         for i in np.ndindex(now.shape):
             if lags[i] > 0:
-                mujoco.mj_initCtrlHistory(
-                    m, d, 0, None, past[::-1, *i].reshape(-1, 1).astype(float)
-                )
-                arrived[i] = mujoco.mj_readCtrl(
-                    m, d, 0, -round(float(lags[i]), 12), np.zeros(1), order
-                )[0]
-        return arrived
+                oldest_first = past[::-1, *i].reshape(-1, 1).astype(float)
+                mujoco.mj_initCtrlHistory(m, d, 0, None, oldest_first)
+                time = -round(float(lags[i]), 12)
+                delayed[i] = mujoco.mj_readCtrl(m, d, 0, time, np.zeros(1), order)[0]
+        return delayed
 
     shifted = jax.tree.map(lambda past, now: np.stack([now, *past[:-1]]), history, command)
     return jax.tree.map(read, history, command), DelayState(shifted, state.lag, state.steps + 1)
 
 
-def reset(state: Any, fresh: Any, done: ArrayLike) -> Any:
-    """Assigns the fresh rows to a copy."""
+def reset(state: PyTree, fresh: PyTree, done: ArrayLike) -> PyTree:
+    """Reference for `mxu.motors.reset`: assigns the `done` rows of `fresh` to a copy of `state`."""
     flags = np.asarray(done, bool)
 
     def choose(old: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Twins of the observations, from a fresh `MjData`."""
+"""Reference for the locomotion observations. Each function fills a new `MjData` and reads it."""
 
 import mujoco
 import numpy as np
@@ -8,8 +8,8 @@ from mjxutils._src.model.addresses import BALL
 from mjxutils._src.model.names import resolve
 from mjxutils._src.model.selections import frame_or_base, joints_or_limited
 from mjxutils.reference import rotations
-from mjxutils.reference.arrays import check_model, for_each, read_array
-from mjxutils.reference.kinematics import compute_frame_pose, compute_frame_velocity
+from mjxutils.reference.c_interface import check_model, for_each, read_array
+from mjxutils.reference.kinematics_from_qpos import compute_frame_pose, compute_frame_velocity
 from mjxutils.types import Elements, FrameType, Velocity
 
 
@@ -19,6 +19,7 @@ def compute_projected_gravity(
     frame_name: Elements | None = None,
     frame_type: FrameType = "body",
 ) -> np.ndarray:
+    """Reference for `mxu.compute_projected_gravity`: rotates gravity into the frame's axes."""
     quat = compute_frame_pose(m, qpos, frame_or_base(m, frame_name, frame_type), frame_type).quat
     down = m.opt.gravity if m.opt.gravity.any() else np.array([0, 0, -1])
     return down / np.linalg.norm(down) @ rotations.quat_to_mat(quat)
@@ -31,15 +32,19 @@ def compute_base_velocity(
     frame_name: Elements | None = None,
     frame_type: FrameType = "body",
 ) -> Velocity[np.ndarray]:
+    """Reference for `mxu.compute_base_velocity`: `compute_frame_velocity` with `ref="local"`."""
     return compute_frame_velocity(
         m, qpos, qvel, frame_or_base(m, frame_name, frame_type), frame_type, ref="local"
     )
 
 
-def _in_motion(m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike) -> mujoco.MjData:
+def _data_with_subtree_velocities(
+    m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike
+) -> mujoco.MjData:
     check_model(m)
     d = mujoco.MjData(m)
-    d.qpos, d.qvel = read_array("qpos", qpos, (m.nq,)), read_array("qvel", qvel, (m.nv,))
+    d.qpos = read_array("qpos", qpos, (m.nq,))
+    d.qvel = read_array("qvel", qvel, (m.nv,))
     for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_subtreeVel):
         stage(m, d)
     return d
@@ -48,27 +53,36 @@ def _in_motion(m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike) -> mujoco.Mj
 def compute_com_velocity(
     m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike, body: Elements = 0
 ) -> np.ndarray:
-    return _in_motion(m, qpos, qvel).subtree_linvel[resolve(m, "body", body)].copy()
+    """Reference for `mxu.compute_com_velocity`: `subtree_linvel` after `mj_subtreeVel`."""
+    return (
+        _data_with_subtree_velocities(m, qpos, qvel).subtree_linvel[resolve(m, "body", body)].copy()
+    )
 
 
 def compute_angular_momentum(
     m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike, body: Elements = 0
 ) -> np.ndarray:
-    return _in_motion(m, qpos, qvel).subtree_angmom[resolve(m, "body", body)].copy()
+    """Reference for `mxu.compute_angular_momentum`: `subtree_angmom` after `mj_subtreeVel`."""
+    return (
+        _data_with_subtree_velocities(m, qpos, qvel).subtree_angmom[resolve(m, "body", body)].copy()
+    )
 
 
 def compute_limit_distances(
     m: mujoco.MjModel, qpos: ArrayLike, joints: Elements | None = None
 ) -> np.ndarray:
+    """Reference for `mxu.compute_limit_distances`: compares each joint with its `jnt_range`."""
     check_model(m)
     positions = read_array("qpos", qpos, (m.nq,))
 
     def distance(joint: int) -> float:
-        (low, high), own = m.jnt_range[joint], positions[m.jnt_qposadr[joint] :]
+        low, high = m.jnt_range[joint]
+        address = m.jnt_qposadr[joint]
         if not m.jnt_limited[joint]:
             return np.inf
         if m.jnt_type[joint] == BALL:
-            return high - np.linalg.norm(rotations.quat_log(rotations.normalize_quat(own[:4])))
-        return min(own[0] - low, high - own[0])
+            quat = rotations.normalize_quat(positions[address : address + 4])
+            return high - np.linalg.norm(rotations.quat_log(quat))
+        return min(positions[address] - low, high - positions[address])
 
     return for_each(distance, joints_or_limited(m, joints))

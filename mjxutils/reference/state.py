@@ -1,4 +1,4 @@
-"""The state as one vector, by MuJoCo's C engine."""
+"""Reference for the state vector `[qpos, qvel, act]`, by MuJoCo's C engine."""
 
 import copy
 
@@ -6,43 +6,45 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils.reference.arrays import check_data, read_array
+from mjxutils.reference.c_interface import check_data, read_array
 from mjxutils.reference.manifold import differentiate_pos, integrate_pos
 
 _State = mujoco.mjtState
-_PARTS = int(_State.mjSTATE_QPOS) | int(_State.mjSTATE_QVEL) | int(_State.mjSTATE_ACT)
+_STATE_FIELDS = int(_State.mjSTATE_QPOS) | int(_State.mjSTATE_QVEL) | int(_State.mjSTATE_ACT)
 
 
-def _read(m: mujoco.MjModel, name: str, state: ArrayLike) -> np.ndarray:
-    return read_array(name, state, (mujoco.mj_stateSize(m, _PARTS),))
+def _read_state(m: mujoco.MjModel, name: str, state: ArrayLike) -> np.ndarray:
+    return read_array(name, state, (mujoco.mj_stateSize(m, _STATE_FIELDS),))
 
 
 def get_state(m: mujoco.MjModel, d: mujoco.MjData) -> np.ndarray:
-    """`mj_getState` of `qpos`, `qvel` and `act`."""
+    """Reference for `mxu.get_state`, by `mj_getState`."""
     check_data(m, d)
-    state = np.empty(mujoco.mj_stateSize(m, _PARTS))
-    mujoco.mj_getState(m, d, state, _PARTS)
+    state = np.empty(mujoco.mj_stateSize(m, _STATE_FIELDS))
+    mujoco.mj_getState(m, d, state, _STATE_FIELDS)
     return state
 
 
 def set_state(m: mujoco.MjModel, d: mujoco.MjData, state: ArrayLike) -> mujoco.MjData:
-    """A copy of `d` after `mj_setState`."""
+    """Reference for `mxu.set_state`: a copy of `d` after `mj_setState`."""
     check_data(m, d)
     d = copy.copy(d)
-    mujoco.mj_setState(m, d, _read(m, "state", state), _PARTS)
+    mujoco.mj_setState(m, d, _read_state(m, "state", state), _STATE_FIELDS)
     return d
 
 
 def state_add(m: mujoco.MjModel, state: ArrayLike, delta: ArrayLike) -> np.ndarray:
-    """`mj_integratePos` for the position, and a sum for the rest."""
-    qpos, rest = np.split(_read(m, "state", state), [m.nq])
-    moved, changed = np.split(read_array("delta", delta, (2 * m.nv + m.na,)), [m.nv])
-    return np.append(integrate_pos(m, qpos, moved, 1), rest + changed)
+    """Reference for `mxu.state_add`: `mj_integratePos` for `qpos`, and a sum for the rest."""
+    qpos, rest = np.split(_read_state(m, "state", state), [m.nq])
+    position_delta, rest_delta = np.split(read_array("delta", delta, (2 * m.nv + m.na,)), [m.nv])
+    return np.append(integrate_pos(m, qpos, position_delta, 1), rest + rest_delta)
 
 
 def state_difference(m: mujoco.MjModel, state1: ArrayLike, state2: ArrayLike) -> np.ndarray:
-    """`mj_differentiatePos` for the position, and a difference for the rest."""
-    start, end = _read(m, "state1", state1), _read(m, "state2", state2)
-    return np.append(
-        differentiate_pos(m, start[: m.nq], end[: m.nq], 1), end[m.nq :] - start[m.nq :]
-    )
+    """Reference for `mxu.state_difference`.
+
+    It uses `mj_differentiatePos` for `qpos`, and a plain difference for `qvel` and `act`.
+    """
+    start_qpos, start_rest = np.split(_read_state(m, "state1", state1), [m.nq])
+    end_qpos, end_rest = np.split(_read_state(m, "state2", state2), [m.nq])
+    return np.append(differentiate_pos(m, start_qpos, end_qpos, 1), end_rest - start_rest)

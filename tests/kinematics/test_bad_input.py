@@ -66,12 +66,16 @@ ONLY_JAX = {
         z.m, z.d.replace(qvel=twice(z.d.qvel))
     ),
     "qvel must be an array": lambda z: mxu.integrate_pos(z.m, z.d.qpos, z.mj_data, 1),
-    "a twin takes mujoco.MjModel": lambda z: mxu.reference.qvel_to_qdot_matrix(z.m, z.d.qpos),
+    "a reference implementation takes mujoco.MjModel": lambda z: mxu.reference.qvel_to_qdot_matrix(
+        z.m, z.d.qpos
+    ),
     "known while tracing": lambda z: jax.jit(lambda i: mxu.compute_com(z.m, z.d.qpos, i))(1),
     "traced ids must be an integer": lambda z: jax.jit(
         lambda i: mxu.get_frame_pose(z.m, z.d, i, "body")
     )(1.0),
-    "a twin takes mujoco.MjData": lambda z: mxu.reference.get_frame_pose(z.mj_model, z.d, *GRIP),
+    "a reference implementation takes mujoco.MjData": lambda z: mxu.reference.get_frame_pose(
+        z.mj_model, z.d, *GRIP
+    ),
 }
 
 

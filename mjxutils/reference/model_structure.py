@@ -1,4 +1,4 @@
-"""Twins of the questions about a model's structure, answered by plain loops."""
+"""Reference for the queries about a model's body tree and joint addresses, by plain loops."""
 
 from typing import SupportsInt
 
@@ -10,33 +10,37 @@ from mjxutils.types import Element, Elements, JointIndices
 
 
 def qpos_width(joint_type: SupportsInt) -> int:
-    """A joint type's number of entries in `qpos`."""
-    return {"mjJNT_FREE": 7, "mjJNT_BALL": 4, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}[_name(joint_type)]
+    """Reference for `mxu.qpos_width`: a table, keyed by the name of the joint's type."""
+    return {"mjJNT_FREE": 7, "mjJNT_BALL": 4, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}[
+        _type_name(joint_type)
+    ]
 
 
 def dof_width(joint_type: SupportsInt) -> int:
-    """A joint type's number of entries in `qvel`."""
-    return {"mjJNT_FREE": 6, "mjJNT_BALL": 3, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}[_name(joint_type)]
+    """Reference for `mxu.dof_width`: a table, keyed by the name of the joint's type."""
+    return {"mjJNT_FREE": 6, "mjJNT_BALL": 3, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}[
+        _type_name(joint_type)
+    ]
 
 
-def _name(joint_type: SupportsInt) -> str:
+def _type_name(joint_type: SupportsInt) -> str:
     return mujoco.mjtJoint(int(joint_type)).name
 
 
 def get_body_children(m: mujoco.MjModel, body: Element) -> list[int]:
-    """The ids of a body's direct children."""
+    """Reference for `mxu.get_body_children`: searches `body_parentid`."""
     parent = resolve_one(m, "body", body)
     return [child for child in range(1, m.nbody) if m.body_parentid[child] == parent]
 
 
 def get_body_geom_ids(m: mujoco.MjModel, body: Element) -> list[int]:
-    """The ids of a body's own geoms."""
+    """Reference for `mxu.get_body_geom_ids`: reads `body_geomadr` and `body_geomnum`."""
     owner = resolve_one(m, "body", body)
     return list(range(m.body_geomadr[owner], m.body_geomadr[owner] + m.body_geomnum[owner]))
 
 
 def get_subtree_body_ids(m: mujoco.MjModel, body: Element) -> list[int]:
-    """The ids of a body and all its descendants."""
+    """Reference for `mxu.get_subtree_body_ids`: adds each body whose parent it has found."""
     found = [resolve_one(m, "body", body)]
     for candidate in range(1, m.nbody):
         if m.body_parentid[candidate] in found:
@@ -45,12 +49,12 @@ def get_subtree_body_ids(m: mujoco.MjModel, body: Element) -> list[int]:
 
 
 def get_subtree_geom_ids(m: mujoco.MjModel, body: Element) -> list[int]:
-    """The ids of the geoms of a body and all its descendants."""
+    """Reference for `mxu.get_subtree_geom_ids`: lists the geoms of each body in the subtree."""
     return [geom for each in get_subtree_body_ids(m, body) for geom in get_body_geom_ids(m, each)]
 
 
 def get_joint_indices(m: mujoco.MjModel, joints: Elements) -> JointIndices:
-    """The `qpos` and dof indices of joints, in the order asked."""
+    """Reference for `mxu.get_joint_indices`: reads `jnt_qposadr` and `dof_jntid`."""
     qpos: list[int] = []
     dof: list[int] = []
     qpos_bounds = [*m.jnt_qposadr, m.nq]
@@ -61,5 +65,7 @@ def get_joint_indices(m: mujoco.MjModel, joints: Elements) -> JointIndices:
 
 
 def get_freejoint_dims(m: mujoco.MjModel) -> JointIndices:
-    """The `qpos` and dof indices of all free joints."""
-    return get_joint_indices(m, [j for j in range(m.njnt) if _name(m.jnt_type[j]) == "mjJNT_FREE"])
+    """Reference for `mxu.get_freejoint_dims`: `get_joint_indices` of all free joints."""
+    return get_joint_indices(
+        m, [j for j in range(m.njnt) if _type_name(m.jnt_type[j]) == "mjJNT_FREE"]
+    )

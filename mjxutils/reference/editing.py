@@ -1,4 +1,4 @@
-"""Edits of a copy of an `MjModel`."""
+"""Reference for the model edits. Each returns an edited copy of an `MjModel`."""
 
 import copy
 from typing import Any
@@ -9,11 +9,11 @@ import numpy as np
 from mjxutils._src.editing.arguments import indexed_values, with_full_field_names
 from mjxutils._src.editing.field_access import read_field, write_field
 from mjxutils._src.editing.value_checks import is_direction
-from mjxutils.reference.arrays import check_model
+from mjxutils.reference.c_interface import check_model
 
 
 def set_const(m: mujoco.MjModel) -> mujoco.MjModel:
-    """A copy of `m` after `mj_setConst`."""
+    """Reference for `mxu.set_const`: a copy of `m` after `mj_setConst`."""
     check_model(m)
     m = copy.copy(m)
     mujoco.mj_setConst(m, mujoco.MjData(m))
@@ -21,7 +21,10 @@ def set_const(m: mujoco.MjModel) -> mujoco.MjModel:
 
 
 def edit_model(m: mujoco.MjModel, **changes: Any) -> mujoco.MjModel:
-    """An edited copy of `m`, after `mj_setConst`. No element is locked, no value checked."""
+    """Reference for `mxu.edit_model`: writes the fields of a copy, and calls `mj_setConst`.
+
+    Unlike the JAX function, it has no locked elements and does not check the values.
+    """
     check_model(m)
     m = copy.copy(m)
     for field, change in with_full_field_names(changes).items():
@@ -37,7 +40,11 @@ def edit_model(m: mujoco.MjModel, **changes: Any) -> mujoco.MjModel:
 
 
 def make_differentiable(m: mujoco.MjModel) -> mujoco.MjModel:
-    """A copy of `m` whose limits and contacts start from an impedance of zero."""
+    """Reference for `mxu.make_differentiable`.
+
+    In a copy of `m`, it sets the first entry of `solimp` to zero for joint limits and contacts, so
+    that their impedance rises from zero.
+    """
     check_model(m)
     m = copy.copy(m)
     for solimp in (m.jnt_solimp, m.geom_solimp, m.pair_solimp):

@@ -1,4 +1,4 @@
-"""Twins of the functions of `qpos` alone: each fills an `MjData` and reads it."""
+"""Reference for the kinematics of `qpos` alone. Each function fills a new `MjData` and reads it."""
 
 import copy
 
@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from mjxutils._src.model.frames import is_rigid
 from mjxutils._src.model.names import resolve
-from mjxutils.reference import readers
-from mjxutils.reference.arrays import check_data, check_model, read_array
+from mjxutils.reference import kinematics_from_data
+from mjxutils.reference.c_interface import check_data, check_model, read_array
 from mjxutils.types import Elements, FrameType, Jacobian, Pose, Ref, Velocity
 
 
@@ -20,6 +20,7 @@ def _run_kinematics(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
 
 
 def posed_data(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
+    """Returns a new `MjData` with the given fields set, after C's forward kinematics."""
     check_model(m)
     d = mujoco.MjData(m)
     for name, values in state.items():
@@ -29,13 +30,16 @@ def posed_data(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
 
 
 def refresh_kinematics(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
-    """A copy of `d` after `mj_kinematics`, `mj_comPos`, `mj_camlight` and `mj_comVel`.
+    """Reference for `mxu.refresh_kinematics`.
 
+    It returns a copy of `d` after `mj_kinematics`, `mj_comPos`, `mj_camlight` and `mj_comVel`.
     Tracking cameras stay where they were, as they do in the JAX function.
     """
     check_data(m, d)
-    fresh, tracking = _run_kinematics(m, copy.copy(d)), ~is_rigid(m, "camera")
-    fresh.cam_xpos[tracking], fresh.cam_xmat[tracking] = d.cam_xpos[tracking], d.cam_xmat[tracking]
+    fresh = _run_kinematics(m, copy.copy(d))
+    tracking = ~is_rigid(m, "camera")
+    fresh.cam_xpos[tracking] = d.cam_xpos[tracking]
+    fresh.cam_xmat[tracking] = d.cam_xmat[tracking]
     return fresh
 
 
@@ -48,9 +52,9 @@ def compute_frame_pose(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> Pose[np.ndarray]:
-    """The world pose of a frame at a configuration."""
+    """Reference for `mxu.compute_frame_pose`: `get_frame_pose` after `mj_kinematics`."""
     d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
-    return readers.get_frame_pose(m, d, frame_name, frame_type)
+    return kinematics_from_data.get_frame_pose(m, d, frame_name, frame_type)
 
 
 def compute_body_poses(
@@ -60,7 +64,7 @@ def compute_body_poses(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> Pose[np.ndarray]:
-    """`xpos` and `xquat` at a configuration."""
+    """Reference for `mxu.compute_body_poses`: `xpos` and `xquat` after `mj_kinematics`."""
     d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return Pose(d.xpos.copy(), d.xquat.copy())
 
@@ -75,9 +79,9 @@ def compute_frame_jacobian(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> Jacobian[np.ndarray]:
-    """The Jacobian of a frame at a configuration."""
+    """Reference for `mxu.compute_frame_jacobian`: `get_frame_jacobian` after `mj_comPos`."""
     d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
-    return readers.get_frame_jacobian(m, d, frame_name, frame_type, ref=ref)
+    return kinematics_from_data.get_frame_jacobian(m, d, frame_name, frame_type, ref=ref)
 
 
 def compute_frame_velocity(
@@ -91,9 +95,9 @@ def compute_frame_velocity(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> Velocity[np.ndarray]:
-    """The velocity of a frame at a state."""
+    """Reference for `mxu.compute_frame_velocity`: `get_frame_velocity` after `mj_comVel`."""
     d = posed_data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
-    return readers.get_frame_velocity(m, d, frame_name, frame_type, ref=ref)
+    return kinematics_from_data.get_frame_velocity(m, d, frame_name, frame_type, ref=ref)
 
 
 def compute_frame_jacobian_dot(
@@ -107,9 +111,9 @@ def compute_frame_jacobian_dot(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> Jacobian[np.ndarray]:
-    """The time derivative of a frame's Jacobian at a state."""
+    """Reference for `mxu.compute_frame_jacobian_dot`: `mj_jacDot` on a new `MjData`."""
     d = posed_data(m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
-    return readers.get_frame_jacobian_dot(m, d, frame_name, frame_type, ref=ref)
+    return kinematics_from_data.get_frame_jacobian_dot(m, d, frame_name, frame_type, ref=ref)
 
 
 def compute_com(
@@ -120,7 +124,7 @@ def compute_com(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """The centre of mass of a body's subtree at a configuration."""
+    """Reference for `mxu.compute_com`: `subtree_com` after `mj_comPos`."""
     d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     return d.subtree_com[resolve(m, "body", body)].copy()
 
@@ -133,6 +137,6 @@ def compute_com_jacobian(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """The Jacobian of `compute_com`."""
+    """Reference for `mxu.compute_com_jacobian`: `get_subtree_com_jacobian` after `mj_comPos`."""
     d = posed_data(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
-    return readers.get_subtree_com_jacobian(m, d, body)
+    return kinematics_from_data.get_subtree_com_jacobian(m, d, body)
