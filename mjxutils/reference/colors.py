@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjxutils._src.validation import check_fraction, check_not_negative
-from mjxutils.types import HSV, RGB, RGBA
+from mjxutils.types import HSV, RGB, RGBA, Values
 
 __all__ = [
     "HSV",
@@ -28,7 +28,7 @@ def _each_color(
     convert: Callable[..., tuple[float, ...]],
     result_type: type[RGB | RGBA | HSV],
     color: ArrayLike,
-    *factor: ArrayLike,
+    *factor: Values,
 ) -> _Color:
     """Applies a function of one color's channels to a tuple, or along an array's last axis."""
     convert_all = np.vectorize(convert, [float] * len(result_type._fields))
@@ -49,13 +49,13 @@ def hsv_to_rgb(hsv: ArrayLike) -> _Color:
     return _each_color(lambda h, s, v: colorsys.hsv_to_rgb(h % 1, s, v), RGB, hsv)
 
 
-def darken_rgba(rgba: ArrayLike, factor: ArrayLike = 0.85) -> _Color:
+def darken_rgba(rgba: ArrayLike, factor: Values = 0.85) -> _Color:
     """Reference for `mxu.colors.darken_rgba`: multiplies red, green and blue by `factor`."""
     check_fraction(factor=factor)
     return _each_color(lambda r, g, b, a, f: (f * r, f * g, f * b, a), RGBA, rgba, factor)
 
 
-def lighten_rgba(rgba: ArrayLike, factor: ArrayLike = 0.15) -> _Color:
+def lighten_rgba(rgba: ArrayLike, factor: Values = 0.15) -> _Color:
     """Reference for `mxu.colors.lighten_rgba`: interpolates red, green and blue toward 1."""
     check_fraction(factor=factor)
 
@@ -65,7 +65,7 @@ def lighten_rgba(rgba: ArrayLike, factor: ArrayLike = 0.15) -> _Color:
     return _each_color(lighten, RGBA, rgba, factor)
 
 
-def adjust_saturation(rgba: ArrayLike, factor: ArrayLike) -> _Color:
+def adjust_saturation(rgba: ArrayLike, factor: Values) -> _Color:
     """Reference for `mxu.colors.adjust_saturation`: scales the saturation in HSV, up to 1."""
     check_not_negative(factor=factor)
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from mjxutils._src.model.frames import task_rows
 from mjxutils.reference.kinematics_from_qpos import compute_frame_jacobian, posed_data
-from mjxutils.types import Elements, FrameType, Ref, TaskPart
+from mjxutils.types import Elements, FrameType, Ref, TaskPart, Values
 
 
 def _data_with_dynamics(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
@@ -89,7 +89,7 @@ def compute_operational_space_inertia(
     frame_type: FrameType,
     *,
     part: TaskPart = "both",
-    damping: ArrayLike = 0.0,
+    damping: Values = 0.0,
     ref: Ref = "local_world_aligned",
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,

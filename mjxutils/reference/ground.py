@@ -13,7 +13,7 @@ from mjxutils._src.validation import check_one_axis, check_shape
 from mjxutils.reference import rotations
 from mjxutils.reference.c_interface import check_data
 from mjxutils.reference.kinematics_from_qpos import compute_frame_pose
-from mjxutils.types import Element, FrameType, Ground
+from mjxutils.types import Element, FrameType, Ground, Values
 
 _DOWN = np.array([0.0, 0.0, -1.0])
 
@@ -64,8 +64,8 @@ def height_scan(
     d: mujoco.MjData,
     frame_name: Element,
     frame_type: FrameType,
-    xs: ArrayLike,
-    ys: ArrayLike,
+    xs: Values,
+    ys: Values,
     *,
     above: float = 0.5,
     groups: Collection[int] | None = None,

@@ -102,7 +102,8 @@ def solve_ik(
             translation, rotation = error_vectors(qpos)
             distance = np.where(weights.position > 0, np.linalg.norm(translation, axis=-1), 0)
             angle = np.where(weights.orientation > 0, np.linalg.norm(rotation, axis=-1), 0)
-            success = np.all((distance <= position_tolerance) & (angle <= orientation_tolerance))
+            is_reached = (distance <= position_tolerance) & (angle <= orientation_tolerance)
+            success: Any = is_reached.all()
             return IKResult(qpos, PoseError(distance[()], angle[()]), success)
 
         bounds = np.full((m.nv, 2), [-np.inf, np.inf])

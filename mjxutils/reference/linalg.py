@@ -15,6 +15,7 @@ from mjxutils._src.validation import (
     check_square,
 )
 from mjxutils.reference.c_interface import call
+from mjxutils.types import Values
 
 __all__ = [
     "add_block",
@@ -126,7 +127,7 @@ def principal_eigenvector4(matrix: ArrayLike) -> np.ndarray:
     return np.apply_along_axis(lambda each: _with_canonical_sign(each[::-1])[::-1], -1, vector)
 
 
-def log_scale(max_value: ArrayLike, min_value: ArrayLike, n: int) -> np.ndarray:
+def log_scale(max_value: Values, min_value: Values, n: int) -> np.ndarray:
     """Reference for `mxu.linalg.log_scale`, by `np.geomspace`."""
     check_positive(max_value=max_value, min_value=min_value)
     return np.geomspace(np.asarray(min_value, float), np.asarray(max_value, float), n, axis=-1)

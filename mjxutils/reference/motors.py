@@ -7,7 +7,7 @@ this package does not import the JAX code.
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import mujoco
@@ -32,6 +32,9 @@ __all__ = [
 # zero: they keep the state, and have no effect on the force.
 _NO_GAIN = 1e-300
 _NO_SLEW_LIMIT = 1e300
+
+# One motor's entries of `act`, by name. They are floats, and stand in for arrays in the states.
+_Activations: TypeAlias = dict[str, Any]
 
 
 def _as_arrays(tree: PyTree) -> PyTree:
@@ -70,8 +73,8 @@ def _input_flags(command: Command) -> int:
 
 
 def _step_actuator(
-    spec: mujoco.MjSpec, act: dict[str, float], command: Command, pos: float, vel: float, dt: float
-) -> tuple[float, dict[str, float]]:
+    spec: mujoco.MjSpec, act: _Activations, command: Command, pos: float, vel: float, dt: float
+) -> tuple[float, _Activations]:
     """Runs `mj_step` once, and returns the actuator's force and its next activations by name."""
     spec.option.timestep = dt
     m = spec.compile()
@@ -165,10 +168,10 @@ def dcmotor_step(
 
 def _dcmotor_attributes(
     motor: Any, state: DCMotorState, command: Command
-) -> tuple[dict[str, list[float]], dict[str, float]]:
+) -> tuple[dict[str, list[float]], _Activations]:
     """Returns one motor's optional MJCF attributes, and its activations in C's order."""
     attributes = {}
-    act = {}
+    act: _Activations = {}
     uses_controller = any(value is not None for value in command[:3])
     if uses_controller:
         kp, ki, kd, slewmax, imax = (
@@ -208,7 +211,7 @@ def _step_dcmotor(
     """Steps one motor, whose parameters and states are all Python floats."""
     attributes, act = _dcmotor_attributes(motor, state, command)
 
-    def step(effort_limit: float, **overrides: list[float]) -> tuple[float, dict[str, float]]:
+    def step(effort_limit: float, **overrides: list[float]) -> tuple[float, _Activations]:
         spec, actuator = _test_model()
         current_rate = motor.current_rate if motor.inductance else 0
         actuator.set_to_dcmotor(

@@ -7,34 +7,34 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from mjxutils._src.validation import check_norm
-from mjxutils.types import NormType
+from mjxutils.types import NormType, Values
 
 __all__ = ["NormType", "norm", "norm_gradient", "norm_hessian"]
 
 
 def norm(
-    x: ArrayLike, norm_type: NormType, *, p: ArrayLike | None = None, q: ArrayLike | None = None
+    x: ArrayLike, norm_type: NormType, *, p: Values | None = None, q: Values | None = None
 ) -> np.ndarray:
     """Reference for `mxu.norms.norm`: evaluates the norm's formula directly."""
     return _value_gradient_hessian(x, norm_type, p, q)[0]
 
 
 def norm_gradient(
-    x: ArrayLike, norm_type: NormType, *, p: ArrayLike | None = None, q: ArrayLike | None = None
+    x: ArrayLike, norm_type: NormType, *, p: Values | None = None, q: Values | None = None
 ) -> np.ndarray:
     """Reference for `mxu.norms.norm_gradient`: evaluates a closed-form gradient."""
     return _value_gradient_hessian(x, norm_type, p, q)[1]
 
 
 def norm_hessian(
-    x: ArrayLike, norm_type: NormType, *, p: ArrayLike | None = None, q: ArrayLike | None = None
+    x: ArrayLike, norm_type: NormType, *, p: Values | None = None, q: Values | None = None
 ) -> np.ndarray:
     """Reference for `mxu.norms.norm_hessian`: evaluates a closed-form Hessian."""
     return _value_gradient_hessian(x, norm_type, p, q)[2]
 
 
 def _value_gradient_hessian(
-    x: ArrayLike, norm_type: NormType, p: ArrayLike | None, q: ArrayLike | None
+    x: ArrayLike, norm_type: NormType, p: Values | None, q: Values | None
 ) -> tuple[np.ndarray, ...]:
     kind = check_norm(norm_type, p, q)
 

@@ -13,7 +13,7 @@ from mjxutils.reference import rotations
 from mjxutils.reference.c_interface import check_model
 from mjxutils.reference.manifold import differentiate_pos, integrate_pos
 from mjxutils.reference.model_structure import get_joint_indices
-from mjxutils.types import Interval, Spline
+from mjxutils.types import Interval, Spline, Values
 
 
 def linear_range(t0: ArrayLike, t_step: ArrayLike, n: int) -> np.ndarray:
@@ -22,7 +22,7 @@ def linear_range(t0: ArrayLike, t_step: ArrayLike, n: int) -> np.ndarray:
     return np.asarray(t0, float)[..., None] + np.multiply.outer(t_step, np.arange(n))
 
 
-def find_interval(sequence: ArrayLike, value: ArrayLike) -> Interval[np.ndarray]:
+def find_interval(sequence: Values, value: ArrayLike) -> Interval[np.ndarray]:
     """Reference for `mxu.find_interval`, by Python's `bisect`."""
     check_knots("sequence", sequence)
     knots = np.asarray(sequence, float).tolist()
@@ -31,7 +31,7 @@ def find_interval(sequence: ArrayLike, value: ArrayLike) -> Interval[np.ndarray]
     return Interval(np.maximum(knots_passed - 1, 0), np.minimum(knots_passed, len(knots) - 1))
 
 
-def _read_spline(xs: ArrayLike, ys: ArrayLike, derivative: int) -> tuple[np.ndarray, np.ndarray]:
+def _read_spline(xs: Values, ys: ArrayLike, derivative: int) -> tuple[np.ndarray, np.ndarray]:
     check_count("derivative", derivative)
     check_knots("xs", xs)
     knots = np.asarray(xs, float)
@@ -40,9 +40,7 @@ def _read_spline(xs: ArrayLike, ys: ArrayLike, derivative: int) -> tuple[np.ndar
     return knots, table
 
 
-def zero_order_hold(
-    x: ArrayLike, xs: ArrayLike, ys: ArrayLike, *, derivative: int = 0
-) -> np.ndarray:
+def zero_order_hold(x: ArrayLike, xs: Values, ys: ArrayLike, *, derivative: int = 0) -> np.ndarray:
     """Reference for `mxu.zero_order_hold`: the row of `ys` at the lower knot of `find_interval`."""
     knots, table = _read_spline(xs, ys, derivative)
     if derivative:
@@ -54,14 +52,14 @@ def zero_order_hold(
 
 
 def linear_interpolation(
-    x: ArrayLike, xs: ArrayLike, ys: ArrayLike, *, derivative: int = 0
+    x: ArrayLike, xs: Values, ys: ArrayLike, *, derivative: int = 0
 ) -> np.ndarray:
     """Reference for `mxu.linear_interpolation`, by SciPy's `PPoly`."""
     return _interpolate(x, *_read_spline(xs, ys, derivative), "linear", derivative)
 
 
 def cubic_interpolation(
-    x: ArrayLike, xs: ArrayLike, ys: ArrayLike, *, derivative: int = 0
+    x: ArrayLike, xs: Values, ys: ArrayLike, *, derivative: int = 0
 ) -> np.ndarray:
     """Reference for `mxu.cubic_interpolation`, by SciPy's `CubicHermiteSpline`."""
     return _interpolate(x, *_read_spline(xs, ys, derivative), "cubic", derivative)
@@ -96,7 +94,7 @@ def _interpolate(
 def interpolate_qpos(
     m: mujoco.MjModel,
     x: ArrayLike,
-    xs: ArrayLike,
+    xs: Values,
     qposes: ArrayLike,
     *,
     method: Spline = "linear",
