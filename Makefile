@@ -5,7 +5,7 @@ ENV := .envs/$(if $(PYTHON),$(subst /,_,$(PYTHON)),default)
 BIN := $(ENV)/bin
 RESULTS ?= build
 
-.PHONY: demo test lint bench notebooks test-ecosystem test-thorough test-exhaustive test-all test-install docs
+.PHONY: demo test lint bench bench-quick notebooks test-ecosystem test-thorough test-exhaustive test-all test-install docs
 
 demo: $(ENV)/has-package
 	@$(BIN)/python examples/demo.py
@@ -40,6 +40,9 @@ bench: $(ENV)/has-bench
 	@mkdir -p $(RESULTS)/images
 	$(BIN)/python benchmarks/run.py --json $(RESULTS)/benchmarks.json $(ARGS)
 	$(BIN)/python benchmarks/plots.py $(RESULTS)/benchmarks.json $(RESULTS)/images
+
+bench-quick: $(ENV)/has-bench
+	$(BIN)/python benchmarks/run.py --only quick $(ARGS)
 
 notebooks: $(ENV)/has-notebooks
 	$(BIN)/jupyter execute --timeout=1800 $(ARGS) notebooks/*.ipynb

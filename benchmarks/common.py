@@ -5,9 +5,11 @@ import importlib.metadata
 import os
 import pathlib
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from types import ModuleType
+from typing import NamedTuple
 
+import chex
 import jax
 import numpy as np
 
@@ -25,7 +27,9 @@ ROBOTS = {
     "humanoid": (HUMANOID, "hand_right", "body"),
 }
 GO1 = MODELS / "go1/go1.xml"
-BATCH, SAMPLE = 4096, 64
+
+BATCH = 4096
+SAMPLE = 64  # the states that a peer gets if it takes one at a time
 
 used_peers: dict[str, str] = {}
 skipped: set[str] = set()
@@ -42,17 +46,19 @@ class Section(NamedTuple):
     unit: str = "state"
 
 
-def is_at_hand(name: str, path: pathlib.Path) -> bool:
+def is_available(name: str, path: pathlib.Path) -> bool:
+    """Whether a robot's file exists. If not, the report lists it as skipped."""
     if not path.is_file():
         skipped.add(f"{name}, which is not under MJXUTILS_MODELS")
     return path.is_file()
 
 
-def robots_at_hand() -> Iterator[str]:
-    return (name for name, (path, *_) in ROBOTS.items() if is_at_hand(name, path))
+def available_robots() -> list[str]:
+    """The real robots, from small to large. Without any, the humanoid that comes with MJX."""
+    return [name for name in ("iiwa", "G1") if is_available(name, ROBOTS[name][0])] or ["humanoid"]
 
 
-def peer(module: str, package: str | None = None) -> Any:
+def import_peer(module: str, package: str | None = None) -> ModuleType | None:
     """The module, or None if it is not installed."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -71,25 +77,24 @@ def load(name: str) -> tuple[Robot, tuple[int, str]]:
     return put_robot(mj_model), (int(resolve_frames(mj_model, frame, frame_type)), frame_type)
 
 
-def race_alone(contenders: dict[str, timing.Contender], batch: int = BATCH) -> list[bench.Result]:
-    timings = timing.race(list(contenders.values()), batch)
-    return [bench.Result(job, ours) for job, ours in zip(contenders, timings, strict=True)]
+def time_alone(candidates: dict[str, timing.Candidate], batch: int = BATCH) -> list[bench.Result]:
+    """Times jobs that have no peer."""
+    return [bench.Result(job, *timing.measure([one], batch)) for job, one in candidates.items()]
 
 
 def against_a_sample(
-    job: str, ours: timing.Contender, theirs: timing.Contender, batch: int
+    job: str, ours: timing.Candidate, theirs: timing.Candidate, batch: int
 ) -> bench.Result:
-    """The peer's pace does not depend on the batch, so it gets the first `SAMPLE` states."""
+    """For a peer whose speed does not depend on the batch. It gets the first `SAMPLE` states."""
     error = report.relative_error(jax.tree.map(lambda x: x[:SAMPLE], ours.call()), theirs.call())
-    return bench.Result(job, *timing.race([ours, theirs], [batch, min(batch, SAMPLE)]), error)
+    return bench.Result(job, *timing.measure([ours, theirs], [batch, min(batch, SAMPLE)]), error)
 
 
-def against_a_loop(
-    job: str, ours: timing.Contender, one: Callable[..., Any], *args: Any
-) -> bench.Result:
-    """The peer takes one state at a time."""
+def in_a_loop(function: Callable[..., chex.ArrayTree], *args: np.ndarray) -> timing.Candidate:
+    """Calls a function of one state on each of the first `SAMPLE` states."""
 
-    def loop() -> Any:
-        return jax.tree.map(lambda *x: np.stack(x), *map(one, *(x[:SAMPLE] for x in args)))
+    def loop() -> chex.ArrayTree:
+        results = map(function, *(x[:SAMPLE] for x in args))
+        return jax.tree.map(lambda *leaves: np.stack(leaves), *results)
 
-    return against_a_sample(job, ours, timing.Contender(loop), len(args[0]))
+    return timing.Candidate(loop)

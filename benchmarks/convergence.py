@@ -27,11 +27,11 @@ def main() -> None:
     go1 = Standing()
     controls = go1.controls(STEPS)
     expected = go1.true_gradient(controls)
-    print("precision  iterations  ls_iterations  residual  error, relative to the largest slope")
+    print("precision  iterations  ls_iterations  residual  error, relative to the largest entry")
     for x64, setting in [*((True, setting) for setting in SETTINGS), (False, SETTINGS[-2])]:
         with jax.enable_x64(x64):
-            slopes, residual = measure(Standing(*setting), controls)
-            error = np.abs(np.asarray(slopes) - expected).max() / np.abs(expected).max()
+            gradient, residual = measure(Standing(*setting), controls)
+            error = np.abs(np.asarray(gradient) - expected).max() / np.abs(expected).max()
             print(
                 report.precision(), *setting, f"{residual:.0e}  {error:.0e}", sep="  ", flush=True
             )

@@ -1,4 +1,4 @@
-"""Inverse dynamics against Pinocchio, and the cost of randomising a model."""
+"""Inverse dynamics against Pinocchio, and the cost of randomizing a model."""
 
 import multiprocessing
 import os
@@ -7,7 +7,17 @@ from concurrent.futures import ProcessPoolExecutor
 
 import jax
 import numpy as np
-from common import BATCH, GO1, ROBOTS, Section, is_at_hand, load, peer, race_alone, robots_at_hand
+from common import (
+    BATCH,
+    GO1,
+    ROBOTS,
+    Section,
+    available_robots,
+    import_peer,
+    is_available,
+    load,
+    time_alone,
+)
 from mujoco import mjx
 from scipy.spatial.transform import Rotation
 
@@ -19,7 +29,8 @@ from mjxutils.mjcf.sources import read_model
 
 def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
     """Pinocchio on all cores, with its states converted and its output allocated beforehand."""
-    if not (pin := peer("pinocchio", "pin")):
+    pin = import_peer("pinocchio", "pin")
+    if not pin or name == "humanoid":  # Pinocchio does not read the humanoid's file
         return []
     (mj_model, m, _), _ = load(name)
     qpos, qvel = draw_states(mj_model, batch)
@@ -27,13 +38,18 @@ def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
     ours = timing.compile_batched(lambda *x: mxu.compute_inverse_dynamics(m, *x), qpos, qvel, qacc)
 
     # Its free joint has the quaternion's scalar last, and linear terms in the body's axes.
-    q, v, a, is_free = qpos.copy(), qvel.copy(), qacc.copy(), m.nq > m.nv
+    q = qpos.copy()
+    v = qvel.copy()
+    a = qacc.copy()
+    is_free = m.nq > m.nv
     if is_free:
         base = Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
-        q[:, 3:7], v[:, :3] = base.as_quat(), base.inv().apply(qvel[:, :3])
+        q[:, 3:7] = base.as_quat()
+        v[:, :3] = base.inv().apply(qvel[:, :3])
         a[:, :3] = base.inv().apply(qacc[:, :3]) - np.cross(v[:, 3:6], v[:, :3])
-    model, threads = pin.buildModelFromMJCF(str(ROBOTS[name][0])), min(batch, os.cpu_count())
-    pool, forces = pin.ModelPool(model, threads), np.zeros_like(v)
+    threads = min(batch, os.cpu_count())
+    pool = pin.ModelPool(pin.buildModelFromMJCF(str(ROBOTS[name][0])), threads)
+    forces = np.zeros_like(v)
 
     def theirs():
         pin.rneaInParallel(threads, pool, q.T, v.T, a.T, forces.T)
@@ -42,10 +58,10 @@ def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
     def to_ours(forces):
         return np.hstack([base.apply(forces[:, :3]), forces[:, 3:]]) if is_free else forces
 
-    return [bench.duel(name, ours, timing.Contender(theirs), batch, to_ours)]
+    return [bench.compare(name, ours, timing.Candidate(theirs), batch, to_ours)]
 
 
-def small_batches_in_place() -> list[bench.Result]:
+def small_batches_synchronously() -> list[bench.Result]:
     """On the caller's thread. JAX reads this setting as it starts, so it needs a new process."""
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -55,11 +71,11 @@ def small_batches_in_place() -> list[bench.Result]:
 
 def randomization() -> list[bench.Result]:
     m = mjx.put_model(read_model(GO1))
-    underived = {
+    plain = {
         "geom_friction": mxu.Resample(0.4, 1.2, shared=True),
         "actuator_gainprm": mxu.Scale(0.9, 1.1),
     }
-    derived = {
+    with_derived_fields = {
         "body_mass": mxu.Scale(0.8, 1.2),
         "body_ipos": mxu.Shift(-0.05, 0.05, names="trunk"),
         "dof_armature": mxu.Scale(1, 1.05),
@@ -75,24 +91,21 @@ def randomization() -> list[bench.Result]:
 
         return timing.compile_batched(randomize, jax.random.key(0), in_axes=None)
 
-    return race_alone(
+    return time_alone(
         {
-            "friction and gains": compile_job(**underived),
-            "also masses, centre and armature": compile_job(**underived, **derived),
+            "friction and gains": compile_job(**plain),
+            "also masses, center and armature": compile_job(**plain, **with_derived_fields),
         }
     )
 
 
 def sections() -> Iterator[Section]:
-    with jax.enable_x64():  # Pinocchio does not read the humanoid's file
-        results = [
-            x for name in robots_at_hand() if name != "humanoid" for x in against_pinocchio(name)
-        ]
-    if results:
-        yield Section("Inverse dynamics", results, "Pinocchio", "float64")
+    with jax.enable_x64():
+        results = [result for name in available_robots() for result in against_pinocchio(name)]
+    yield Section("Inverse dynamics", results, "Pinocchio", "float64")
     if any(result.job == "iiwa" for result in results):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            results = process.submit(small_batches_in_place).result()
+            results = process.submit(small_batches_synchronously).result()
         yield Section("iiwa, inverse dynamics, synchronous", results, "Pinocchio", "float64")
-    if is_at_hand("Go1", GO1):
+    if is_available("Go1", GO1):
         yield Section("randomize_model on Go1", randomization(), unit="model")

@@ -1,22 +1,23 @@
-"""Rollouts, their gradients and linearisation, on a Go1 that stands and on a small hopper."""
+"""Rollouts, their gradients and linearization, on a Go1 that stands and on a small hopper."""
 
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import mujoco
 import mujoco.rollout
 import numpy as np
-from common import GO1, SAMPLE, Section, against_a_sample, is_at_hand, race_alone
+from common import GO1, SAMPLE, Section, against_a_sample, is_available, time_alone
 from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils.cli import bench, report, timing
 from mjxutils.mjcf.sources import read_model
 
-STEPS, LONG, CHUNK = 50, 2000, 45
+STEPS = 50
+LONG_STEPS = 2000
+CHECKPOINT = 45
 DIFFERENCES = 1e-5  # how near a derivative must be to C's central differences
 
 # Small enough for a batch of 65536. Its foot presses into the floor.
@@ -34,7 +35,8 @@ class Standing:
 
     def __init__(self, iterations: int = 100, ls_iterations: int = 50) -> None:
         self.mj_model = read_model(GO1)
-        self.mj_model.opt.iterations, self.mj_model.opt.ls_iterations = 100, 50
+        self.mj_model.opt.iterations = 100
+        self.mj_model.opt.ls_iterations = 50
         self.mj_model.opt.tolerance = 1e-12
         self.mj_data = mujoco.MjData(self.mj_model)
         mujoco.mj_resetDataKeyframe(self.mj_model, self.mj_data, self.mj_model.key("home").id)
@@ -50,10 +52,10 @@ class Standing:
         phases = np.random.default_rng(0).uniform(0, 7, (*shape[:-1], 1, self.m.nu))
         return self.mj_data.ctrl + 0.05 * np.sin(np.arange(shape[-1])[:, None] / 10 + phases)
 
-    def ours(self, start: Any, controls: jax.Array, **options: Any) -> jax.Array:
+    def ours(self, start: dict, controls: jax.Array, **options: object) -> jax.Array:
         return mxu.rollout(self.m, self.blank.replace(**start), controls, **options).outputs
 
-    def theirs(self, start: Any, controls: jax.Array) -> jax.Array:
+    def theirs(self, start: dict, controls: jax.Array) -> jax.Array:
         def advance(d: mjx.Data, ctrl: jax.Array) -> tuple[mjx.Data, jax.Array]:
             d = mjx.step(self.m, d.replace(ctrl=ctrl))
             return d, jnp.concatenate([d.qpos, d.qvel])
@@ -70,34 +72,35 @@ class Standing:
         )
 
 
-def cost(states: Any) -> Any:
+def cost(states: jax.Array | np.ndarray) -> jax.Array | float:
     return (states**2).sum()
 
 
-def gradient(simulate: Callable[..., jax.Array], **options: Any) -> Callable[..., jax.Array]:
+def gradient(simulate: Callable[..., jax.Array], **options: object) -> Callable[..., jax.Array]:
     return jax.grad(lambda start, controls: cost(simulate(start, controls, **options)), 1)
 
 
 def against_mjx(batch: int) -> Iterator[Section]:
     """Times are for one rollout. MJX has a gradient only with one iteration, and it is wrong."""
-    go1, hasty = Standing(), Standing(iterations=1)
-    controls, first = (go1.controls(batch, STEPS), 0) if batch > 1 else (go1.controls(STEPS), ...)
-    contenders = [
+    go1 = Standing()
+    one_iteration = Standing(iterations=1)
+    controls = go1.controls(batch, STEPS) if batch > 1 else go1.controls(STEPS)
+    first = 0 if batch > 1 else ...
+    candidates = [
         timing.compile_batched(job, go1.start, controls, in_axes=(None, 0) if batch > 1 else None)
-        for job in (go1.ours, go1.theirs, gradient(go1.ours), gradient(hasty.theirs))
+        for job in (go1.ours, go1.theirs, gradient(go1.ours), gradient(one_iteration.theirs))
     ]
-    ours, theirs, our_gradient, their_gradient = timing.race(contenders, batch)
-    error = report.relative_error(contenders[0].call(), contenders[1].call())
+    ours, theirs, our_gradient, their_gradient = timing.measure(candidates, batch)
+    error = report.relative_error(candidates[0].call(), candidates[1].call())
     title = f"{STEPS} steps of Go1, batch {batch}"
     yield Section(
         title, [bench.Result("values", ours, theirs, error)], "MJX", "float64", unit="rollout"
     )
-    error = report.relative_error(contenders[2].call()[first], go1.true_gradient(controls[first]))
-    results = [
-        bench.Result("beside its values", our_gradient, theirs, error),
-        bench.Result("beside its one-iteration gradient", our_gradient, their_gradient, error),
-    ]
-    yield Section(f"Gradient of {title}", results, "MJX", "float64", DIFFERENCES, "rollout")
+    error = report.relative_error(candidates[2].call()[first], go1.true_gradient(controls[first]))
+    results = [bench.Result("gradient", our_gradient, their_gradient, error)]
+    yield Section(
+        f"Gradient of {title}", results, "MJX, 1 iteration", "float64", DIFFERENCES, "rollout"
+    )
 
 
 def with_a_lean_solver(batch: int = 256) -> Section:
@@ -107,84 +110,87 @@ def with_a_lean_solver(batch: int = 256) -> Section:
         timing.compile_batched(job, go1.start, go1.controls(batch, STEPS), in_axes=(None, 0))
         for job in (go1.ours, go1.theirs)
     )
-    result = bench.duel("1 iteration, 5 of line search", ours, theirs, batch)
+    result = bench.compare("1 iteration, 5 of line search", ours, theirs, batch)
     title = f"{STEPS} steps of Go1 with a lean solver, batch {batch}"
     return Section(title, [result], "MJX", "float64", unit="rollout")
 
 
 def against_transition_fd() -> list[bench.Result]:
-    """C takes centred differences on one core, into arrays that it already has."""
+    """C takes central differences on one core, into arrays that it already has."""
     go1 = Standing()
     expected = mxu.reference.linearize(go1.mj_model, go1.mj_data)
 
-    def in_c() -> Any:
+    def in_c() -> mxu.Transition:
         mujoco.mjd_transitionFD(go1.mj_model, go1.mj_data, 1e-6, True, *expected, None, None)
         return expected
 
-    def compile_job(job: Callable[..., Any]) -> timing.Contender:
+    def compile_job(job: Callable[..., mxu.Transition]) -> timing.Candidate:
         return timing.compile_batched(
             lambda start: job(go1.m, go1.blank.replace(**start)), go1.start, in_axes=None
         )
 
+    ours = {job.__name__: compile_job(job) for job in (mxu.linearize, mxu.transition_fd)}
+    *timings, theirs = timing.measure([*ours.values(), timing.Candidate(in_c)], 1)
     return [
-        bench.duel(job.__name__, compile_job(job), timing.Contender(in_c), 1)
-        for job in (mxu.linearize, mxu.transition_fd)
+        bench.Result(job, time, theirs, report.relative_error(candidate.call(), expected))
+        for (job, candidate), time in zip(ours.items(), timings, strict=True)
     ]
 
 
-def against_differences(batch: int, steps: int = 5, nudge: float = 1e-6) -> list[bench.Result]:
-    """C simulates the nudged controls of a sample of the batch, in one call on all cores."""
+def against_differences(batch: int, steps: int = 5, epsilon: float = 1e-6) -> list[bench.Result]:
+    """C simulates the perturbed controls of a sample of the batch, in one call on all cores."""
     mj_model = mujoco.MjModel.from_xml_string(HOPPER)
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
     controls = np.random.default_rng(0).uniform(-1, 1, (batch, steps, m.nu))
     ours = timing.compile_batched(jax.grad(lambda u: cost(mxu.rollout(m, d, u).outputs)), controls)
 
-    sample, threads = controls[:SAMPLE], os.cpu_count()
-    nudges = nudge * np.eye(steps * m.nu).reshape(-1, 1, steps, m.nu)
-    nudged = np.stack([sample + nudges, sample - nudges])
+    sample = controls[:SAMPLE]
+    threads = os.cpu_count()
+    perturbations = epsilon * np.eye(steps * m.nu).reshape(-1, 1, steps, m.nu)
+    perturbed = np.stack([sample + perturbations, sample - perturbations])
     start = np.r_[0, mj_model.qpos0, np.zeros(m.nv)]
     datas = [mujoco.MjData(mj_model) for _ in range(threads)]
     with mujoco.rollout.Rollout(nthread=threads) as engine:
 
         def in_c() -> np.ndarray:
-            states, _ = engine.rollout(mj_model, datas, start, nudged.reshape(-1, steps, m.nu))
-            up, down = (states[..., 1:] ** 2).sum(axis=(1, 2)).reshape(nudged.shape[:3])
-            return (up - down).T.reshape(sample.shape) / (2 * nudge)
+            states, _ = engine.rollout(mj_model, datas, start, perturbed.reshape(-1, steps, m.nu))
+            up, down = (states[..., 1:] ** 2).sum(axis=(1, 2)).reshape(perturbed.shape[:3])
+            return (up - down).T.reshape(sample.shape) / (2 * epsilon)
 
-        return [against_a_sample("hopper", ours, timing.Contender(in_c), batch)]
+        return [against_a_sample("hopper", ours, timing.Candidate(in_c), batch)]
 
 
 def long_horizon() -> list[bench.Result]:
     go1 = Standing()
-    every_step, chunked = (
+    without, checkpointed = (
         timing.compile_batched(
-            gradient(go1.ours, checkpoint=checkpoint), go1.start, go1.controls(LONG), in_axes=None
+            gradient(go1.ours, checkpoint=checkpoint),
+            go1.start,
+            go1.controls(LONG_STEPS),
+            in_axes=None,
         )
-        for checkpoint in (None, CHUNK)
+        for checkpoint in (None, CHECKPOINT)
     )
-    return [bench.duel(f"checkpoint={CHUNK}", chunked, every_step, 1)]
+    result = bench.compare(f"`checkpoint={CHECKPOINT}`", checkpointed, without, 1)
+    return [bench.Result("no checkpoint", result.theirs), result._replace(theirs=None)]
 
 
 def sections() -> Iterator[Section]:
-    if not is_at_hand("Go1", GO1):
+    if not is_available("Go1", GO1):
         return
     with jax.enable_x64():
         for batch in (1, 256):
             yield from against_mjx(batch)
         yield with_a_lean_solver()
-        title = "Linearising Go1"
+        title = "Linearizing Go1"
         yield Section(title, against_transition_fd(), "mjd_transitionFD", "float64", DIFFERENCES)
-        yield Section(
-            f"Gradient of {LONG} steps of Go1",
-            long_horizon(),
-            "no checkpoint",
-            "float64",
-            unit="rollout",
-        )
+        title = f"Gradient of {LONG_STEPS} steps of Go1"
+        yield Section(title, long_horizon(), precision="float64", unit="rollout")
     go1 = Standing(10, 20)
     single = timing.compile_batched(
         gradient(go1.ours), go1.start, go1.controls(STEPS), in_axes=None
     )
     yield Section(
-        f"Gradient of {STEPS} steps of Go1", race_alone({"batch 1": single}, 1), unit="rollout"
+        f"Gradient of {STEPS} steps of Go1", time_alone({"batch 1": single}, 1), unit="rollout"
     )

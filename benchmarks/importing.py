@@ -11,10 +11,11 @@ from mjxutils.cli import bench, timing
 
 
 def sections() -> Iterator[Section]:
-    def importing(module: str) -> timing.Contender:
-        command = [sys.executable, "-c", f"import {module}"]
-        return timing.Contender(functools.partial(subprocess.check_output, command))
-
-    timings = timing.race([importing("mjxutils"), importing("mujoco.mjx")], 1)
-    results = [bench.Result("with the import", *timings)]
-    yield Section("Starting Python", results, "MJX alone", precision="", unit="process")
+    statements = ["import mujoco.mjx", "import mjxutils"]
+    candidates = [
+        timing.Candidate(functools.partial(subprocess.check_output, [sys.executable, "-c", code]))
+        for code in statements
+    ]
+    timings = timing.measure(candidates, 1)
+    results = [bench.Result(f"`{code}`", x) for code, x in zip(statements, timings, strict=True)]
+    yield Section("Starting Python", results, precision="", unit="process")

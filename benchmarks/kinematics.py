@@ -1,4 +1,4 @@
-"""Frames and Jacobians, against MJX and the C engine."""
+"""Kinematics and dynamics against MJX, the C engine and frax, and the cost of a large model."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import mujoco
 import mujoco.batch
 import numpy as np
-from common import BATCH, ROBOTS, Section, load, peer, race_alone, robots_at_hand
+from common import BATCH, ROBOTS, Section, available_robots, import_peer, load, time_alone
 
 import mjxutils as mxu
 from mjxutils import mjcf
@@ -21,24 +21,31 @@ def against_mujoco_batch(name: str, batch: int = BATCH) -> list[bench.Result]:
     (mj_model, m, _), frame = load(name)
     qpos, _ = draw_states(mj_model, batch)
     points = np.array(jax.vmap(lambda q: mxu.compute_frame_pose(m, q, *frame).pos)(qpos), float)
-    engine, body = mujoco.batch.Batch(mj_model, batch), frame_bodies(m, frame[1])[frame[0]]
+    engine = mujoco.batch.Batch(mj_model, batch)
+    body = frame_bodies(m, frame[1])[frame[0]]
 
     def theirs():
         engine.qpos = qpos
         return engine.jac(body, points)
 
     ours = timing.compile_batched(lambda q: mxu.compute_frame_jacobian(m, q, *frame), qpos)
-    return [bench.duel(name, ours, timing.Contender(theirs), batch)]
+    return [bench.compare(name, ours, timing.Candidate(theirs), batch)]
+
+
+def jacobians_in_float64(names: list[str]) -> Section:
+    with jax.enable_x64():
+        results = [result for name in names for result in against_mujoco_batch(name)]
+    return Section("Frame Jacobian", results, "mujoco.batch", "float64")
 
 
 def against_frax() -> list[bench.Result]:
-    """On its own iiwa, whose URDF we read too."""
-    if not peer("frax"):
+    """On its own Panda, whose URDF we read too."""
+    if not import_peer("frax"):
         return []
-    from frax.robots import kuka_iiwa
+    from frax.robots import franka_panda
 
-    robot = kuka_iiwa.load_iiwa()
-    spec = mjcf.reduced_spec(kuka_iiwa.KUKA_ASSETS_DIR / "iiwa14.urdf")
+    robot = franka_panda.load_panda()
+    spec = mjcf.reduced_spec(franka_panda.FRANKA_ASSETS_DIR / "panda.urdf")
     spec.joints[-1].parent.add_site(name="tool", pos=robot.ee_offset[:3, 3])
     m = spec.compile()
     states = draw_states(m, BATCH)
@@ -54,39 +61,29 @@ def against_frax() -> list[bench.Result]:
         ),
     }
     return [
-        bench.duel(job, *(timing.compile_batched(way, *states) for way in ways), BATCH)
+        bench.compare(job, *(timing.compile_batched(way, *states) for way in ways), BATCH)
         for job, ways in jobs.items()
     ]
 
 
-def each_output(name: str) -> list[bench.Result]:
-    """What XLA fuses depends on the outputs kept, so no part should cost more than the whole."""
+def with_the_model_as_argument(name: str) -> list[bench.Result]:
     (mj_model, m, _), frame = load(name)
     qpos, _ = draw_states(mj_model, BATCH)
-    ways = {
-        "Jacobian": lambda q: mxu.compute_frame_jacobian(m, q, *frame),
-        "jacp alone": lambda q: mxu.compute_frame_jacobian(m, q, *frame).jacp,
-        "jacr alone": lambda q: mxu.compute_frame_jacobian(m, q, *frame).jacr,
-        "body poses": lambda q: mxu.compute_body_poses(m, q),
-        "pos alone": lambda q: mxu.compute_body_poses(m, q).pos,
-        "quat alone": lambda q: mxu.compute_body_poses(m, q).quat,
-    }
-    contenders = {job: timing.compile_batched(way, qpos) for job, way in ways.items()}
-    contenders["Jacobian, model as argument"] = timing.compile_batched(
+    candidate = timing.compile_batched(
         lambda m, q: mxu.compute_frame_jacobian(m, q, *frame), m, qpos, in_axes=(None, 0)
     )
-    return race_alone(contenders)
+    return time_alone({"frame Jacobian": candidate})
 
 
 def chains() -> list[bench.Result]:
-    contenders = {}
+    candidates = {}
     for links in (30, 300):
         m = chain(links)
-        contenders[f"{links} links"] = timing.compile_batched(
+        candidates[f"{links} links"] = timing.compile_batched(
             lambda q, m=m: mxu.compute_frame_jacobian(m, q, m.nbody - 1, "body"),
             draw_states(m, BATCH)[0],
         )
-    return race_alone(contenders)
+    return time_alone(candidates)
 
 
 def chain(links: int) -> mujoco.MjModel:
@@ -114,19 +111,16 @@ def ten_robots(name: str) -> list[bench.Result]:
         "mass matrix": lambda q, v: mxu.compute_mass_matrix(m, q),
     }
     states = draw_states(m, 256)
-    return race_alone({job: timing.compile_batched(way, *states) for job, way in jobs.items()}, 256)
+    return time_alone({job: timing.compile_batched(way, *states) for job, way in jobs.items()}, 256)
 
 
 def sections() -> Iterator[Section]:
-    names = list(robots_at_hand())
+    names = available_robots()
     for name in names:
-        yield Section(name, bench.race_mjx(*load(name), BATCH), "MJX")
-    with jax.enable_x64():
-        results = [result for name in names for result in against_mujoco_batch(name)]
-    yield Section("Frame Jacobian", results, "mujoco.batch", "float64")
-    if results := against_frax():
-        yield Section("frax's iiwa", results, "frax")
-    large = "G1" if "G1" in names else "humanoid"
-    yield Section(f"{large}, by the output kept", each_output(large))
+        yield Section(name, bench.against_mjx(*load(name), BATCH), "MJX")
+    yield jacobians_in_float64(names)
+    yield Section("Panda", against_frax(), "frax")
+    largest = names[-1]
+    yield Section(f"{largest}, with the model as an argument", with_the_model_as_argument(largest))
     yield Section("Jacobian of a chain's tip", chains())
-    yield Section(f"Ten of {large} in one model, batch 256", ten_robots(large))
+    yield Section(f"Ten of {largest} in one model, batch 256", ten_robots(largest))

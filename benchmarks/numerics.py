@@ -1,14 +1,23 @@
-"""Splines against interpax, and differences and motors against their NumPy twins."""
+"""Splines against interpax, finite differences against a loop over the C engine, and motors."""
 
 from collections.abc import Iterator
 
 import jax
 import mujoco
 import numpy as np
-from common import BATCH, Section, against_a_loop, load, peer, robots_at_hand
+from common import (
+    BATCH,
+    SAMPLE,
+    Section,
+    against_a_sample,
+    available_robots,
+    import_peer,
+    in_a_loop,
+    load,
+)
 
 import mjxutils as mxu
-from mjxutils.cli import bench, timing
+from mjxutils.cli import bench, report, timing
 from mjxutils.cli.robots import draw_states
 
 
@@ -26,14 +35,15 @@ def _values(*shape: int) -> np.ndarray:
 
 
 def _spline(job: str, count: int, *args: np.ndarray, in_axes=None) -> list[bench.Result]:
-    """Times are for one query. interpax's "cubic" takes the same slopes as ours."""
-    if not (interpax := peer("interpax")):
+    """Times are for one query. interpax's "cubic" takes the same tangents as ours."""
+    interpax = import_peer("interpax")
+    if not interpax:
         return []
     # It is often faster mapped over its queries than given them all; it gets its best.
     ways = mxu.cubic_interpolation, interpax.interp1d, jax.vmap(interpax.interp1d, (0, None, None))
     ours, *theirs = (timing.compile_batched(way, *args, in_axes=in_axes) for way in ways)
-    duels = [bench.duel(job, ours, other, count) for other in theirs]
-    return [min(duels, key=lambda duel: duel.theirs.median_ns)]
+    results = [bench.compare(job, ours, other, count) for other in theirs]
+    return [min(results, key=lambda result: result.theirs.median_ns)]
 
 
 def one_clip(batch: int) -> list[bench.Result]:
@@ -42,7 +52,9 @@ def one_clip(batch: int) -> list[bench.Result]:
 
 
 def splines() -> list[bench.Result]:
-    plans, count, million = _values(BATCH, 16, 12), 50 * BATCH, 1_000_000
+    plans = _values(BATCH, 16, 12)
+    count = 50 * BATCH
+    million = 1_000_000
     job = f"{BATCH} plans of 16 knots by 12 values, 50 shared times"
     return [
         *_spline(job, count, _queries(50), _knots(16), plans, in_axes=(None, None, 0)),
@@ -77,22 +89,19 @@ def differences(name: str, batch: int) -> list[bench.Result]:
         pose = mxu.compute_frame_pose(m, q, index, frame_type)
         return pose.pos, mxu.rotations.quat_to_mat(pose.quat)
 
-    # The pose's own twin makes an MjData at every call, and would be an easier peer.
+    # The reference implementation makes an MjData at every call, and would be an easier peer.
     def c_pose(q):
         mj_data.qpos = q
         mujoco.mj_kinematics(mj_model, mj_data)
         return pos.copy(), mat.copy()
 
     ours = timing.compile_batched(lambda q: mxu.finite_difference_jacobian(jax_pose, q), qpos)
-    return [
-        against_a_loop(
-            name, ours, lambda q: mxu.reference.finite_difference_jacobian(c_pose, q), qpos
-        )
-    ]
+    theirs = in_a_loop(lambda q: mxu.reference.finite_difference_jacobian(c_pose, q), qpos)
+    return [against_a_sample(name, ours, theirs, batch)]
 
 
-def dc_motors(batch: int) -> list[bench.Result]:
-    """One step of twelve servos. The twin runs C's own DC motor, one at a time."""
+def dc_motors() -> list[bench.Result]:
+    """One step of twelve servos. The C engine cannot step a motor alone, so there is no peer."""
     motor = mxu.motors.DCMotor(
         resistance=2, motorconst=0.5, inductance=0.02, controller=mxu.motors.PID(kp=3)
     )
@@ -102,14 +111,17 @@ def dc_motors(batch: int) -> list[bench.Result]:
             motor, lib.dcmotor_init(pos), mxu.motors.Command(pos=target), pos, vel, 0.002
         )
 
-    inputs = _values(3, batch, 12)
+    inputs = _values(3, BATCH, 12)
     ours = timing.compile_batched(step(mxu.motors), *inputs)
-    return [against_a_loop("twelve motors", ours, step(mxu.reference.motors), *inputs)]
+    expected = in_a_loop(step(mxu.reference.motors), *inputs).call()
+    error = report.relative_error(jax.tree.map(lambda x: x[:SAMPLE], ours.call()), expected)
+    return [bench.Result("twelve motors", *timing.measure([ours], BATCH), error=error)]
 
 
 def sections() -> Iterator[Section]:
-    if results := splines():
-        yield Section("Cubic splines", results, "interpax", unit="query")
+    yield Section("Cubic splines", splines(), "interpax", unit="query")
     with jax.enable_x64():
-        results = [result for name in robots_at_hand() for result in differences(name, 256)]
-    yield Section("Jacobian of a pose by differences, batch 256", results, "twin", "float64")
+        results = differences(available_robots()[-1], 256)
+    title = "Jacobian of a pose by finite differences, batch 256"
+    yield Section(title, results, "NumPy and mj_kinematics", "float64")
+    yield Section("One step of DC motors", dc_motors())

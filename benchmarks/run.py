@@ -6,7 +6,6 @@ import json
 import pathlib
 import re
 import sys
-from typing import Any
 
 import common
 
@@ -17,46 +16,60 @@ SUITES = ("kinematics", "dynamics", "tasks", "numerics", "gradients", "scaling",
 
 def processor() -> str:
     info = pathlib.Path("/proc/cpuinfo")
-    return re.search(r"model name\s*: (.*)|$", info.read_text() if info.exists() else "")[1] or ""
+    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return found[1] if found else ""
 
 
-def run_suite(suite: str) -> tuple[dict[str, Any], bool]:
-    """Its record, and whether all results agree with the peers'."""
+def run_suite(suite: str) -> tuple[dict[str, object], list[str]]:
+    """Prints a suite's tables. Returns its record, and the rows that differ from their peers."""
     common.used_peers.clear()
     common.skipped.clear()
-    sections, agree = [], True
+    sections = []
+    disagreements = []
     for section in importlib.import_module(suite).sections():
-        table = bench.results_table(section.results, section.peer)
-        heading = ", ".join(filter(None, [section.title, section.precision, f"a {section.unit}"]))
-        print(f"\n{heading}\n{table}", flush=True)
+        if not section.results:
+            continue
+        heading = ", ".join(filter(None, [section.title, section.precision, f"per {section.unit}"]))
+        print(f"\n{heading}\n{bench.results_table(section.results, section.peer)}", flush=True)
         tolerance = section.tolerance or report.TOLERANCES.get(section.precision, 0)
-        agree &= all((result.error or 0) <= tolerance for result in section.results)
+        for result in section.results:
+            if (result.error or 0) > tolerance:
+                disagreements.append(f"{section.title}, {result.job}")
+            if any(x and x.spread > timing.MAX_SPREAD for x in (result.ours, result.theirs)):
+                print(f"Noisy at every attempt: {result.job}. Run again with --only {suite}")
         sections.append(section._asdict() | {"results": [x.as_json() for x in section.results]})
     for what in sorted(common.skipped):
         print(f"Skipped {what}")
     setting = {**report.environment(), "processor": processor(), "sharded": timing.SHARDED.get()}
-    record = {"environment": setting | common.used_peers, "skipped": sorted(common.skipped)}
-    return record | {"sections": sections}, agree
+    record = {
+        "environment": setting | common.used_peers,
+        "skipped": sorted(common.skipped),
+        "sections": sections,
+    }
+    return record, disagreements
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES, help="these suites")
+    parser.add_argument(
+        "--only", nargs="+", choices=(*SUITES, "quick"), default=SUITES, help="these suites"
+    )
     parser.add_argument("--json", type=pathlib.Path, help="replace their results in this file")
     parser.add_argument("--shard", action="store_true", help="spread batches over all devices")
     args = parser.parse_args()
 
     timing.SHARDED.set(args.shard)
+    print(", ".join(f"{key} {value}" for key, value in report.environment().items()))
     record = json.loads(args.json.read_text()) if args.json and args.json.exists() else {}
-    disputed = []
+    has_failed = False
     for suite in args.only:
-        record[suite], agree = run_suite(suite)
-        disputed += [] if agree else [suite]
+        record[suite], disagreements = run_suite(suite)
         if args.json:
             args.json.write_text(json.dumps(record, indent=1) + "\n")
-    if disputed:
-        report.progress(f"Results differ from the peers' in: {', '.join(disputed)}")
-    return 1 if disputed else 0
+        for row in disagreements:
+            report.progress(f"The result differs from the peer's: {row}")
+            has_failed = True
+    return 1 if has_failed else 0
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Each kind of job from one state to 65536, in both precisions, beside its fastest peer."""
+"""Each kind of job from one state to 65536, beside its fastest peer."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -10,48 +10,46 @@ import jax
 import kinematics
 import numerics
 import tasks
-from common import Section, load, robots_at_hand
+from common import Section, available_robots, load
 
 from mjxutils.cli import bench
 
-BATCHES = (1, 64, 4096, 65536)
+BATCHES = (1, 64, 1024, 65536)  # the other suites measure 4096
 
 
-class Sweep(NamedTuple):
-    """`run` takes the batch."""
+class Series(NamedTuple):
+    """A job to run at each batch size."""
 
     title: str
     peer: str
     run: Callable[[int], list[bench.Result]]
-    takes_differences: bool = False
+    precision: str = "float32"
+    tolerance: float | None = None
 
 
-def sweeps(name: str) -> Iterator[Sweep]:
+def all_series(name: str) -> Iterator[Series]:
     def position(batch: int) -> list[bench.Result]:
-        return bench.race_mjx(*load(name), batch, ["frame position"])
+        return bench.against_mjx(*load(name), batch, ["frame position"])
 
     jacobian = functools.partial(kinematics.against_mujoco_batch, name)
-    yield Sweep(f"{name}, frame position", "MJX", position)
-    yield Sweep(f"{name}, frame Jacobian", "mujoco.batch", jacobian)
+    yield Series(f"{name}, frame position", "MJX", position)
+    yield Series(f"{name}, frame Jacobian", "mujoco.batch", jacobian, "float64")
     if name == "iiwa":
         forces = functools.partial(dynamics.against_pinocchio, name)
         solutions = functools.partial(tasks.inverse_kinematics, ways=["a batch"])
-        yield Sweep("iiwa, inverse dynamics", "Pinocchio", forces)
-        yield Sweep("iiwa, inverse kinematics", "mink", solutions)
-    yield Sweep("Height scan", "mujoco.batch", tasks.height_scan)
-    yield Sweep("Cubic spline", "interpax", numerics.one_clip)
-    yield Sweep(f"{name}, differences", "twin", functools.partial(numerics.differences, name), True)
-    yield Sweep("DC motors", "twin", numerics.dc_motors)
-    yield Sweep(
-        "Hopper, gradient of 5 steps", "mujoco.rollout", gradients.against_differences, True
-    )
+        yield Series("iiwa, inverse dynamics", "Pinocchio", forces, "float64")
+        yield Series("iiwa, inverse kinematics", "mink", solutions)
+    yield Series("Height scan", "mujoco.batch", tasks.height_scan)
+    yield Series("Cubic spline", "interpax", numerics.one_clip)
+    # The peer's finite differences have half the digits.
+    hopper = gradients.against_differences
+    yield Series("Hopper, gradient of 5 steps", "mujoco.rollout", hopper, "float64", 1e-8)
 
 
 def sections() -> Iterator[Section]:
-    # A difference loses half its digits.
-    for precision, loose in {"float32": 1e-3, "float64": 1e-8}.items():
-        for title, peer, run, takes_differences in sweeps(next(robots_at_hand())):
-            with jax.enable_x64(precision == "float64"):
-                results = [x._replace(job=f"batch {n}") for n in BATCHES for x in run(n)]
-            if results:
-                yield Section(title, results, peer, precision, loose if takes_differences else None)
+    for title, peer, run, precision, tolerance in all_series(available_robots()[0]):
+        results = []
+        with jax.enable_x64(precision == "float64"):
+            for batch in BATCHES:
+                results += [result._replace(job=f"batch {batch}") for result in run(batch)]
+        yield Section(title, results, peer, precision, tolerance)

@@ -1,41 +1,53 @@
 """Inverse kinematics against mink, and height scans against C's rays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import jax
 import mujoco
 import mujoco.batch
 import numpy as np
-from common import BATCH, Section, load, peer, robots_at_hand
+from common import BATCH, Section, available_robots, import_peer, load
 from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils.cli import bench, timing
 
-DISTANCE, ANGLE = 1e-3, 1e-2
-MINK_SAMPLE, MINK_STEPS, RESTARTS = 256, 12, 16
+# A pose counts as solved within these, in meters and radians.
+DISTANCE = 1e-3
+ANGLE = 1e-2
+
+RESTARTS = 16
+MINK_SAMPLE = 256
+MINK_STEPS = 12
+WAYS = ("a batch", "vmap")
 
 
 def solved_share(m: mujoco.MjModel, site: int, qposes: np.ndarray, targets: mxu.Pose) -> float:
-    """By C's kinematics, and within the limits."""
-    d, quat, turn, solved = mujoco.MjData(m), np.zeros(4), np.zeros(3), 0
+    """The share of solutions that are within the limits and, by C's kinematics, on target."""
+    d = mujoco.MjData(m)
+    quat = np.zeros(4)
+    rotation = np.zeros(3)
+    solved = 0
     low, high = m.jnt_range.T
-    for d.qpos, target_pos, target_quat in zip(np.asarray(qposes), *targets, strict=False):
+    for qpos, target_pos, target_quat in zip(np.asarray(qposes), *targets, strict=False):
+        d.qpos = qpos
         mujoco.mj_kinematics(m, d)
         mujoco.mju_mat2Quat(quat, d.site_xmat[site])
-        mujoco.mju_subQuat(turn, quat, target_quat)
+        mujoco.mju_subQuat(rotation, quat, target_quat)
         is_near = (
             np.linalg.norm(d.site_xpos[site] - target_pos) <= DISTANCE
-            and np.linalg.norm(turn) <= ANGLE
+            and np.linalg.norm(rotation) <= ANGLE
         )
-        solved += is_near and np.minimum(d.qpos - low, high - d.qpos).min() > -1e-6
+        if is_near and np.minimum(d.qpos - low, high - d.qpos).min() > -1e-6:
+            solved += 1
     return solved / len(qposes)
 
 
-def mink_in_a_loop(m: mujoco.MjModel, site: int, targets: mxu.Pose) -> timing.Contender:
+def mink_in_a_loop(m: mujoco.MjModel, site: int, targets: mxu.Pose) -> timing.Candidate:
     """As in its examples, with restarts, and the fastest damping and steps of eight tried."""
-    mink = peer("mink")
-    configuration, limits = mink.Configuration(m), [mink.ConfigurationLimit(m)]
+    mink = import_peer("mink")
+    configuration = mink.Configuration(m)
+    limits = [mink.ConfigurationLimit(m)]
     task = mink.FrameTask(m.site(site).name, "site", 1.0, 1.0, lm_damping=0.01)
     starts = [m.key_qpos[0], *np.random.default_rng(1).uniform(*m.jnt_range.T, (RESTARTS, m.nq))]
 
@@ -51,12 +63,12 @@ def mink_in_a_loop(m: mujoco.MjModel, site: int, targets: mxu.Pose) -> timing.Co
                 configuration.integrate_inplace(velocity, 1.0)
         return configuration.q
 
-    return timing.Contender(lambda: np.array([*map(solve, *(x[:MINK_SAMPLE] for x in targets))]))
+    return timing.Candidate(lambda: np.array([*map(solve, *(x[:MINK_SAMPLE] for x in targets))]))
 
 
-def inverse_kinematics(batch: int = BATCH, ways=("a batch", "vmap")) -> list[bench.Result]:
+def inverse_kinematics(batch: int = BATCH, ways: Sequence[str] = WAYS) -> list[bench.Result]:
     """Times are for a solved pose."""
-    if not peer("mink"):
+    if not import_peer("mink"):
         return []
     (m, _, _), (site, _) = load("iiwa")
     goals = np.random.default_rng(0).uniform(*m.jnt_range.T, (batch, m.nq))
@@ -68,12 +80,12 @@ def inverse_kinematics(batch: int = BATCH, ways=("a batch", "vmap")) -> list[ben
         return mxu.solve_ik(m, m.key_qpos[0], site, "site", pos, quat, **tolerances)
 
     axes = [0 if way == "vmap" else None for way in ways]
-    contenders = [timing.compile_batched(solve, *targets, in_axes=x) for x in axes]
-    shares = [solved_share(m, site, x.call().qpos, targets) for x in contenders]
+    candidates = [timing.compile_batched(solve, *targets, in_axes=x) for x in axes]
+    shares = [solved_share(m, site, x.call().qpos, targets) for x in candidates]
     counts = [share * batch for share in shares]
-    contenders.append(mink_in_a_loop(m, site, targets))
-    mink_share = solved_share(m, site, contenders[-1].call(), targets)
-    *ours, theirs = timing.race(contenders, [*counts, mink_share * min(batch, MINK_SAMPLE)])
+    candidates.append(mink_in_a_loop(m, site, targets))
+    mink_share = solved_share(m, site, candidates[-1].call(), targets)
+    *ours, theirs = timing.measure(candidates, [*counts, mink_share * min(batch, MINK_SAMPLE)])
     return [
         bench.Result(f"{way}: {share:.1%} solved, mink {mink_share:.1%}", time, theirs)
         for way, share, time in zip(ways, shares, ours, strict=True)
@@ -81,7 +93,7 @@ def inverse_kinematics(batch: int = BATCH, ways=("a batch", "vmap")) -> list[ben
 
 
 def height_scan(batch: int = BATCH) -> list[bench.Result]:
-    """C is handed the rays' origins free of charge."""
+    """The rays' origins are computed for C before the clock starts."""
     spec = mujoco.MjSpec.from_string(
         """<mujoco><asset><hfield name="h" nrow="256" ncol="256" size="10 10 .3 .1"/></asset>
         <worldbody><geom type="hfield" hfield="h"/>
@@ -90,8 +102,11 @@ def height_scan(batch: int = BATCH) -> list[bench.Result]:
     rng = np.random.default_rng(0)
     spec.hfield("h").userdata = rng.uniform(size=256**2)
     mj_model = spec.compile()
-    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
-    xs, ys, yaw = np.linspace(-0.8, 0.8, 17), np.linspace(-0.5, 0.5, 11), rng.uniform(-3, 3, batch)
+    m = mjx.put_model(mj_model)
+    d = mjx.make_data(mj_model)
+    xs = np.linspace(-0.8, 0.8, 17)
+    ys = np.linspace(-0.5, 0.5, 11)
+    yaw = rng.uniform(-3, 3, batch)
     pos = rng.uniform([-8, -8, 0.3], [8, 8, 0.6], (batch, 3))
     qpos = np.c_[pos, np.cos(yaw / 2), np.zeros((batch, 2)), np.sin(yaw / 2)]
     ours = timing.compile_batched(
@@ -101,15 +116,16 @@ def height_scan(batch: int = BATCH) -> list[bench.Result]:
     grid = np.add.outer(xs, 1j * ys).ravel() * np.exp(1j * yaw)[:, None]
     starts = pos[:, None] + np.stack([grid.real, grid.imag, np.full(grid.shape, 0.5)], axis=-1)
     engine = mujoco.batch.Batch(mj_model, batch)
-    theirs = timing.Contender(lambda: engine.ray(starts, [0, 0, -1], [1, 0, 0, 0, 0, 0])[0])
+    theirs = timing.Candidate(lambda: engine.ray(starts, [0, 0, -1], [1, 0, 0, 0, 0, 0])[0])
 
     def to_ours(distances: np.ndarray) -> list[np.ndarray]:
         return [x.reshape(batch, 17, 11) for x in (starts[..., 2] - distances, distances >= 0)]
 
-    return [bench.duel("187 points on 256 by 256", ours, theirs, batch, to_ours)]
+    return [bench.compare("187 points on 256 by 256", ours, theirs, batch, to_ours)]
 
 
-def sections() -> Iterator[Section]:
-    if "iiwa" in robots_at_hand() and (results := inverse_kinematics()):
+def sections(ways: Sequence[str] = WAYS) -> Iterator[Section]:
+    if "iiwa" in available_robots():
+        results = inverse_kinematics(ways=ways)
         yield Section("Inverse kinematics of iiwa", results, "mink", unit="solved pose")
     yield Section("Height scan", height_scan(), "mujoco.batch", unit="scan")

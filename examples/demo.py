@@ -5,7 +5,7 @@ import mujoco
 import numpy as np
 
 import mjxutils as mxu
-from mjxutils.cli.bench import race_mjx, results_table
+from mjxutils.cli.bench import against_mjx, results_table
 from mjxutils.cli.robots import HUMANOID, put_robot
 
 BATCH = 4096
@@ -22,5 +22,5 @@ in_c = [mxu.reference.compute_frame_jacobian(mj_model, q, *hand) for q in np.asa
 error = np.abs(np.stack(jacobians, axis=1) - np.array(in_c)).max()
 print(f"Largest difference from MuJoCo's C engine: {error:.0e}\n", flush=True)
 
-results = race_mjx(put_robot(mj_model), hand, BATCH, ["frame Jacobian"])
+results = against_mjx(put_robot(mj_model), hand, BATCH, ["frame Jacobian"])
 print(results_table(results, "MJX"))

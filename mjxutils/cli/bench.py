@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
+import jax
 from mujoco import mjx
 
 from mjxutils._src.model.frames import frame_fields
@@ -11,7 +13,7 @@ from mjxutils._src.model.names import describe
 from mjxutils.cli import report, timing
 from mjxutils.cli.jobs import JOBS, Task
 from mjxutils.cli.robots import Robot, draw_states
-from mjxutils.cli.timing import Contender, Timing
+from mjxutils.cli.timing import Candidate, Timing
 from mjxutils.types import FrameType
 
 
@@ -27,7 +29,7 @@ class Result(NamedTuple):
     def speedup(self) -> float | None:
         return self.theirs.median_ns / self.ours.median_ns if self.theirs else None
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         return {
             "job": self.job,
             "mjxutils": self.ours._asdict(),
@@ -37,30 +39,31 @@ class Result(NamedTuple):
         }
 
 
-def duel(
+def compare(
     job: str,
-    ours: Contender,
-    theirs: Contender,
+    ours: Candidate,
+    theirs: Candidate,
     batch: int,
-    to_ours: Callable[[Any], Any] = lambda result: result,
+    to_ours: Callable[[chex.ArrayTree], chex.ArrayTree] = lambda result: result,
 ) -> Result:
-    """Checks that two contenders agree, and times them."""
+    """Times two candidates, and measures how far their results are apart."""
     error = report.relative_error(ours.call(), to_ours(theirs.call()))
-    our_time, their_time = timing.race([ours, theirs], batch)
+    our_time, their_time = timing.measure([ours, theirs], batch)
     return Result(job, our_time, their_time, error)
 
 
-def race_mjx(
+def against_mjx(
     robot: Robot, frame: tuple[int, FrameType], batch: int, names: Iterable[str] = JOBS
 ) -> list[Result]:
-    """Races each job with the model closed over. Without an MJX model, times ours alone."""
-    model, states = robot.model or robot.mj_model, draw_states(robot.mj_model, batch)
+    """Times each job with the model closed over. Without an MJX model, times ours alone."""
+    model = robot.model or robot.mj_model
+    states = draw_states(robot.mj_model, batch)
     blank = mjx.make_data(robot.mj_model, impl="jax") if robot.model else None
 
-    def compile_side(name: str, side: str, way: Callable[[Task], Any]) -> Contender:
-        def run_one(qpos: Any, qvel: Any) -> Any:
+    def compile_side(name: str, side: str, function: Callable[[Task], chex.ArrayTree]) -> Candidate:
+        def run_one(qpos: jax.Array, qvel: jax.Array) -> chex.ArrayTree:
             d = blank.replace(qpos=qpos, qvel=qvel) if blank else None
-            return way(Task(model, d, qpos, qvel, frame))
+            return function(Task(model, d, qpos, qvel, frame))
 
         report.progress(f"compiling {name}: {side}")
         return timing.compile_batched(run_one, *states)
@@ -69,21 +72,28 @@ def race_mjx(
     for name in names:
         job = JOBS[name]
         if robot.model:
-            sides = compile_side(name, "mjxutils", job.ours), compile_side(name, "MJX", job.theirs)
-            results.append(duel(name, *sides, batch, job.to_ours))
+            ours = compile_side(name, "mjxutils", job.ours)
+            theirs = compile_side(name, "MJX", job.theirs)
+            results.append(compare(name, ours, theirs, batch, job.to_ours))
         elif not job.needs_data:
-            (alone,) = timing.race([compile_side(name, "mjxutils", job.ours)], batch)
+            (alone,) = timing.measure([compile_side(name, "mjxutils", job.ours)], batch)
             results.append(Result(name, alone))
     return results
 
 
+race_mjx = against_mjx  # the name that copies of the released `examples/demo.py` import
+
+
 def results_table(results: Iterable[Result], peer: str) -> str:
+    """The results as aligned text, without the columns that are empty."""
+
     def cell(value: float | None, spec: str, unit: str = "") -> str:
         return "-" if value is None else f"{value:{spec}}{unit}"
 
     rows = [["job", "mjxutils", peer, "ratio", "compile", f"{peer} compile", "error"]]
     for result in results:
-        ours, theirs = result.ours, result.theirs
+        ours = result.ours
+        theirs = result.theirs
         rows.append(
             [
                 result.job,
@@ -101,9 +111,9 @@ def results_table(results: Iterable[Result], peer: str) -> str:
 
 def run(robot: Robot, frame: tuple[int, FrameType], batch: int, as_json: bool) -> int:
     """Prints the results, and returns the exit status: 1 if the two sides disagree."""
-    if robot.refusal:
-        report.progress(f"{robot.refusal}. Timing mjxutils alone.")
-    results = race_mjx(robot, frame, batch)
+    if robot.rejection:
+        report.progress(f"{robot.rejection}. Timing mjxutils alone.")
+    results = against_mjx(robot, frame, batch)
     setting = {
         "frame": describe(robot.mj_model, frame_fields(frame[1]).kind, frame[0]),
         "batch": batch,
@@ -113,11 +123,11 @@ def run(robot: Robot, frame: tuple[int, FrameType], batch: int, as_json: bool) -
     if as_json:
         print(json.dumps({**setting, "results": [r.as_json() for r in results]}, indent=2))
     else:
-        heading = "Median time a state: {frame}, batch {batch}, {precision} on {device}, JAX {jax}"
+        heading = "Time per state: {frame}, batch {batch}, {precision} on {device}, JAX {jax}"
         print(heading.format(**setting), results_table(results, "MJX"), sep="\n\n")
 
     tolerance = report.TOLERANCES[report.precision()]
-    disputed = [r.job for r in results if r.error is not None and r.error > tolerance]
-    if disputed:
-        report.progress(f"The two disagree on {', '.join(disputed)}: run `mjxutils check`.")
-    return 1 if disputed else 0
+    disagreements = [r.job for r in results if r.error is not None and r.error > tolerance]
+    if disagreements:
+        report.progress(f"The two disagree on {', '.join(disagreements)}: run `mjxutils check`.")
+    return 1 if disagreements else 0

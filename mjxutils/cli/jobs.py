@@ -1,8 +1,9 @@
-"""What `mjxutils bench` races: one entry for each job, done our way and plain MJX's."""
+"""What `mjxutils bench` times: each job, done with our functions and with plain MJX."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import mujoco
@@ -28,9 +29,9 @@ class Task(NamedTuple):
 class Job(NamedTuple):
     """Two ways to one result. `to_ours` rearranges MJX's after the clock has stopped."""
 
-    ours: Callable[[Task], Any]
-    theirs: Callable[[Task], Any]
-    to_ours: Callable[[Any], Any] = lambda result: result
+    ours: Callable[[Task], chex.ArrayTree]
+    theirs: Callable[[Task], chex.ArrayTree]
+    to_ours: Callable[..., chex.ArrayTree] = lambda result: result
     needs_data: bool = False
 
 
@@ -85,10 +86,11 @@ def _motion(d: mjx.Data) -> tuple[jax.Array, ...]:
     return d.xpos, d.xquat, d.site_xpos, d.site_xmat, d.subtree_com, d.cdof, d.cvel, d.cdof_dot
 
 
-def _transposed(jacobians: Any) -> list[np.ndarray]:
+def _transposed(jacobians: tuple[jax.Array, jax.Array]) -> list[np.ndarray]:
     return [np.swapaxes(jacobian, -1, -2) for jacobian in jacobians]
 
 
+# The names appear in the JSON of `mjxutils bench`, so they cannot change.
 JOBS = {
     "frame position": Job(
         lambda t: mxu.compute_frame_pose(t.m, t.qpos, *t.frame).pos, _mjx_position
