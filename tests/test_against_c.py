@@ -1,17 +1,20 @@
-"""Every function beside MuJoCo's C engine, under jit and vmap, in both precisions."""
+"""Every function beside MuJoCo's C engine, under jit and vmap, in both precisions.
+
+Each pair of a function and a model is a program to compile. So every function runs on one small
+model in both precisions, and the larger models share the functions out in `PARTS`.
+"""
 
 import functools
-import zlib
 
+import chex
 import jax
 import mujoco
 import numpy as np
 import pytest
 
-from mjxutils.cli import check, samples
+from mjxutils.cli import check, report, samples
 from mjxutils.cli.cases import CASES, MODEL_CASES
-from mjxutils.cli.check import compare
-from mjxutils.cli.report import relative_error
+from mjxutils.cli.errors import measure_error
 from mjxutils.cli.robots import put_robot
 from mjxutils.mjcf.sources import read_model
 from tests import models
@@ -29,72 +32,104 @@ ROBOTS = [
     "dm_hopper/hopper.xml",
     "dm_cartpole/cartpole.xml",
 ]
+# Not every model has a mocap body, a sensor or a limit.
+MAY_BE_SKIPPED = {"move_mocap_to_frame", "get_sensor_data", "compute_limit_distances"}
+
+PART_COUNT = 4
+PARTS = [
+    pytest.param(part, marks=pytest.mark.exhaustive if part else pytest.mark.thorough)
+    for part in range(PART_COUNT)
+]
 
 
-def assert_agrees(mj_model, tolerance, names=MODEL_CASES):
-    robot = put_robot(mj_model)
-    assert not robot.refusal
-    errors = {name: error for name, error, _ in compare(robot, names) if error is not None}
-    assert {name: error for name, error in errors.items() if not error <= tolerance} == {}
-    return errors
+def assert_agrees(mj_model, names, precision):
+    """Returns the names that were compared."""
+    with jax.enable_x64(precision == "float64"):
+        robot = put_robot(mj_model)
+        assert not robot.rejection
+        outcomes = [outcome for outcome in check.compare(robot, names) if outcome.error is not None]
+    assert [x for x in outcomes if not x.error <= report.TOLERANCES[precision]] == []
+    return {outcome.name for outcome in outcomes}
 
 
-@pytest.fixture
-def one_convention(request, monkeypatch):
-    """Spreads the conventions over the tests, since each is a program of its own to compile."""
-    turn = zlib.crc32(request.node.name.encode()) % len(samples.VIEWS)
-    monkeypatch.setattr(samples, "VIEWS", samples.VIEWS[turn : turn + 1])
+def assert_part_agrees(mj_model, index, part, monkeypatch):
+    """Compares a quarter of the functions. The quarter and the precision rotate with the index.
+
+    Over eight models in a row, part 0 alone has every function in both precisions.
+    """
+    names = list(MODEL_CASES)[(index + part) % PART_COUNT :: PART_COUNT]
+    precision = ("float32", "float64")[(index // PART_COUNT + part) % 2]
+    monkeypatch.setattr(samples, "VIEWS", (samples.VIEWS[index % len(samples.VIEWS)],))
+    assert set(names) - assert_agrees(mj_model, names, precision) <= MAY_BE_SKIPPED
 
 
-@pytest.mark.usefixtures("one_convention")
+@pytest.mark.parametrize("part", PARTS)
 @pytest.mark.parametrize("path", ROBOTS)
-@pytest.mark.thorough
-def test_real_robots(robots_folder, path, tolerance):
-    errors = assert_agrees(read_model(robots_folder / path), tolerance)
-    assert set(MODEL_CASES) - set(errors) <= {
-        "move_mocap_to_frame",
-        "get_sensor_data",
-        "compute_limit_distances",
-    }
+def test_real_robots(robots_folder, path, part, monkeypatch):
+    assert_part_agrees(read_model(robots_folder / path), ROBOTS.index(path), part, monkeypatch)
 
 
-@pytest.mark.usefixtures("one_convention")
+@pytest.mark.parametrize("part", PARTS)
 @pytest.mark.parametrize("seed", range(3))
+def test_random_trees(seed, part, monkeypatch):
+    assert_part_agrees(models.random_tree(seed), seed, part, monkeypatch)
+
+
 @pytest.mark.thorough
-def test_random_trees(seed, tolerance):
-    assert "compute_frame_jacobian_dot" in assert_agrees(models.random_tree(seed), tolerance)
+def test_a_fingertip_keeps_its_digits_in_float32(robots_folder):
+    with jax.enable_x64(False):
+        hand = put_robot(read_model(robots_folder / "shadow_hand/scene_right.xml"))
+        states, batch = check.draw_batch(hand)
+        matrices = check.batched(hand, "compute_mass_matrix")(batch)
+    expected = check.reference_results("compute_mass_matrix", states)
+    assert report.diagonal_error(matrices, expected) <= report.TOLERANCES["float32"]
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_case_on_one_model(name, tolerance):
     """With the same program: new values do not retrace it, and a NaN stays in its environment."""
-    robot, (inputs, batch) = zoo_and_batch(tolerance)
+    robot, states, batch = zoo_and_batch(report.precision())
     program = check.batched(robot, name)
     results = program(batch)
+    expected = check.reference_results(name, states)
     assert any(x.size for x in jax.tree.leaves(results))
-    assert relative_error(results, check.twin_results(robot, name, inputs)) <= tolerance
+    chex.assert_trees_all_equal_structs(results, expected)
+    assert measure_error(name, states, results, expected) <= tolerance
 
-    def poison(x):
-        return x.at[0].set(np.nan) if x.dtype.kind == "f" else x
-
-    poisoned = jax.device_put(jax.tree.map(poison, batch))
     with jax.no_tracing():
-        others = program(poisoned)
-    for before, after in zip(*map(jax.tree.leaves, (results, others)), strict=True):
-        np.testing.assert_array_equal(np.asarray(before)[1:], np.asarray(after)[1:])
+        poisoned = program(with_nan_in_first_state(report.precision()))
+    chex.assert_trees_all_equal(without_first_state(poisoned), without_first_state(results))
 
 
 @functools.cache
 def zoo_and_batch(precision):
     robot = put_robot(models.from_xml(models.ZOO))
-    return robot, check.draw_batch(robot)
+    return robot, *check.draw_batch(robot)
 
 
-@pytest.mark.parametrize(
-    "make",
-    [lambda: models.random_tree(0, 6, joints=False), lambda: mujoco.MjSpec().compile()],
-    ids=["no joints", "empty"],
-)
+@functools.cache
+def with_nan_in_first_state(precision):
+    def poison(x):
+        x = np.array(x)
+        if x.dtype.kind == "f":
+            x[0] = np.nan
+        return x
+
+    *_, batch = zoo_and_batch(precision)
+    return jax.device_put(jax.tree.map(poison, batch))
+
+
+def without_first_state(tree):
+    return jax.tree.map(lambda x: np.asarray(x)[1:], tree)
+
+
 @pytest.mark.thorough
-def test_models_that_cannot_move(make, tolerance):
-    assert "compute_frame_velocity" in assert_agrees(make(), tolerance)
+def test_a_model_without_joints():
+    model = models.random_tree(0, 6, joints=False)
+    assert "compute_frame_velocity" in assert_agrees(model, MODEL_CASES, "float32")
+
+
+@pytest.mark.thorough
+def test_an_empty_model():
+    model = mujoco.MjSpec().compile()
+    assert "compute_frame_velocity" in assert_agrees(model, MODEL_CASES, "float64")

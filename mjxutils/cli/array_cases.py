@@ -1,11 +1,10 @@
-"""The entries of `mjxutils check` for the functions that take no model."""
+"""The cases of `mjxutils check` for the functions that take no model."""
 
-from typing import Any
-
+import chex
 import numpy as np
 
 from mjxutils import motors
-from mjxutils.cli.samples import Case, Sample
+from mjxutils.cli.samples import Array, Case, Function, Sample
 from mjxutils.types import Command, DCMotorState, DelayState, NormType, PIDState
 
 _NORMS: dict[NormType, dict[str, float]] = {
@@ -34,24 +33,24 @@ _MOTOR = motors.DCMotor(
 )
 
 
-def _spline(f: Any, s: Sample) -> Any:
+def _spline(f: Function, s: Sample) -> chex.ArrayTree:
     return [f(s.table, s.knots, s.table, derivative=order) for order in range(3)]
 
 
-def _differences(f: Any, s: Sample) -> Any:
+def _differences(f: Function, s: Sample) -> chex.ArrayTree:
     """With a step so long that rounding plays no part."""
 
-    def polynomial(x: Any) -> Any:
+    def polynomial(x: Array) -> Array:
         return (x**3).sum() + x[0] * x[1] ** 2
 
     return [f(polynomial, s.vec, epsilon=0.5, method=method) for method in ("central", "forward")]
 
 
-def _norms(f: Any, s: Sample) -> Any:
+def _norms(f: Function, s: Sample) -> chex.ArrayTree:
     return [f(s.table, kind, **parameters) for kind, parameters in _NORMS.items()]
 
 
-def _polygon(s: Sample) -> dict[str, Any]:
+def _polygon(s: Sample) -> dict[str, Array]:
     return {"points": s.table[:, :2], "mask": s.sizes > 0.7}
 
 
@@ -63,12 +62,12 @@ def _pid_state(s: Sample) -> PIDState:
     return PIDState(*s.table[3:5])
 
 
-def _dcmotor_step(f: Any, s: Sample) -> Any:
+def _dcmotor_step(f: Function, s: Sample) -> chex.ArrayTree:
     state = DCMotorState(_pid_state(s), s.sizes[:4], 0.1 * s.table[5], s.table[5])
     return f(_MOTOR, state, _command(s), s.quat, s.other_quat, 0.01)
 
 
-def _delay_step(f: Any, s: Sample) -> Any:
+def _delay_step(f: Function, s: Sample) -> chex.ArrayTree:
     state = DelayState(s.table, 4 * s.sizes[:4] - 1.5, np.int32(1))
     return [f(state, s.quat, interp=interp) for interp in ("zoh", "linear", "cubic")]
 
@@ -90,11 +89,12 @@ ARRAY_CASES: dict[str, Case] = {
     "update_air_time": lambda f, s: f(s.sizes, s.knots > 0, 0.02),
     "free_to_split_qpos": lambda f, s: f(s.table.ravel()[:7]),
     "split_to_free_qpos": lambda f, s: f(s.sizes),
-    **{
-        f"{way}_{quantity}": lambda f, s, n=n: f(s.sizes / 2, *s.table.T[:n])
-        for way in ("free_to_split", "split_to_free")
-        for quantity, n in (("qvel", 1), ("qacc", 2), ("qfrc", 1))
-    },
+    "free_to_split_qvel": lambda f, s: f(s.sizes / 2, s.table[:, 0]),
+    "free_to_split_qacc": lambda f, s: f(s.sizes / 2, s.table[:, 0], s.table[:, 1]),
+    "free_to_split_qfrc": lambda f, s: f(s.sizes / 2, s.table[:, 0]),
+    "split_to_free_qvel": lambda f, s: f(s.sizes / 2, s.table[:, 0]),
+    "split_to_free_qacc": lambda f, s: f(s.sizes / 2, s.table[:, 0], s.table[:, 1]),
+    "split_to_free_qfrc": lambda f, s: f(s.sizes / 2, s.table[:, 0]),
     "colors.rgb_to_hsv": lambda f, s: f(s.table[:, :3] % 1),
     "colors.hsv_to_rgb": lambda f, s: f(s.table[:, :3] % 1),
     "colors.darken_rgba": lambda f, s: f(s.table % 1),

@@ -1,13 +1,15 @@
-"""What `mjxutils check` compares: one entry for each function that has a twin.
+"""What `mjxutils check` compares: one case for each function that has a reference implementation.
 
-An entry is given the function, first ours and then its twin, and a sample to call it on.
+A case is given a function `f` and a sample `s` to call it on. It runs twice, with our function and
+with the reference implementation. `array_cases.py` has the functions that take no model.
 """
-
-from typing import Any
 
 from mjxutils._src.editing.edit_rules import DERIVED
 from mjxutils.cli.array_cases import ARRAY_CASES
-from mjxutils.cli.samples import Case, Sample
+from mjxutils.cli.samples import Array, Case, Data, Function, Sample
+from mjxutils.types import IKResult, Model, PoseError
+
+IK_TOLERANCE = PoseError(position=1e-4, orientation=1e-3)
 
 _REFRESHED = (
     "xpos xquat xmat xipos ximat xanchor xaxis geom_xpos geom_xmat site_xpos site_xmat "
@@ -15,29 +17,38 @@ _REFRESHED = (
 )
 
 
-def refreshed_fields(d: Any) -> list[Any]:
+def refreshed_fields(d: Data) -> list[Array]:
     """What `refresh_kinematics` writes, flat, since the two engines shape matrices differently."""
     return [getattr(d, field).ravel() for field in _REFRESHED.split()]
 
 
-def _mocap_pose(d: Any) -> tuple[Any, Any]:
+def _mocap_pose(d: Data) -> tuple[Array, Array]:
     return d.mocap_pos, d.mocap_quat
 
 
-def _state_fields(d: Any) -> tuple[Any, ...]:
+def _state_fields(d: Data) -> tuple[Array, ...]:
     return d.qpos, d.qvel, d.act
 
 
-def _derived_fields(m: Any) -> list[Any]:
+def _derived_fields(m: Model) -> list[Array]:
     return [getattr(m, field).ravel() for field in DERIVED]
 
 
-def _reaches(f: Any, s: Sample) -> Any:
-    """Solutions are many, so it compares whether a pose nearby is reached."""
+def _solve_ik(f: Function, s: Sample) -> IKResult | None:
+    """Starts near a configuration that is known to reach the target."""
     if not s.m.njnt:
-        return []
-    body = s.m.jnt_bodyid[-1]
-    return f(s.m, s.qpos + 0.05, body, "body", s.d.xpos[body], limits=False, **s.mocap).success
+        return None
+    return f(
+        s.m,
+        s.qpos + 0.05,
+        s.moving_body(),
+        "body",
+        *s.target,
+        limits=False,
+        position_tolerance=IK_TOLERANCE.position,
+        orientation_tolerance=IK_TOLERANCE.orientation,
+        **s.mocap,
+    )
 
 
 MODEL_CASES: dict[str, Case] = {
@@ -53,18 +64,22 @@ MODEL_CASES: dict[str, Case] = {
     "compute_gravity_torques": lambda f, s: f(s.m, s.qpos, gravcomp=True, **s.mocap),
     "compute_inverse_dynamics": lambda f, s: f(s.m, s.qpos, s.qvel, s.qvel[::-1], **s.mocap),
     "compute_operational_space_inertia": lambda f, s: f(
-        s.m, s.qpos, s.m.nbody - 1, "inertial", damping=0.1, **s.mocap
+        s.m, s.qpos, s.moving_body(), "inertial", damping=0.1, **s.mocap
     ),
-    "refresh_kinematics": lambda f, s: refreshed_fields(f(s.m, s.stale())),
+    "refresh_kinematics": lambda f, s: refreshed_fields(f(s.m, s.with_stale_frames())),
     "get_frame_pose": lambda f, s: s.by_type(f, s.d),
-    "get_relative_pose": lambda f, s: f(s.m, s.d, s.ids("body"), "body", s.m.nbody - 1, "inertial"),
+    "get_relative_pose": lambda f, s: f(
+        s.m, s.d, s.ids("body"), "body", s.moving_body(), "inertial"
+    ),
     "get_frame_velocity": lambda f, s: s.by_ref(f, s.d),
     "get_frame_acceleration": lambda f, s: s.by_ref(f, s.d) + s.by_ref(f, s.d, proper=True),
     "get_frame_jacobian": lambda f, s: s.by_ref(f, s.d),
     "get_frame_jacobian_dot": lambda f, s: s.by_ref(f, s.d),
     "get_point_jacobian": lambda f, s: f(s.m, s.d, s.vec, s.ids("body")),
     "get_subtree_com_jacobian": lambda f, s: f(s.m, s.d, s.ids("body")),
-    "move_mocap_to_frame": lambda f, s: _mocap_pose(f(s.m, s.d, s.mocaps(), s.m.nbody - 1, "body")),
+    "move_mocap_to_frame": lambda f, s: _mocap_pose(
+        f(s.m, s.d, s.mocap_bodies(), s.moving_body(), "body")
+    ),
     "get_joint_qpos": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1]),
     "get_joint_qvel": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1]),
     "get_joint_qacc": lambda f, s: f(s.m, s.d, s.ids("joint")[::-1]),
@@ -82,15 +97,15 @@ MODEL_CASES: dict[str, Case] = {
     "state_add": lambda f, s: f(s.m, s.states[0], s.states[1, s.m.nq - s.m.nv :]),
     "state_difference": lambda f, s: f(s.m, *s.states),
     "set_const": lambda f, s: _derived_fields(f(s.with_masses(s.sizes[0]))),
-    "edit_model": lambda f, s: _derived_fields(f(s.whole, dof_armature=s.sizes[0])),
-    "make_differentiable": lambda f, s: f(s.whole).geom_solimp,
+    "edit_model": lambda f, s: _derived_fields(f(s.engine_model, dof_armature=s.sizes[0])),
+    "make_differentiable": lambda f, s: f(s.engine_model).geom_solimp,
     "ground_height": lambda f, s: f(s.m, s.d, s.table[:, :3]),
-    "height_scan": lambda f, s: f(s.m, s.d, s.m.nbody - 1, "body", s.vec, s.knots, above=9.0),
-    "solve_ik": _reaches,
+    "height_scan": lambda f, s: f(s.m, s.d, s.moving_body(), "body", s.vec, s.knots, above=9.0),
+    "solve_ik": _solve_ik,
     "compute_projected_gravity": lambda f, s: f(s.m, s.qpos, s.ids("body")),
-    "compute_base_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.m.nbody - 1),
-    "compute_com_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.massive()),
-    "compute_angular_momentum": lambda f, s: f(s.m, s.qpos, s.qvel, s.massive()),
+    "compute_base_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.moving_body()),
+    "compute_com_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.bodies_with_mass()),
+    "compute_angular_momentum": lambda f, s: f(s.m, s.qpos, s.qvel, s.bodies_with_mass()),
     "compute_limit_distances": lambda f, s: f(s.m, s.qpos),
     "interpolate_qpos": lambda f, s: [
         f(s.m, s.vec, s.knots, s.qposes),

@@ -1,10 +1,12 @@
-"""`mjxutils check`: the JAX functions beside their NumPy twins, on one robot and this device."""
+"""`mjxutils check`: compares each JAX function with its NumPy reference implementation."""
 
+import collections
 import fnmatch
 import operator
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
+import chex
 import jax
 import numpy as np
 from mujoco import mjx
@@ -12,10 +14,13 @@ from mujoco import mjx
 import mjxutils
 from mjxutils.cli import report
 from mjxutils.cli.cases import CASES
+from mjxutils.cli.errors import measure_error
 from mjxutils.cli.robots import Robot
-from mjxutils.cli.samples import NeedsDataError, Sample, draw_inputs
+from mjxutils.cli.samples import Inputs, NeedsDataError, Sample, draw_inputs
 
 STATES = 8
+
+T = TypeVar("T")
 
 
 class Outcome(NamedTuple):
@@ -26,63 +31,72 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
-def _stack(trees: list[Any]) -> Any:
+def _stack(trees: Sequence[T]) -> T:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-def draw_batch(robot: Robot) -> tuple[list[dict[str, Any]], Any]:
-    """The twins' inputs, and the same as one batch for JAX."""
-    inputs = [draw_inputs(robot.mj_model, seed) for seed in range(STATES)]
-
-    def put_data(d: Any) -> mjx.Data | None:
-        return mjx.put_data(robot.mj_model, d, impl="jax") if robot.model else None
-
-    return inputs, jax.device_put(_stack([{**x, "data": put_data(x["data"])} for x in inputs]))
-
-
-def twin_results(robot: Robot, name: str, inputs: list[dict[str, Any]]) -> Any:
-    twin = operator.attrgetter(name)(mjxutils.reference)
-    return _stack([CASES[name](twin, Sample(robot.mj_model, **x)) for x in inputs])
+def draw_batch(robot: Robot) -> tuple[list[Sample], Inputs]:
+    """Random samples for the reference implementations, and the same as one batch for JAX."""
+    samples = []
+    rows = []
+    for seed in range(STATES):
+        inputs = draw_inputs(robot.mj_model, seed)
+        samples.append(Sample(robot.mj_model, **inputs))
+        data = mjx.put_data(robot.mj_model, inputs["data"], impl="jax") if robot.model else None
+        rows.append({**inputs, "data": data})
+    return samples, jax.device_put(_stack(rows))
 
 
-def batched(robot: Robot, name: str) -> Any:
-    function, model = operator.attrgetter(name)(mjxutils), robot.model or robot.mj_model
-    return jax.jit(jax.vmap(lambda x: CASES[name](function, Sample(model, **x))))
+def reference_results(name: str, samples: list[Sample]) -> chex.ArrayTree:
+    """Runs a reference implementation on each sample in turn."""
+    function = operator.attrgetter(name)(mjxutils.reference)
+    return _stack([CASES[name](function, sample) for sample in samples])
+
+
+def batched(robot: Robot, name: str) -> Callable[[Inputs], chex.ArrayTree]:
+    """A function's case, under `jit` and `vmap`."""
+    function = operator.attrgetter(name)(mjxutils)
+    model = robot.model or robot.mj_model
+    return jax.jit(jax.vmap(lambda inputs: CASES[name](function, Sample(model, **inputs))))
 
 
 def compare(robot: Robot, names: Iterable[str] = CASES) -> Iterator[Outcome]:
-    """Runs each function under `jit` and `vmap`, and its twin on each state in turn."""
-    inputs, batch = draw_batch(robot)
-
-    def compare_one(name: str) -> Outcome:
-        expected = twin_results(robot, name, inputs)
+    """Compares the named functions one by one, as the caller asks for their outcomes."""
+    samples, batch = draw_batch(robot)
+    for name in names:
+        expected = reference_results(name, samples)
         if not any(leaf.size for leaf in jax.tree.leaves(expected)):
-            return Outcome(name, None, "the model has nothing for it")
+            yield Outcome(name, None, "the model has nothing for it")
+            continue
         try:
             actual = batched(robot, name)(batch)
         except NeedsDataError:
-            return Outcome(name, None, "MJX refuses the model")
-        return Outcome(name, report.relative_error(actual, expected))
-
-    return map(compare_one, names)
+            yield Outcome(name, None, "MJX rejects the model")
+        else:
+            yield Outcome(name, measure_error(name, samples, actual, expected))
 
 
 def run(robot: Robot, pattern: str = "*") -> int:
-    """Prints each row as it is done, and returns the exit status."""
-    if not (names := fnmatch.filter(CASES, pattern)):
+    """Prints each function's row as it is done, and returns the exit status."""
+    names = fnmatch.filter(CASES, pattern)
+    if not names:
         raise ValueError(f"no function matches {pattern!r}")
-    tolerance, width = report.TOLERANCES[report.precision()], max(map(len, CASES))
+    tolerance = report.TOLERANCES[report.precision()]
+    width = max(map(len, CASES))
     device = report.environment()["device"]
     print(f"{STATES} random states, {report.precision()} on {device}, tolerance {tolerance:.0e}")
-    if robot.refusal:
-        print(report.one_line(robot.refusal))
+    if robot.rejection:
+        print(report.one_line(robot.rejection))
     print(f"\n{'function':{width}}    error")
 
-    counts = {"ok": 0, "FAILED": 0, "skipped": 0}
+    counts: collections.Counter[str] = collections.Counter()
     for name, error, reason in compare(robot, names):
-        verdict = "skipped" if error is None else "ok" if error <= tolerance else "FAILED"
+        if error is None:
+            verdict = "skipped"
+            print(f"{name:{width}}  {'':7}  {verdict}: {reason}", flush=True)
+        else:
+            verdict = "ok" if error <= tolerance else "FAILED"
+            print(f"{name:{width}}  {error:7.1e}  {verdict}", flush=True)
         counts[verdict] += 1
-        figure, why = ("", f": {reason}") if error is None else (f"{error:.1e}", "")
-        print(f"{name:{width}}  {figure:>7}  {verdict}{why}", flush=True)
     print(f"\n{counts['ok']} passed, {counts['FAILED']} failed, {counts['skipped']} skipped")
     return 1 if counts["FAILED"] else 0

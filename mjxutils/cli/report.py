@@ -1,4 +1,4 @@
-"""What the commands print: errors between results, tables, progress and the machine."""
+"""What the commands print: errors between results, tables, progress and the hardware."""
 
 import importlib.metadata
 import os

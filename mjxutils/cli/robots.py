@@ -9,35 +9,43 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils import reference
+from mjxutils._src.model.tree import dof_mask
+from mjxutils.types import Model
 
 HUMANOID = pathlib.Path(mjx.__file__).parent / "test_data" / "humanoid" / "humanoid.xml"
 """A robot that every installation has."""
 
 
 class Robot(NamedTuple):
-    """A model for each engine. Where MJX will not have it, `model` is None for a `refusal`."""
+    """A model for each engine. If MJX rejects it, `model` is None and `rejection` says why."""
 
     mj_model: mujoco.MjModel
     model: mjx.Model | None
-    refusal: str = ""
+    rejection: str = ""
 
 
 def put_robot(mj_model: mujoco.MjModel) -> Robot:
-    """Hands a model to MJX, less the collisions and flags for which it most often refuses one."""
+    """Hands a model to MJX, without the collisions and flags for which it often rejects one."""
     mj_model = copy.copy(mj_model)
     for field in ("geom_contype", "geom_conaffinity", "body_contype", "body_conaffinity"):
         getattr(mj_model, field)[:] = 0
     mj_model.opt.enableflags = 0
     mj_model.actuator_armature[:] = 0  # which mjx.Model would lose
-    # C would treat offsets below a micrometre as zero, and so disagree with exact results.
+    # C would treat offsets below a micrometer as zero, and so disagree with exact results.
     for field in ("body_sameframe", "geom_sameframe", "site_sameframe"):
         getattr(mj_model, field)[:] = int(mujoco.mjtSameFrame.mjSAMEFRAME_NONE)
     try:
         model = mjx.put_model(mj_model, impl="jax")
         mjx.make_data(mj_model, impl="jax")
     except NotImplementedError as error:
-        return Robot(mj_model, None, f"MJX refuses this model: {error}")
+        return Robot(mj_model, None, f"MJX rejects this model: {error}")
     return Robot(mj_model, model)
+
+
+def deepest_body(m: Model) -> int:
+    """The last of the bodies that the most degrees of freedom move."""
+    depth = dof_mask(m).sum(axis=1)
+    return int(np.flatnonzero(depth == depth.max())[-1])
 
 
 def draw_states(m: mujoco.MjModel, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,73 @@
+"""How far a result is from the right one, in measures that do not hide small entries."""
+
+from collections.abc import Callable
+
+import chex
+import mujoco
+import numpy as np
+
+from mjxutils import reference
+from mjxutils.cli.cases import IK_TOLERANCE
+from mjxutils.cli.report import diagonal_error, relative_error
+from mjxutils.cli.samples import Sample
+from mjxutils.types import IKResult
+
+
+def measure_error(
+    name: str, samples: list[Sample], actual: chex.ArrayTree, expected: chex.ArrayTree
+) -> float:
+    """The worst error of a function's results. It is infinite for a NaN or a wrong shape."""
+    if name in _MEASURES:
+        return _MEASURES[name](samples, actual, expected)
+    return relative_error(actual, expected)
+
+
+def _inertia_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
+    """Holds each entry to the tolerance of the largest, and also to that of its own diagonal.
+
+    In float32 the second bound is ten times wider. A light link's inertia is a small difference
+    between moments about the robot's root, and on Cassie's thin rods its error is 3e-4.
+    """
+    width = 10 if actual.dtype == np.float32 else 1
+    return max(relative_error(actual, expected), diagonal_error(actual, expected) / width)
+
+
+def _joint_force_error(samples: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
+    """Divides each force by the root of its joint's inertia, so that a finger counts too."""
+    if actual.shape != expected.shape:
+        return np.inf
+    matrices = [reference.compute_mass_matrix(s.m, s.qpos, **s.mocap) for s in samples]
+    scale = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2))
+    return relative_error(np.asarray(actual) / scale, expected / scale)
+
+
+def _ik_error(samples: list[Sample], actual: IKResult, _: IKResult) -> float:
+    """Judges solutions by the C engine's forward kinematics, since two solvers' can differ.
+
+    Each target is reachable, so it must be reached. The reported errors must be the true ones.
+    """
+    if not np.all(actual.success):
+        return np.inf
+    solutions = np.asarray(actual.qpos, float)
+    misses = np.array([_miss(s, qpos) for s, qpos in zip(samples, solutions, strict=True)])
+    reported = np.stack(actual.error, axis=-1)
+    return max(relative_error(reported, misses), float((misses - IK_TOLERANCE).max()))
+
+
+def _miss(sample: Sample, qpos: np.ndarray) -> tuple[float, float]:
+    """The distance and the angle between the moving body and its target."""
+    body = sample.moving_body()
+    pos, quat = reference.compute_frame_pose(sample.m, qpos, body, "body", **sample.mocap)
+    rotation = np.zeros(3)
+    mujoco.mju_subQuat(rotation, sample.target.quat, quat)
+    return float(np.linalg.norm(sample.target.pos - pos)), float(np.linalg.norm(rotation))
+
+
+_MEASURES: dict[str, Callable[..., float]] = {
+    "compute_mass_matrix": _inertia_error,
+    "compute_operational_space_inertia": _inertia_error,
+    "compute_bias_forces": _joint_force_error,
+    "compute_gravity_torques": _joint_force_error,
+    "compute_inverse_dynamics": _joint_force_error,
+    "solve_ik": _ik_error,
+}
