@@ -35,7 +35,9 @@ def on_config(config):
     """Renders `math` blocks as MathML, which browsers display without a script or a CDN."""
 
     def render(source, *_, **__):
-        return f'<div class="formula">{latex_to_mathml(source, display="block")}</div>'
+        # The converter leaves the backslash of an escaped underscore in text.
+        mathml = latex_to_mathml(source, display="block").replace("\\_", "_")
+        return f'<div class="formula">{mathml}</div>'
 
     fence = {"name": "math", "class": "formula", "format": render}
     config.mdx_configs.setdefault("pymdownx.superfences", {})["custom_fences"] = [fence]
