@@ -1,4 +1,22 @@
-"""The MuJoCo utilities that MJX lacks, as pure JAX functions."""
+"""The MuJoCo utilities that MJX lacks, as pure JAX functions.
+
+Import it with `import mjxutils as mxu`. The `get_*` functions read a model or its `Data`, and the
+`compute_*` functions work from `qpos`, `qvel` and `qacc` alone. None of them is compiled for you:
+apply `jax.jit`, and `jax.vmap` for a batch of environments.
+
+The top level has kinematics, dynamics, inverse kinematics, simulation, model editing, locomotion,
+splines and finite differences. The rest is in namespaces:
+
+- `rotations`: quaternions, rotation matrices and Euler angles.
+- `linalg`: blocks, band matrices, 3 by 3 matrices, and fitting rotations to data.
+- `geometry`: line segments, support polygons and the frame of a robot's feet.
+- `norms`: the cost norms of MuJoCo MPC.
+- `colors`: color conversions and adjustments.
+- `motors`: servos, DC motors and command delays.
+- `mjcf`: tools for `MjSpec` and model files.
+- `reference`: reference implementations of the JAX functions, in NumPy.
+- `types`: the types of arguments and results.
+"""
 
 import contextlib as _contextlib
 import io as _io

@@ -1,7 +1,8 @@
-"""Colours, with every channel from 0 to 1.
+"""Color conversions and adjustments. Every channel runs from 0 to 1.
 
-A tuple or list of channels gives a named tuple, of Python floats if it held numbers. An array,
-traced or not, has its channels on the last axis, and gives an array.
+A color is a tuple or list of channels, or an array with its channels on the last axis. A tuple or
+list gives a named tuple, which holds Python floats if the channels were numbers. An array, which
+may be traced, gives an array.
 """
 
 from mjxutils._src.math.colors import (

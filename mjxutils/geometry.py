@@ -1,4 +1,7 @@
-"""Segments, support polygons and stance frames. Shapes are fixed; a mask says which feet count."""
+"""Line segments, convex hulls, support polygons and the frame of a robot's feet.
+
+Shapes are fixed, so that everything works under `jit`. A mask says which points or feet to use.
+"""
 
 from mjxutils._src.locomotion.foot_frame import foot_frame
 from mjxutils._src.math.polygons import hull_2d, nearest_in_hull, project_to_segment, support_margin

@@ -1,4 +1,4 @@
-"""Blocks, band matrices, small matrices, and the rotations that fit data best."""
+"""Matrix blocks, band matrices, 3 by 3 matrices, and fitting rotations to data."""
 
 from mjxutils._src.math.band_matrices import (
     add_block,

@@ -1,6 +1,6 @@
-"""The cost norms of MuJoCo MPC, with value, gradient and Hessian.
+"""The cost norms of MuJoCo MPC (Howell et al., 2022), with their gradients and Hessians.
 
-With `r` the length of `x`, and sums over its entries:
+In the formulas, `r` is the length of the vector `x`, and sums run over its entries:
 
     NULL              x[0]
     QUADRATIC         r² / 2

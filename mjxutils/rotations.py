@@ -1,7 +1,8 @@
-"""Rotations, with derivatives that are right at the identity and near a half turn.
+"""Quaternions, rotation matrices and Euler angles.
 
-Quaternions are `wxyz` and angles are in radians. Leading axes broadcast. Every function but
-`quat_mul` and `quat_inv` normalises the quaternions that it is given.
+Quaternions are in MuJoCo's order, `wxyz`, and angles are in radians. Leading axes broadcast. Every
+function but `quat_mul` and `quat_inv` normalizes the quaternions that it is given. Derivatives are
+right at the identity and near a half turn.
 """
 
 from mjxutils._src.math.euler_angles import euler_to_mat, euler_to_quat, mat_to_euler, quat_to_euler

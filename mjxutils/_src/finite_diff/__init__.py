@@ -1,1 +1,1 @@
-"""Finite differences, and checking a derivative against them."""
+"""Finite differences, and checks of automatic derivatives against them."""

@@ -1,97 +1,171 @@
-"""Reads a derivative off a ladder of steps, in NumPy, and judges another value by it.
+"""Estimates derivatives from finite differences at many step sizes, and judges autodiff by them.
 
-One step cannot tell a wrong derivative from a poor difference. Small steps drown in rounding and
-large ones bend, but between them the slopes form a plateau. Its level is the derivative, and its
-unevenness is how well that is known.
+One step size cannot tell a wrong derivative from a poor difference. Rounding error dominates at
+small steps and truncation error at large ones. Between them, the difference quotients form a
+plateau. Its level is the derivative, and its spread is the uncertainty.
+
+Everything here is NumPy, in float64.
 """
 
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-Verdict = Literal["ok", "noise", "kink", "wrong"]
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # from best to worst
+Verdict: TypeAlias = Literal["ok", "noise", "kink", "wrong"]
 
-_PLATEAU = 4  # steps
-_BEYOND_DOUBT = 10  # times the uncertainty
-_EVEN = 0.01  # of a plateau's level
+# From best to worst.
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+# A window is this many consecutive step sizes. Each window gives one estimate.
+_WINDOW = 4
+# A window is a plateau if its spread is below this fraction of its derivative.
+_PLATEAU_SPREAD = 0.01
+# A disagreement is significant if it is this many times the uncertainty.
+_SIGNIFICANT = 10
 
 
-class Slopes(NamedTuple):
-    """What differences say of each entry of a Jacobian."""
+class Estimate(NamedTuple):
+    """What finite differences say about a Jacobian. Every field is `(inputs, outputs)`.
 
-    level: np.ndarray
+    Attributes:
+        derivative: The central difference.
+        uncertainty: How far `derivative` may be from the truth.
+        left: The derivative from below.
+        right: The derivative from above.
+        has_jump: Whether the function is discontinuous, or undefined on one side.
+        is_quantized: Whether the function is constant at the chosen steps but not at others, as a
+            coarsely rounded function is.
+    """
+
+    derivative: np.ndarray
     uncertainty: np.ndarray
     left: np.ndarray
     right: np.ndarray
-    jumps: np.ndarray  # or is undefined on one side
-    unnoticed: np.ndarray  # flat only at small steps, as a coarsely rounded function is
+    has_jump: np.ndarray
+    is_quantized: np.ndarray
 
 
-def _runs(array: np.ndarray, length: int = _PLATEAU) -> np.ndarray:
+@np.errstate(all="ignore")
+def estimate_derivatives(
+    below: np.ndarray, value: np.ndarray, above: np.ndarray, steps: np.ndarray, eps: float
+) -> Estimate:
+    """Estimates each entry of a Jacobian from the window of step sizes that suits it best.
+
+    Args:
+        below: `f(x - steps)`, `(sizes, inputs, outputs)`.
+        value: `f(x)`, `(outputs,)`.
+        above: `f(x + steps)`, `(sizes, inputs, outputs)`.
+        steps: `(sizes, inputs, 1)`, increasing along the first axis.
+        eps: The machine epsilon of `f`.
+    """
+    # One estimate for each window, along the first axis. It is that of the window's second step.
+    lefts = _extrapolated_quotients(value - below, steps)
+    rights = _extrapolated_quotients(above - value, steps)
+    left = lefts[..., 1]
+    right = rights[..., 1]
+    rounding = eps * np.maximum(np.abs(below), np.abs(above))
+    spread = np.maximum(np.ptp(lefts, axis=-1), np.ptp(rights, axis=-1))
+    uncertainty = spread + _windows(rounding / steps)[..., 1]
+    uncertainty = np.nan_to_num(uncertainty, nan=np.inf, posinf=np.inf)
+    central = _windows((above - below) / (2 * steps))[..., 1]
+    # Where the second derivative jumps, a central difference is off and the one-sided ones are not.
+    lowest = np.fmin(left, right) - uncertainty
+    highest = np.fmax(left, right) + uncertainty
+    derivative = np.clip(central, lowest, highest)
+
+    # The plateau at the largest steps overrules any window that it contradicts. Such a window is an
+    # artifact of coarse rounding inside the function, or of a guard around zero.
+    unevenness = np.maximum(uncertainty, np.abs(left - right))
+    is_plateau = unevenness < _PLATEAU_SPREAD * np.abs(derivative)
+    has_plateau = is_plateau.any(axis=0)
+    last_plateau = len(derivative) - 1 - np.argmax(is_plateau[::-1], axis=0)
+    margin = uncertainty + _SIGNIFICANT * _pick(unevenness, last_plateau)
+    is_overruled = has_plateau & (np.abs(derivative - _pick(derivative, last_plateau)) > margin)
+    best = np.argmin(np.where(is_overruled, np.inf, uncertainty), axis=0)
+
+    # A jump that is too small to disturb a plateau is put down to rounding.
+    is_discontinuous = _is_discontinuous(above - below, rounding) & ~has_plateau
+    is_undefined = np.isinf(uncertainty).all(axis=0)
+    changes = (below != value) | (above != value)
+    changes_in_best = _pick(_windows(changes).any(axis=-1), best)
+    return Estimate(
+        derivative=_pick(derivative, best),
+        uncertainty=_pick(uncertainty, best),
+        left=_pick(left, best),
+        right=_pick(right, best),
+        has_jump=is_discontinuous | is_undefined,
+        is_quantized=changes.any(axis=0) & ~changes_in_best,
+    )
+
+
+def _windows(array: np.ndarray, length: int = _WINDOW) -> np.ndarray:
+    """Returns sliding windows over the first axis, with each one's entries on a new last axis."""
     return sliding_window_view(array, length, axis=0)
 
 
-@np.errstate(all="ignore")
-def read_slopes(
-    below: np.ndarray, value: np.ndarray, above: np.ndarray, steps: np.ndarray, eps: float
-) -> Slopes:
-    """From values at `x - steps`, `x` and `x + steps`, where steps grow along the first axis."""
+def _pick(by_window: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """Returns, for each entry of the Jacobian, its value in the window that `window` gives."""
+    return np.take_along_axis(by_window, window[None], axis=0)[0]
 
-    def without_curvature(rise: np.ndarray) -> np.ndarray:
-        slope = rise / steps
-        return _runs(
-            slope[:-1] - np.diff(slope, axis=0) * steps[:-1] / np.diff(steps, axis=0), _PLATEAU - 1
-        )
 
-    lefts, rights = without_curvature(value - below), without_curvature(above - value)
-    rounding = eps * np.maximum(np.abs(below), np.abs(above))
-    uncertainty = np.maximum(np.ptp(lefts, axis=-1), np.ptp(rights, axis=-1))
-    uncertainty = np.nan_to_num(
-        uncertainty + _runs(rounding / steps)[..., 1], nan=np.inf, posinf=np.inf
-    )
-    level, left, right = _runs((above - below) / (2 * steps))[..., 1], lefts[..., 1], rights[..., 1]
-    # Where the curvature jumps, a central difference is off and the two sides are not.
-    level = np.clip(level, np.fmin(left, right) - uncertainty, np.fmax(left, right) + uncertainty)
+def _extrapolated_quotients(change: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Returns windows of one-sided difference quotients, without their first-order error.
 
-    def at(runs: np.ndarray, array: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(array, runs[None], axis=0)[0]
+    This is Richardson extrapolation: the line through the quotients at two neighboring step sizes
+    is followed to a step of zero.
+    """
+    quotient = change / steps
+    error = np.diff(quotient, axis=0) * steps[:-1] / np.diff(steps, axis=0)
+    return _windows(quotient[:-1] - error, _WINDOW - 1)
 
-    # A plateau at larger steps overrules one that it contradicts. That one is an artefact: of
-    # coarse rounding inside the function, or of a guard around zero.
-    is_even = np.maximum(uncertainty, np.abs(left - right)) < _EVEN * np.abs(level)
-    last = len(level) - 1 - np.argmax(is_even[::-1], axis=0)
-    margin = uncertainty + _BEYOND_DOUBT * at(last, np.maximum(uncertainty, np.abs(left - right)))
-    overruled = is_even.any(axis=0) & (np.abs(level - at(last, level)) > margin)
-    best = np.argmin(np.where(overruled, np.inf, uncertainty), axis=0)
 
-    gaps, moved = above - below, (below != value) | (above != value)
-    drift = np.ptp(gaps[:_PLATEAU], axis=0)
-    stays_open = np.abs(gaps[0]) > _BEYOND_DOUBT * (drift + _BEYOND_DOUBT * rounding[0])
-    # Rounding jumps too: in one stair of many, or by too little to disturb a plateau.
-    is_stair = (drift == 0) & (gaps[-1] / gaps[0] >= 2)
-    jumps = (stays_open & ~is_stair & ~is_even.any(axis=0)) | np.isinf(uncertainty).all(axis=0)
-    unnoticed = moved.any(axis=0) & ~at(best, _runs(moved).any(axis=-1))
-    return Slopes(
-        at(best, level), at(best, uncertainty), at(best, left), at(best, right), jumps, unnoticed
-    )
+def _is_discontinuous(gaps: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+    """Returns whether the gaps `f(x + h) - f(x - h)` fail to close as `h` shrinks."""
+    drift = np.ptp(gaps[:_WINDOW], axis=0)
+    stays_open = np.abs(gaps[0]) > _SIGNIFICANT * (drift + _SIGNIFICANT * rounding[0])
+    # A rounded function jumps too, but as a staircase: a large step crosses several of its stairs.
+    is_staircase = (drift == 0) & (gaps[-1] / gaps[0] >= 2)
+    return stays_open & ~is_staircase
 
 
 @np.errstate(all="ignore")
-def judge(modes: np.ndarray, slopes: Slopes, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """For Jacobians stacked by mode, each entry's index in `VERDICTS` and its error."""
-    is_sure = np.isfinite(slopes.level) & ~slopes.jumps
-    output_scale = np.abs(slopes.level).max(axis=0, initial=1, where=is_sure)
-    scale = output_scale.max()
-    error = np.nan_to_num(np.abs(modes - slopes.level).max(axis=0), nan=np.inf)
-    low, high = np.minimum(slopes.left, slopes.right), np.maximum(slopes.left, slopes.right)
+def judge(
+    jacobians: np.ndarray, estimate: Estimate, tolerance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Compares the Jacobians from autodiff with each other and with finite differences.
 
-    # Each entry is held to its own size, down to a floor for the rounding in its output.
-    allowed = np.maximum(tolerance * np.abs(slopes.level), tolerance**1.5 * output_scale)
-    allowed = np.maximum(allowed, _BEYOND_DOUBT * slopes.uncertainty)
-    kink = slopes.jumps | (high - low > allowed)
-    outside = np.maximum(low - modes, modes - high).max(axis=0) > allowed
-    at_odds = ~(np.ptp(modes, axis=0) <= tolerance * scale)
-    wrong = (outside & ~slopes.jumps & ~slopes.unnoticed) | (at_odds & ~kink)
-    return np.select([wrong, kink, error > tolerance * scale], [3, 2, 1], 0), error
+    Args:
+        jacobians: `(modes, inputs, outputs)`, from forward mode, reverse mode or both.
+        estimate: The finite differences.
+        tolerance: The relative error that is allowed.
+
+    Returns:
+        Each entry's verdict as an index into `VERDICTS`, and its error. Both are
+        `(inputs, outputs)`.
+    """
+    size = np.abs(estimate.derivative)
+    is_reliable = np.isfinite(size) & ~estimate.has_jump
+    output_scale = size.max(axis=0, initial=1, where=is_reliable)
+    overall_tolerance = tolerance * output_scale.max()
+    error = np.nan_to_num(np.abs(jacobians - estimate.derivative).max(axis=0), nan=np.inf)
+
+    # Each entry is judged relative to its own size, down to a floor for the rounding in its output.
+    allowed = np.maximum(tolerance * size, tolerance**1.5 * output_scale)
+    allowed = np.maximum(allowed, _SIGNIFICANT * estimate.uncertainty)
+    low = np.minimum(estimate.left, estimate.right)
+    high = np.maximum(estimate.left, estimate.right)
+    is_kink = estimate.has_jump | (high - low > allowed)
+
+    is_outside = np.maximum(low - jacobians, jacobians - high).max(axis=0) > allowed
+    contradicts_differences = is_outside & ~estimate.has_jump & ~estimate.is_quantized
+    # Written as a negation so that a NaN counts as a disagreement.
+    modes_disagree = ~(np.ptp(jacobians, axis=0) <= overall_tolerance)
+    is_wrong = contradicts_differences | (modes_disagree & ~is_kink)
+
+    verdicts = np.select(
+        [is_wrong, is_kink, error > overall_tolerance],
+        [VERDICTS.index("wrong"), VERDICTS.index("kink"), VERDICTS.index("noise")],
+        default=VERDICTS.index("ok"),
+    )
+    return verdicts, error

@@ -1,1 +1,1 @@
-"""Mathematics on plain arrays. Nothing here knows of a model."""
+"""Mathematics that needs no model: rotations, linear algebra, polygons, splines, norms, colors."""

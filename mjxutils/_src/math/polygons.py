@@ -1,79 +1,143 @@
-"""Segments and convex polygons, with fixed shapes. Tolerances are angles, so any scale works."""
+"""Line segments, 2D convex hulls and support polygons, in arrays of fixed shape.
+
+The tolerances are angles, so the points may have any scale.
+"""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.math.arrays import as_floats, direction_and_length, with_trailing_shape
+from mjxutils._src.math.arrays import (
+    as_floats,
+    direction_and_length,
+    to_rank,
+    with_trailing_shape,
+)
 from mjxutils._src.validation import check_points, check_shape
 from mjxutils.types import Hull, Values
 
-# A corner that turns by less than this many epsilons, in radians, is straight.
-_STRAIGHT = 16
+# A point is no vertex if the boundary turns there by less than this many machine epsilons, in
+# radians.
+_MIN_TURN_IN_EPSILONS = 16
 
 
 def project_to_segment(x: Values, p0: Values, p1: Values) -> jax.Array:
-    """The point nearest to `x` on a segment, in any dimension. Leading axes broadcast.
+    """Returns the point of a line segment that is nearest to `x`, in any dimension.
 
-    >>> mxu.geometry.project_to_segment([3, 1, 1], [0, 0, 0], [2, 0, 0]).tolist()
-    [2.0, 0.0, 0.0]
+    Args:
+        x: The point, `(..., n)`. The leading axes of all three arguments broadcast.
+        p0: The segment's start, `(..., n)`.
+        p1: The segment's end, `(..., n)`. It may equal the start.
+
+    Returns:
+        The nearest point, `(..., n)`.
+
+    Example:
+        >>> mxu.geometry.project_to_segment([3, 1, 1], [0, 0, 0], [2, 0, 0]).tolist()
+        [2.0, 0.0, 0.0]
     """
     point, start, end = as_floats(x, p0, p1)
-    if not point.ndim:
+    if point.ndim == 0:
         raise ValueError("x has shape (), expected (..., n)")
     start = with_trailing_shape("p0", start, point.shape[-1])
     end = with_trailing_shape("p1", end, point.shape[-1])
+    rank = max(point.ndim, start.ndim, end.ndim)
+    point = to_rank(point, rank)
+    start = to_rank(start, rank)
+    end = to_rank(end, rank)
+
     direction, length = direction_and_length(end - start)
     along = _dot(point - start, direction)[..., None]
-    between = start + along * direction
-    return jnp.where(along <= 0, start, jnp.where(along >= length[..., None], end, between))
+    on_line = start + along * direction
+    return jnp.where(along <= 0, start, jnp.where(along >= length[..., None], end, on_line))
 
 
 def hull_2d(points: Values, *, mask: Values | None = None) -> Hull[jax.Array]:
-    """The corners of the convex hull of `points`, `(n, 2)`, or of those where `mask` holds.
+    """Returns the vertices of the convex hull of points in a plane.
 
-    They run anticlockwise from the largest x, and of those the largest y; just two points keep
-    their order. Points on an edge are left out, and of equal points the first stands for all.
-    `points[hull.indices]` is the polygon, padded with its first corner. The work grows as `n²`.
+    Points on an edge are not vertices, and of equal points only the first is one. All pairs of
+    points are compared, so the work grows as `n²`. That suits feet, and not point clouds.
 
-    >>> hull = mxu.geometry.hull_2d([[0, 0], [1, 0], [0.5, 0], [0, 1]])
-    >>> hull.indices.tolist(), int(hull.count)
-    ([1, 3, 0, 1], 3)
+    Args:
+        points: The points, `(n, 2)`.
+        mask: Which points to use, `(n,)`. By default, all.
+
+    Returns:
+        `(indices, count)`. `points[indices]` is the polygon, padded to `n` rows with its first
+        vertex. It runs counterclockwise from the point with the largest x, or if several have it,
+        the one with the largest y. If there are only two points, they keep their order.
+
+    Example:
+        >>> hull = mxu.geometry.hull_2d([[0, 0], [1, 0], [0.5, 0], [0, 1]])
+        >>> hull.indices.tolist(), int(hull.count)
+        ([1, 3, 0, 1], 3)
     """
-    return _hull(*read_points("points", points, 2, mask))
+    points, active = read_points("points", points, 2, mask)
+    return _convex_hull(points, active)
 
 
 def nearest_in_hull(point: Values, points: Values, *, mask: Values | None = None) -> jax.Array:
-    """The point of the convex hull nearest to `point`, `(..., 2)`; with no points, `point`."""
-    return _approach(point, points, mask).nearest
+    """Projects a point onto the convex hull of points in a plane, such as a support polygon.
+
+    Args:
+        point: The point to project, `(..., 2)`.
+        points: The points that span the hull, `(n, 2)`.
+        mask: Which of `points` to use, `(n,)`. By default, all.
+
+    Returns:
+        The nearest point of the hull, `(..., 2)`. It is `point` itself if that is inside, or if the
+        hull is empty.
+
+    Example:
+        >>> feet = [[0, 0], [2, 0], [2, 2], [0, 2]]
+        >>> mxu.geometry.nearest_in_hull([[0.5, 1], [3, 1]], feet).tolist()
+        [[0.5, 1.0], [2.0, 1.0]]
+    """
+    return _project_to_hull(point, points, mask).nearest
 
 
 def support_margin(
     point: Values, points: Values, *, mask: Values | None = None, if_empty: Values = -jnp.inf
 ) -> jax.Array:
-    """The distance from `point`, `(..., 2)`, to the edge of the convex hull: positive inside.
+    """Returns the signed distance from a point to the boundary of a convex hull, positive inside.
 
-    One or two points have no inside. With none, the result is `if_empty`.
+    For the center of mass and the feet that touch the ground, it is the static stability margin.
+    The hull of one or two points has no inside, so its margin is at most zero.
 
-    >>> feet = [[0, 0], [2, 0], [2, 2], [0, 2]]
-    >>> mxu.geometry.support_margin([[0.5, 1], [3, 1]], feet).tolist()
-    [0.5, -1.0]
+    Args:
+        point: The point, `(..., 2)`.
+        points: The points that span the hull, `(n, 2)`.
+        mask: Which of `points` to use, `(n,)`. By default, all.
+        if_empty: The result if there are no points to use.
+
+    Returns:
+        The margin, `(...)`, in the unit of the points. It is NaN if a point in use is.
+
+    Example:
+        >>> feet = [[0, 0], [2, 0], [2, 2], [0, 2]]
+        >>> mxu.geometry.support_margin([[0.5, 1], [3, 1]], feet).tolist()
+        [0.5, -1.0]
     """
-    found = _approach(point, points, mask)
-    return jnp.where(found.is_empty, jnp.asarray(if_empty, found.margin.dtype), found.margin)
+    _, margin, is_empty = _project_to_hull(point, points, mask)
+    return jnp.where(is_empty, jnp.asarray(if_empty, margin.dtype), margin)
 
 
 def read_points(
     name: str, points: Values, width: int, mask: Values | None
 ) -> tuple[jax.Array, jax.Array]:
-    """At least one row, with zeros where masked, so that no NaN leaks from there; and the mask."""
+    """Checks points `(n, width)` and their mask `(n,)`, and returns both as arrays.
+
+    Points that are masked out become zero, so that no NaN leaks from them. If there are no points,
+    the result has one that is masked out.
+    """
     (array,) = as_floats(points)
-    array = array if array.size else array.reshape(0, width)
+    if array.size == 0:
+        array = array.reshape(0, width)
     check_points(name, array.shape, width)
     active = jnp.ones(len(array), bool) if mask is None else jnp.asarray(mask, bool)
     check_shape("mask", active.shape, (len(array),))
-    if not len(array):
+    if len(array) == 0:
         return jnp.zeros((1, width), array.dtype), jnp.zeros(1, bool)
     return jnp.where(active[:, None], array, 0), active
 
@@ -82,74 +146,97 @@ def _dot(a: jax.Array, b: jax.Array) -> jax.Array:
     return jnp.sum(a * b, axis=-1)
 
 
-def _hull(points: jax.Array, active: jax.Array) -> Hull[jax.Array]:
-    """Decides each point by itself, so that no rounding can list one twice.
+def _count(mask: jax.Array) -> jax.Array:
+    """Returns the number of true entries along the last axis."""
+    return jnp.sum(mask, axis=-1, dtype=jnp.int32)
 
-    In order of x and then y, a point is a corner of the lower side if every line that arrives at it
-    is less steep than every line that leaves it, and of the upper side if the opposite holds.
+
+def _convex_hull(points: jax.Array, active: jax.Array) -> Hull[jax.Array]:
+    """Finds the lower and upper chains of the hull, without sorting or a loop.
+
+    Order the points by x and then by y. A point is a vertex of the lower chain if every line that
+    arrives from an earlier point has a smaller angle than every line that leaves for a later one.
+    For the upper chain, the opposite holds. Each point is tested by itself, so rounding cannot list
+    one twice.
     """
     x, y = jax.lax.stop_gradient(points).T
     index = jnp.arange(len(x), dtype=jnp.int32)
-    dx, dy = x - x[:, None], y - y[:, None]  # from a row's point to a column's
-    is_later = active & ((dx > 0) | ((dx == 0) & (dy > 0)))
-    is_earlier = active & ((dx < 0) | ((dx == 0) & (dy < 0)))
-    is_copy = jnp.any(active & (dx == 0) & (dy == 0) & (index < index[:, None]), axis=1)
 
-    # It rises with the line's angle, from -1 to 1.
-    steepness = jnp.where(is_later, dy, -dy) / jnp.where(
-        is_later | is_earlier, abs(dx) + abs(dy), 1
-    )
+    # In these `(n, n)` arrays, entry [i, j] describes the point j as seen from the point i.
+    dx = x[None, :] - x[:, None]
+    dy = y[None, :] - y[:, None]
+    is_later = active[None, :] & ((dx > 0) | ((dx == 0) & (dy > 0)))
+    is_earlier = active[None, :] & ((dx < 0) | ((dx == 0) & (dy < 0)))
+    is_equal = active[None, :] & (dx == 0) & (dy == 0)
+    # A pseudo-angle, which rises from -1 to 1 with the angle of the line through the two points.
+    manhattan_distance = jnp.where(is_later | is_earlier, abs(dx) + abs(dy), 1)
+    angle = jnp.where(is_later, dy, -dy) / manhattan_distance
 
-    def is_corner(steepness: jax.Array) -> jax.Array:
-        arriving = jnp.max(steepness, axis=1, where=is_earlier, initial=-jnp.inf)
-        leaving = jnp.min(steepness, axis=1, where=is_later, initial=jnp.inf)
-        return active & ~is_copy & (leaving - arriving > _STRAIGHT * jnp.finfo(x.dtype).eps)
+    is_duplicate = jnp.any(is_equal & (index[None, :] < index[:, None]), axis=1)
+    min_turn = _MIN_TURN_IN_EPSILONS * jnp.finfo(x.dtype).eps
 
-    # The two extreme points are on both sides, and count with the upper one.
-    upper = is_corner(-steepness)
-    lower = is_corner(steepness) & ~upper
-    count = jnp.sum(upper | lower, dtype=jnp.int32)
-    rank = jnp.where(upper, jnp.sum(upper & is_later, 1), jnp.sum(upper | (lower & is_earlier), 1))
-    rank = jnp.where(active.sum() == 2, jnp.cumsum(active) - 1, rank)
-    wanted = jnp.where(index < count, index, 0)[:, None]
-    indices = jnp.max(jnp.where((upper | lower) & (rank == wanted), index, 0), axis=1)
+    def turns_left(angle: jax.Array) -> jax.Array:
+        arriving = jnp.max(angle, axis=1, where=is_earlier, initial=-jnp.inf)
+        leaving = jnp.min(angle, axis=1, where=is_later, initial=jnp.inf)
+        return active & ~is_duplicate & (leaving - arriving > min_turn)
+
+    # The first and last points are on both chains, and are counted with the upper one.
+    on_upper = turns_left(-angle)
+    on_lower = turns_left(angle) & ~on_upper
+    is_vertex = on_upper | on_lower
+    count = _count(is_vertex)
+
+    # A vertex's position counts those before it: back along the upper chain, then along the lower.
+    upper_position = _count(on_upper[None, :] & is_later)
+    lower_position = _count(on_upper[None, :] | (on_lower[None, :] & is_earlier))
+    position = jnp.where(on_upper, upper_position, lower_position)
+    given_position = jnp.cumsum(active, dtype=jnp.int32) - 1
+    position = jnp.where(_count(active) == 2, given_position, position)
+
+    wanted_position = jnp.where(index < count, index, 0)
+    is_wanted = is_vertex[None, :] & (position[None, :] == wanted_position[:, None])
+    indices = jnp.max(jnp.where(is_wanted, index[None, :], 0), axis=1)
     return Hull(indices, count)
 
 
-class _Approach(NamedTuple):
+class _Projection(NamedTuple):
+    """The nearest point of a hull, the signed distance to its boundary, and if it has no points."""
+
     nearest: jax.Array
     margin: jax.Array
     is_empty: jax.Array
 
 
-def _approach(point: Values, points: Values, mask: Values | None) -> _Approach:
+def _project_to_hull(point: Values, points: Values, mask: Values | None) -> _Projection:
     point, points = as_floats(point, points)
     point = with_trailing_shape("point", point, 2)
     points, active = read_points("points", points, 2, mask)
-    hull = _hull(points, active)
-    corners = points[hull.indices]
-    offsets = point[..., None, :] - corners
+    hull = _convex_hull(points, active)
+    vertices = points[hull.indices]
+    offsets = point[..., None, :] - to_rank(vertices, point.ndim + 1)
 
-    # Unless a corner is nearest, the margin is the least distance to an edge's line, inside and
-    # outside alike. That has the right slope on the edge, which the length of an offset has not.
-    along, length = direction_and_length(jnp.roll(corners, -1, axis=0) - corners)
-    inward = jnp.stack([-along[:, 1], along[:, 0]], axis=-1)
-    depths = _dot(offsets, inward)
-    edge = jnp.argmin(jnp.where(length > 0, depths, jnp.inf), axis=-1)
+    # Unless a vertex is nearest, the margin is the least signed distance to an edge's line, inside
+    # and outside alike. Its derivative is right on the edge, where that of a length is not.
+    tangents, edge_lengths = direction_and_length(jnp.roll(vertices, -1, axis=0) - vertices)
+    inward_normals = jnp.stack([-tangents[:, 1], tangents[:, 0]], axis=-1)
+    depths = _dot(offsets, to_rank(inward_normals, offsets.ndim))
+    edge = jnp.argmin(jnp.where(edge_lengths > 0, depths, jnp.inf), axis=-1)
     depth = jnp.take_along_axis(depths, edge[..., None], axis=-1)
-    on_edge = point - jnp.where(depth < 0, depth, 0) * inward[edge]
+    edge_projection = point - jnp.where(depth < 0, depth, 0) * inward_normals[edge]
 
-    # A corner is nearest if no other corner lies on the point's side of it.
-    headings, _ = direction_and_length(offsets)
-    is_nearest = jnp.all(_dot(headings[..., None, :], corners - corners[:, None]) <= 0, axis=-1)
-    corner, at_corner = corners[jnp.argmax(is_nearest, axis=-1)], is_nearest.any(axis=-1)
-    _, distance = direction_and_length(point - corner)
+    # A vertex is nearest if no other vertex lies beyond it in the direction of the point.
+    directions, _ = direction_and_length(offsets)
+    to_others = to_rank(vertices[None, :] - vertices[:, None], offsets.ndim + 1)
+    is_nearest = jnp.all(_dot(directions[..., None, :], to_others) <= 0, axis=-1)
+    at_vertex = is_nearest.any(axis=-1)
+    vertex = vertices[jnp.argmax(is_nearest, axis=-1)]
+    _, vertex_distance = direction_and_length(point - vertex)
 
     is_empty = hull.count == 0
-    nearest = jnp.where(is_empty, point, jnp.where(at_corner[..., None], corner, on_edge))
-    margin = jnp.where(at_corner, -distance, depth[..., 0])
-    # Comparisons drop a NaN, and a diverged robot must not look balanced.
-    is_lost = jnp.isnan(points).any()
-    return _Approach(
-        jnp.where(is_lost, jnp.nan, nearest), jnp.where(is_lost, jnp.nan, margin), is_empty
+    nearest = jnp.where(is_empty, point, jnp.where(at_vertex[..., None], vertex, edge_projection))
+    margin = jnp.where(at_vertex, -vertex_distance, depth[..., 0])
+    # The comparisons above ignore a NaN, but a robot that has diverged must not look balanced.
+    has_nan = jnp.isnan(points).any()
+    return _Projection(
+        jnp.where(has_nan, jnp.nan, nearest), jnp.where(has_nan, jnp.nan, margin), is_empty
     )

@@ -1,13 +1,13 @@
-"""Splines through knots.
+"""Zero-order hold, linear interpolation and cubic Hermite splines.
 
-Each is a knot's row plus a weighted sum of the steps between nearby rows. The weights depend on
-`x` and `xs` alone, so splines that share them share that work, and a query reads four rows at
-most, however many knots there are.
+A spline's value is written as one row of `ys`, plus a weighted sum of the differences between
+neighboring rows. The weights depend only on `x` and `xs`, so splines with the same knots share that
+work. A query reads at most four rows, however many knots there are.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -17,11 +17,30 @@ from mjxutils._src.math.knots import check_given_knots, knot_below, rows
 from mjxutils._src.validation import check_count, check_real, check_rows
 from mjxutils.types import Spline, Values
 
+_ResultT = TypeVar("_ResultT")
+
 
 def zero_order_hold(x: Values, xs: Values, ys: Values, *, derivative: int = 0) -> jax.Array:
-    """The row of the last knot that is not above `x`. Integers and booleans keep their type.
+    """Returns the value at the last knot that is not above `x`.
 
-    The arguments are those of `cubic_interpolation`. Every derivative is zero.
+    Before the first knot, it is the first value. The comparison is exact, so a query that rounds to
+    just below a knot gets the value before that knot.
+
+    Args:
+        x: The queries, of any shape.
+        xs: The knots, `(n,)`, sorted.
+        ys: The values at the knots, `(n, ...)`. Integers and booleans keep their type.
+        derivative: The order of the derivative with respect to `x`. Every derivative is zero.
+
+    Returns:
+        The values, of shape `x.shape + ys.shape[1:]`. If `ys` holds floats, a NaN in `x` gives NaN.
+
+    Raises:
+        ValueError: If there are no knots, or if concrete ones are not finite and sorted.
+
+    Example:
+        >>> mxu.zero_order_hold([-1, 0.5, 1, 9], [0, 1, 3], [10, 20, 30]).tolist()
+        [10, 10, 20, 30]
     """
     check_count("derivative", derivative)
     queries, knots = as_floats(x, xs)
@@ -29,32 +48,64 @@ def zero_order_hold(x: Values, xs: Values, ys: Values, *, derivative: int = 0) -
     table = jnp.asarray(ys)
     check_given_knots("xs", xs, knots)
     check_rows("ys", table.shape, len(knots))
-    held = rows(jnp.zeros_like(table) if derivative else table, knot_below(queries, knots))
+    if derivative > 0:
+        table = jnp.zeros_like(table)
+    values = rows(table, knot_below(queries, knots))
     if not jnp.issubdtype(table.dtype, jnp.floating):
-        return held
-    return jnp.where(leading(jnp.isnan(queries), held), jnp.nan, held)
+        return values
+    return jnp.where(leading(jnp.isnan(queries), values), jnp.nan, values)
 
 
 def linear_interpolation(x: Values, xs: Values, ys: Values, *, derivative: int = 0) -> jax.Array:
-    """Straight lines between knots. The arguments are those of `cubic_interpolation`.
+    """Interpolates along straight lines between knots.
 
-    The slope at a knot is that of the line which starts there, or at the last knot, ends there.
+    The derivative at a knot is that of the line that starts there, or at the last knot, of the line
+    that ends there. The ends and repeated knots behave as in `cubic_interpolation`.
+
+    Args:
+        x: The queries, of any shape.
+        xs: The knots, `(n,)`, sorted.
+        ys: The values at the knots, `(n, ...)`.
+        derivative: The order of the derivative with respect to `x`: 1 gives the velocity.
+
+    Returns:
+        The values or derivatives, of shape `x.shape + ys.shape[1:]`. A NaN in `x` gives NaN.
+
+    Raises:
+        ValueError: If there are no knots, or if concrete ones are not finite and sorted.
+
+    Example:
+        >>> mxu.linear_interpolation([-1, 0.5, 2], [0, 1, 3], [0, 2, 1]).tolist()
+        [0.0, 1.0, 1.5]
     """
     return _interpolate(x, xs, ys, "linear", derivative)
 
 
 def cubic_interpolation(x: Values, xs: Values, ys: Values, *, derivative: int = 0) -> jax.Array:
-    """The Hermite spline whose slope at each knot is the mean of the secants that meet there.
+    """Interpolates with a cubic Hermite spline, which has a continuous first derivative.
 
-    `x` has any shape, `xs` is `(n,)` and sorted, `ys` is `(n, ...)`, and the result is
-    `x.shape + ys.shape[1:]`. `derivative=1` gives velocity and 2 acceleration.
+    The derivative at a knot is the mean of the two secants that meet there. At the first and last
+    knots, it is the one secant. With evenly spaced knots, this is the Catmull-Rom spline.
 
-    Outside the knots the ends hold, with zero slope; at the end knots the slope is the inner one.
-    A repeated knot is a jump: there the last of its rows counts, and the two sides are splines of
-    their own. A NaN in `x` gives NaN.
+    Outside the knots, the value is that of the nearer end and the derivative is zero. A repeated
+    knot is a jump: its last row is the value there, and the two sides are separate splines.
 
-    >>> mxu.cubic_interpolation([-1, 0.5, 2], [0, 1, 3, 4], [0, 2, 1, 5]).tolist()
-    [0.0, 1.15625, 1.25]
+    Args:
+        x: The queries, of any shape.
+        xs: The knots, `(n,)`, sorted.
+        ys: The values at the knots, `(n, ...)`.
+        derivative: The order of the derivative with respect to `x`: 1 gives the velocity, and 2
+            the acceleration.
+
+    Returns:
+        The values or derivatives, of shape `x.shape + ys.shape[1:]`. A NaN in `x` gives NaN.
+
+    Raises:
+        ValueError: If there are no knots, or if concrete ones are not finite and sorted.
+
+    Example:
+        >>> mxu.cubic_interpolation([-1, 0.5, 2], [0, 1, 3, 4], [0, 2, 1, 5]).tolist()
+        [0.0, 1.15625, 1.25]
     """
     return _interpolate(x, xs, ys, "cubic", derivative)
 
@@ -66,56 +117,93 @@ def _interpolate(x: Values, xs: Values, ys: Values, method: Spline, derivative: 
     check_rows("ys", table.shape, len(knots))
     stencil = locate(queries, knots, method)
     weights = differentiated(stencil.weights, derivative)(queries)
-    return stencil.blend([rows(table, i) for i in stencil.indices], weights, derivative == 0)
+    near = [rows(table, i) for i in stencil.indices]
+    return stencil.blend(near, weights, is_value=derivative == 0)
 
 
 class Stencil(NamedTuple):
-    """The two or four knots around each query, and the weights of the steps between them."""
+    """The knots around each query: two for a linear spline, and four for a cubic one.
+
+    The query's own segment lies between the middle two.
+
+    Attributes:
+        indices: The index of each of those knots, with the shape of the queries. An index may lie
+            past an end, and `rows` clips it.
+        weights: Maps the queries to a weight for the difference between each knot's row and the
+            next. It is a function so that it can be differentiated.
+        at_end: Whether the query is at or past the end of its segment, as only happens in the last.
+    """
 
     indices: list[jax.Array]
     weights: Callable[[jax.Array], list[jax.Array]]
     at_end: jax.Array
 
     def blend(self, near: list[jax.Array], weights: list[jax.Array], is_value: bool) -> jax.Array:
-        """Sums the weighted steps between the rows `near`, from a knot's row or from zero."""
-        middle, terms, weights = len(weights) // 2, [], list(weights)
+        """Returns the weighted sum of the differences between rows.
+
+        Args:
+            near: The rows of `ys` at `indices`.
+            weights: The result of `self.weights`, or of one of its derivatives.
+            is_value: Whether to start from the segment's first row. A derivative starts from zero.
+        """
+        weights = list(weights)
+        terms = []
         if is_value:
-            # Starting from the last row itself, rather than stepping to it, makes it exact.
-            terms.append(jnp.where(leading(self.at_end, near[0]), near[middle + 1], near[middle]))
-            weights[middle] -= self.at_end
-        terms += [leading(w, near[0]) * (near[i + 1] - near[i]) for i, w in enumerate(weights)]
+            # At the end, start from the last row instead of stepping to it, so that it is exact.
+            own = len(weights) // 2
+            terms.append(jnp.where(leading(self.at_end, near[0]), near[own + 1], near[own]))
+            weights[own] -= jnp.where(self.at_end, 1.0, 0.0)
+        for i, weight in enumerate(weights):
+            terms.append(leading(weight, near[0]) * (near[i + 1] - near[i]))
         return functools.reduce(jnp.add, terms)
 
 
 def locate(x: jax.Array, xs: jax.Array, method: Spline) -> Stencil:
-    piece = jnp.minimum(knot_below(x, xs), max(len(xs) - 2, 0))
-    indices = [piece + offset for offset in ((0, 1) if method == "linear" else (-1, 0, 1, 2))]
-    near = [rows(xs, i) for i in indices]
-    start, end = near if method == "linear" else near[1:3]
-    width, at_end = end - start, x >= end
-    is_held = (x < start) | (x > end) | ((width == 0) & at_end)
+    """Finds the segment of each query `x` among the knots `xs`, and returns its stencil."""
+    last_segment = max(len(xs) - 2, 0)
+    segment = jnp.minimum(knot_below(x, xs), last_segment)
+    offsets = (0, 1) if method == "linear" else (-1, 0, 1, 2)
+    indices = [segment + offset for offset in offsets]
+    knots = [rows(xs, i) for i in indices]
+    start, end = knots if method == "linear" else knots[1:3]
+    width = end - start
+    at_end = x >= end
+    is_clamped = (x < start) | (x > end) | ((width == 0) & at_end)
 
     def weights(x: jax.Array) -> list[jax.Array]:
-        # Not `clip`, which would halve the slope at the end knots.
-        t = jnp.where(is_held, at_end, jnp.where(is_held, 0, x - start) / _nonzero(width))
+        # `t` runs from 0 to 1 over the segment. `clip` would halve its derivative at the end knots.
+        unclamped = jnp.where(is_clamped, 0, x - start) / _one_if_zero(width)
+        t = jnp.where(is_clamped, jnp.where(at_end, 1.0, 0.0), unclamped)
         if method == "linear":
-            return [t * jnp.where(jnp.isnan(x), jnp.nan, jnp.ones_like(t))]  # the slope is NaN too
-        # Past an end or a repeated knot there is no secant, and the piece's own one stands in.
-        before, after = near[1] - near[0], near[3] - near[2]
+            # This factor makes the derivative NaN too, where `x` is.
+            return [t * jnp.where(jnp.isnan(x), jnp.nan, jnp.ones_like(t))]
+
+        # The Hermite basis functions for the derivatives at the segment's ends are halved, since
+        # each neighboring secant makes up half of that derivative. Past an end or a repeated knot
+        # there is no neighboring secant, and the segment's own takes its place.
+        width_before = knots[1] - knots[0]
+        width_after = knots[3] - knots[2]
         bulge = 0.5 * t * (1 - t)
-        early, late = jnp.where(before > 0, bulge * (1 - t), 0), jnp.where(after > 0, -bulge * t, 0)
-        return [early * width / _nonzero(before), t - early - late, late * width / _nonzero(after)]
+        start_basis = jnp.where(width_before > 0, bulge * (1 - t), 0)
+        end_basis = jnp.where(width_after > 0, -bulge * t, 0)
+        return [
+            start_basis * width / _one_if_zero(width_before),
+            t - start_basis - end_basis,
+            end_basis * width / _one_if_zero(width_after),
+        ]
 
     return Stencil(indices, weights, at_end)
 
 
-def _nonzero(gap: jax.Array) -> jax.Array:
-    return jnp.where(gap > 0, gap, 1)
+def _one_if_zero(width: jax.Array) -> jax.Array:
+    return jnp.where(width > 0, width, 1)
 
 
-def differentiated(function: Callable[[jax.Array], Any], order: int) -> Callable[[jax.Array], Any]:
-    """A derivative of a function that treats each entry of its argument alone."""
-    if not order:
+def differentiated(
+    function: Callable[[jax.Array], _ResultT], order: int
+) -> Callable[[jax.Array], _ResultT]:
+    """Returns a derivative of an elementwise function, whose result may be a pytree."""
+    if order == 0:
         return function
-    lower = differentiated(function, order - 1)
-    return lambda x: jax.jvp(lower, (x,), (jnp.ones_like(x),))[1]
+    lower_order = differentiated(function, order - 1)
+    return lambda x: jax.jvp(lower_order, (x,), (jnp.ones_like(x),))[1]

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.finite_diff.perturbations import probe
+from mjxutils._src.finite_diff.perturbations import evaluate_perturbed
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.actuation import control_limits
 from mjxutils._src.step.inputs import check_step_inputs
@@ -62,7 +62,7 @@ def transition_fd(
         np.arange(2 * n + 1) % max(n, 1),
         jnp.concatenate([up, -down, jnp.zeros_like(size)[None]]),
     )
-    states, readings = probe(nudged, zero, [move], batch_size)
+    states, readings = evaluate_perturbed(nudged, zero, [move], batch_size)
 
     def slopes(values: jax.Array) -> jax.Array:
         return (values[:n] - values[n:-1]).T / jnp.maximum(up + down, size)
