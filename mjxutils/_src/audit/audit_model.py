@@ -1,15 +1,12 @@
-"""`audit_model`: runs every rule, and names the elements that each applies to."""
+"""`audit_model`: runs every rule, and names the elements that each one applies to."""
 
 from collections.abc import Iterator
 
 import mujoco
 import numpy as np
 
-from mjxutils._src.audit import ignored, unsupported
-from mjxutils._src.audit.colliders import colliders
-from mjxutils._src.audit.integrators import integration
+from mjxutils._src.audit import colliders, ignored, integrators, sensors, unsupported
 from mjxutils._src.audit.rules import Rule
-from mjxutils._src.audit.sensors import sensing
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.model.element_types import shape_name
 from mjxutils._src.model.names import describe
@@ -18,19 +15,33 @@ from mjxutils.types import Finding, Severity
 
 
 def audit_model(mj_model: mujoco.MjModel) -> list[Finding]:
-    """Every known reason why MJX's JAX back end would refuse a model, or differ from C on it.
+    """Lists every known reason why MJX would reject a model or differ from the C engine on it.
 
-    Errors come first. Warnings are the shapes for which the two engines find different contacts.
-    It reads the model and runs nothing, so a finding says that the engines can differ, in some
-    state. Pairs of geoms are many, so one finding stands for all with the same problem and shapes.
+    It covers MJX's JAX back end. `mjx.put_model` raises for the first unsupported feature only,
+    and accepts some others that it then ignores. This function reports all of them at once.
 
-    >>> import mujoco
-    >>> spec = mujoco.MjSpec.from_string(
-    ...     '<mujoco><worldbody><body><joint name="j"/><geom size="1"/></body></worldbody>'
-    ...     '<actuator><motor name="drive" joint="j" armature=".1"/></actuator></mujoco>'
-    ... )
-    >>> [(finding.code, finding.element) for finding in mxu.audit_model(spec.compile())]
-    [('actuator-armature', "actuator 'drive'")]
+    It reads the model and simulates nothing, so a finding means that the two engines can differ
+    in some state. Pairs of geoms with the same problem and the same shapes share one finding.
+
+    Args:
+        mj_model: The compiled model. An `mjx.Model` will not do, because it has lost the fields
+            that MJX ignores.
+
+    Returns:
+        The findings, with errors first. An error is a feature that MJX rejects, ignores or
+            computes differently. A warning is a difference in which contacts the engines find.
+
+    Raises:
+        TypeError: If `mj_model` is not an `MjModel`.
+
+    Example:
+        >>> spec = mujoco.MjSpec.from_string(
+        ...     '<mujoco><worldbody><body><joint name="j"/><geom size="1"/></body></worldbody>'
+        ...     '<actuator><motor name="drive" joint="j" armature=".1"/></actuator></mujoco>'
+        ... )
+        >>> (finding,) = mxu.audit_model(spec.compile())
+        >>> finding.code, finding.element, finding.problem
+        ('actuator-armature', "actuator 'drive'", 'MJX ignores its armature')
     """
     if not isinstance(mj_model, mujoco.MjModel):
         raise TypeError(
@@ -39,39 +50,50 @@ def audit_model(mj_model: mujoco.MjModel) -> list[Finding]:
         )
     check_size(mj_model)
     pairs = GeomPairs.of(mj_model)
-    return [
-        Finding(severity, rule.code, element, rule.problem, rule.mend)
-        for severity, rule in all_rules(mj_model, pairs)
-        for element in _elements(mj_model, pairs, rule)
-    ]
+    findings = []
+    for severity, rule in all_rules(mj_model, pairs):
+        for element in _describe_elements(mj_model, pairs, rule):
+            findings.append(Finding(severity, rule.code, element, rule.problem, rule.fix))
+    return findings
 
 
-def all_rules(m: mujoco.MjModel, pairs: GeomPairs) -> list[tuple[Severity, Rule]]:
+def all_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[tuple[Severity, Rule]]:
+    """Yields every rule with its severity, whether or not it applies to this model."""
     errors = (
-        *unsupported.options(m),
-        *unsupported.elements(m),
-        *unsupported.sensors(m, pairs),
-        *unsupported.contacts(m, pairs),
-        *ignored.options(m),
-        *ignored.actuators(m),
-        *ignored.bodies(m),
-        *ignored.constraints(m, pairs),
-        *integration(m),
-        *sensing(m, pairs),
+        *unsupported.option_rules(m),
+        *unsupported.element_rules(m),
+        *unsupported.sensor_rules(m, pairs),
+        *unsupported.contact_rules(m, pairs),
+        *ignored.option_rules(m),
+        *ignored.actuator_rules(m),
+        *ignored.body_rules(m),
+        *ignored.constraint_rules(m, pairs),
+        *integrators.integrator_rules(m),
+        *sensors.sensor_rules(m, pairs),
     )
-    return [("error", x) for x in errors] + [("warning", x) for x in colliders(m, pairs)]
+    for rule in errors:
+        yield "error", rule
+    for rule in colliders.collider_rules(m, pairs):
+        yield "warning", rule
 
 
-def _elements(m: mujoco.MjModel, pairs: GeomPairs, rule: Rule) -> Iterator[str]:
+def _describe_elements(m: mujoco.MjModel, pairs: GeomPairs, rule: Rule) -> list[str]:
+    """Names the elements that a rule applies to, with one entry for each finding."""
     ids = np.flatnonzero(rule.applies)
-    if rule.kind != "contact":
-        yield from (
-            "the model" if rule.kind == "model" else describe(m, rule.kind, int(i)) for i in ids
-        )
-        return
-    _, firsts, counts = np.unique(pairs.types[ids], axis=0, return_index=True, return_counts=True)
-    for pair, count in zip(ids[firsts], counts, strict=True):
+    if rule.kind == "model":
+        return ["the model"] if ids.size else []
+    if rule.kind == "contact":
+        return _describe_pairs(m, pairs, ids)
+    return [describe(m, rule.kind, int(i)) for i in ids]
+
+
+def _describe_pairs(m: mujoco.MjModel, pairs: GeomPairs, ids: np.ndarray) -> list[str]:
+    """Names the first pair of each combination of shapes, and says how many there are."""
+    _, first, counts = np.unique(pairs.types[ids], axis=0, return_index=True, return_counts=True)
+    descriptions = []
+    for pair, count in zip(ids[first], counts, strict=True):
         geoms = " and ".join(describe(m, "geom", geom) for geom in pairs.geoms[pair])
-        shapes = map(shape_name, pairs.types[pair])
-        among = f", one of {count} such pairs" if count > 1 else ""
-        yield f"{geoms} ({' and '.join(shapes)}{among})"
+        shapes = " and ".join(shape_name(geom_type) for geom_type in pairs.types[pair])
+        how_many = f", one of {count} such pairs" if count > 1 else ""
+        descriptions.append(f"{geoms} ({shapes}{how_many})")
+    return descriptions

@@ -1,4 +1,4 @@
-"""Shapes whose contacts MJX and C both find, by different methods."""
+"""Pairs of shapes that both engines can collide, but with different algorithms."""
 
 from collections.abc import Iterator
 
@@ -10,32 +10,61 @@ from mjxutils._src.compat import mjx_private
 
 _ANY_SOLID = "sphere capsule ellipsoid cylinder box mesh"
 
+# For each code: the shapes of one geom, the shapes of the other, and the problem.
 _DIFFERENCES = {
-    "plane-convex": ("plane", "box mesh", "MJX picks other corners than C, and fewer when tilted"),
-    "flat-cylinder": ("plane", "cylinder", "flat on its end or its side, it has no usable slope"),
-    "parallel-capsules": ("capsule", "capsule", "parallel capsules get one contact, and two in C"),
+    "plane-convex": (
+        "plane",
+        "box mesh",
+        "MJX picks different corners from C, and fewer when the geom is tilted",
+    ),
+    "flat-cylinder": (
+        "plane",
+        "cylinder",
+        "a cylinder that lies flat on its end or its side has no usable gradient in MJX",
+    ),
+    "parallel-capsules": (
+        "capsule",
+        "capsule",
+        "parallel capsules get one contact in MJX, and two in C",
+    ),
     "curved": (
         "ellipsoid cylinder",
         _ANY_SOLID,
-        "MJX approximates their contacts by a few steps of descent",
+        "MJX approximates their contacts with a few steps of gradient descent",
     ),
-    "convex": ("box mesh", "capsule box mesh", "MJX clips faces to find other points than C"),
-    "height-field": ("hfield", _ANY_SOLID, "MJX keeps other contacts with the cells than C"),
+    "convex": (
+        "box mesh",
+        "capsule box mesh",
+        "MJX finds contacts by clipping faces, and gets different points from C",
+    ),
+    "height-field": (
+        "hfield",
+        _ANY_SOLID,
+        "MJX and C keep different contacts with the height field's cells",
+    ),
 }
 
 
-def colliders(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
-    collides = mjx_private.has_collider(pairs.types) & pairs.active
-    mend = "Compare with C where these touch, or use spheres and capsules on a plane"
-    for code, (first, second, problem) in _DIFFERENCES.items():
-        yield Rule(code, "contact", pairs.between(first, second) & collides, problem, mend)
+def collider_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
+    """Yields the rules about contacts that MJX finds differently, or drops."""
+    can_collide = mjx_private.has_collider(pairs.types) & pairs.active
+    for code, (shapes1, shapes2, problem) in _DIFFERENCES.items():
+        yield Rule(
+            code,
+            "contact",
+            pairs.between(shapes1, shapes2) & can_collide,
+            problem,
+            "Compare with C where these touch, or use spheres and capsules on a plane",
+        )
+
+    # MJX reads these two limits from the model's <custom> numerics.
     for name in ("max_contact_points", "max_geom_pairs"):
         numeric = mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_NUMERIC, name)
         is_set = numeric >= 0 and m.numeric_data[m.numeric_adr[numeric]] >= 0
         yield Rule(
             "contact-budget",
             "model",
-            is_set & collides.any(),
+            is_set & can_collide.any(),
             f"MJX drops the contacts beyond {name}, and C keeps them",
             "Make it larger than the task ever needs",
         )

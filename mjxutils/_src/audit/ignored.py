@@ -1,4 +1,4 @@
-"""Features that `mjx.put_model` accepts, and whose physics then differs from C's."""
+"""Features that `mjx.put_model` accepts, but that MJX then ignores or simulates differently."""
 
 from collections.abc import Iterator
 
@@ -9,9 +9,14 @@ from mjxutils._src.audit.rules import Rule, has_fluid, is_enabled
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.model.element_types import is_disabled, is_one_of
 
+_NUM_ACTUATOR_GROUPS = 31  # one for each bit of `opt.disableactuator`
 
-def options(m: mujoco.MjModel) -> Iterator[Rule]:
-    yield Rule("sleep", "model", is_enabled(m, "sleep"), "nothing sleeps in MJX", "Disable sleep")
+
+def option_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+    """Yields the rules about ignored options."""
+    yield Rule(
+        "sleep", "model", is_enabled(m, "sleep"), "MJX never puts bodies to sleep", "Disable sleep"
+    )
     yield Rule(
         "noslip",
         "model",
@@ -21,23 +26,30 @@ def options(m: mujoco.MjModel) -> Iterator[Rule]:
     )
 
 
-def actuators(m: mujoco.MjModel) -> Iterator[Rule]:
-    def ignored(name: str, applies: np.ndarray, mend: str) -> Rule:
-        return Rule(f"actuator-{name}", "actuator", applies, f"MJX ignores its {name}", mend)
+def actuator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+    """Yields the rules about ignored attributes of actuators."""
 
-    move = "Add it, times the square of the gear, to the joint or tendon"
-    yield ignored("armature", m.actuator_armature != 0, move)
-    yield ignored("damping", (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1), move)
+    def ignored(attribute: str, applies: np.ndarray, fix: str) -> Rule:
+        problem = f"MJX ignores its {attribute}"
+        return Rule(f"actuator-{attribute}", "actuator", applies, problem, fix)
+
+    move_it = "Multiply it by the square of the gear, and add it to the joint or tendon instead"
+    has_damping = (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
+    yield ignored("armature", m.actuator_armature != 0, move_it)
+    yield ignored("damping", has_damping, move_it)
     yield ignored("delay", m.actuator_delay != 0, "Delay the control with mxu.motors.delay_step")
     yield ignored("actearly", m.actuator_actearly & (m.actuator_actnum > 0), "Turn it off")
     yield ignored("plugin", m.actuator_plugin >= 0, "Use a motor, and compute its control yourself")
-    groups_off = [group for group in range(31) if m.opt.disableactuator >> group & 1]
+
+    disabled_groups = [
+        group for group in range(_NUM_ACTUATOR_GROUPS) if m.opt.disableactuator & (1 << group)
+    ]
     yield Rule(
         "actuator-group",
         "actuator",
-        np.isin(m.actuator_group, groups_off),
-        "its group is disabled, but it acts in MJX",
-        "Remove it, or zero its gain and bias",
+        np.isin(m.actuator_group, disabled_groups),
+        "its group is disabled, but it still acts in MJX",
+        "Remove it, or set its gain and bias to zero",
     )
     yield Rule(
         "actuator-gravcomp",
@@ -48,23 +60,29 @@ def actuators(m: mujoco.MjModel) -> Iterator[Rule]:
     )
 
 
-def bodies(m: mujoco.MjModel) -> Iterator[Rule]:
+def body_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+    """Yields the rules about mocap bodies and passive forces."""
     yield Rule(
         "mocap-child",
         "body",
         m.body_mocapid[m.body_parentid] >= 0,
         "MJX leaves it behind when its mocap parent moves",
-        "Move its geoms and sites into the mocap body, or weld it to that with an equality",
+        "Move its geoms and sites into the mocap body, or attach it with a weld equality",
     )
-    is_damped = np.isin(np.arange(m.njnt), m.dof_jntid[m.dof_dampingpoly.any(axis=1)])
-    polynomials = {
-        "joint": m.jnt_stiffnesspoly.any(axis=1) | is_damped,
+
+    has_polynomial_damping = _joints_with(m, m.dof_dampingpoly.any(axis=1))
+    has_polynomial = {
+        "joint": m.jnt_stiffnesspoly.any(axis=1) | has_polynomial_damping,
         "tendon": m.tendon_stiffnesspoly.any(axis=1) | m.tendon_dampingpoly.any(axis=1),
     }
-    for kind, applies in polynomials.items():
-        problem = "MJX keeps only the linear terms of its stiffness and damping"
-        mend = "Remove the others, and add their force through qfrc_applied"
-        yield Rule(f"{kind}-polynomial", kind, applies, problem, mend)
+    for kind, applies in has_polynomial.items():
+        yield Rule(
+            f"{kind}-polynomial",
+            kind,
+            applies,
+            "MJX keeps only the linear terms of its stiffness and damping",
+            "Remove the other terms, and add their force through qfrc_applied",
+        )
     yield Rule(
         "ellipsoid-fluid",
         "geom",
@@ -74,36 +92,25 @@ def bodies(m: mujoco.MjModel) -> Iterator[Rule]:
     )
 
 
-def constraints(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
-    eq = mujoco.mjtEq
+def constraint_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
+    """Yields the rules about equalities, limits and contacts."""
+    is_connect_or_weld = is_one_of(m.eq_type, mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
     yield Rule(
         "equality-bias",
         "equality",
-        is_one_of(m.eq_type, eq.mjEQ_CONNECT, eq.mjEQ_WELD) & (not is_disabled(m, "equality")),
+        is_connect_or_weld & (not is_disabled(m, "equality")),
         "MJX leaves out the centripetal term of a connect or weld, so it drifts more at speed",
         "Use a joint where you can, or stiffen its solref",
     )
-    limits = {
-        "joint": (
-            m.jnt_limited & ~is_one_of(m.jnt_type, mujoco.mjtJoint.mjJNT_BALL),
-            m.jnt_range,
-            m.jnt_margin,
-        ),
-        "tendon": (m.tendon_limited, m.tendon_range, m.tendon_margin),
-    }
-    for kind, (limited, span, margin) in limits.items():
-        yield Rule(
-            f"{kind}-margin",
-            kind,
-            limited & (2 * margin > span[:, 1] - span[:, 0]),
-            "both its limits can be active at once, and MJX applies only the nearer",
-            "Make its margin less than half its range",
-        )
-    touching = pairs.touching(m)
+
+    is_ball = is_one_of(m.jnt_type, mujoco.mjtJoint.mjJNT_BALL)
+    yield _margin_rule("joint", m.jnt_limited & ~is_ball, m.jnt_range, m.jnt_margin)
+    yield _margin_rule("tendon", m.tendon_limited, m.tendon_range, m.tendon_margin)
+
     yield Rule(
         "surface-velocity",
         "geom",
-        touching & m.geom_surfacevel.any(axis=1),
+        pairs.touching(m) & m.geom_surfacevel.any(axis=1),
         "MJX ignores its surfacevel",
         "Move the geom with a joint instead",
     )
@@ -113,29 +120,50 @@ def constraints(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "contact",
         (adhesion != 0) & pairs.active,
         "MJX ignores adhesion",
-        "Remove it, and pull through xfrc_applied",
+        "Remove it, and apply the force through xfrc_applied",
     )
-    references = {
-        "joint": _is_mixed(m.jnt_solref) & m.jnt_limited
-        | np.isin(
-            np.arange(m.njnt), m.dof_jntid[_is_mixed(m.dof_solref) & (m.dof_frictionloss > 0)]
-        ),
-        "tendon": _is_mixed(m.tendon_solref_lim) & m.tendon_limited
-        | _is_mixed(m.tendon_solref_fri) & (m.tendon_frictionloss > 0),
+    yield from _solref_rules(m, pairs)
+
+
+def _margin_rule(kind: str, is_limited: np.ndarray, ranges: np.ndarray, margin: np.ndarray) -> Rule:
+    return Rule(
+        f"{kind}-margin",
+        kind,
+        is_limited & (2 * margin > ranges[:, 1] - ranges[:, 0]),
+        "both of its limits can be active at once, and MJX applies only the nearer one",
+        "Make its margin less than half its range",
+    )
+
+
+def _solref_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
+    """Yields the rules about a `solref` that is in use and has one positive number out of two."""
+    joint_limit = _is_mixed(m.jnt_solref) & m.jnt_limited
+    joint_friction = _joints_with(m, _is_mixed(m.dof_solref) & (m.dof_frictionloss > 0))
+    tendon_limit = _is_mixed(m.tendon_solref_lim) & m.tendon_limited
+    tendon_friction = _is_mixed(m.tendon_solref_fri) & (m.tendon_frictionloss > 0)
+    # An explicit <pair> has its own solref, and does not use those of its geoms.
+    geom_solref_is_used = np.isin(np.arange(m.ngeom), pairs.geoms[pairs.explicit < 0])
+    has_mixed_solref = {
+        "joint": joint_limit | joint_friction,
+        "tendon": tendon_limit | tendon_friction,
         "equality": _is_mixed(m.eq_solref),
-        "geom": _is_mixed(m.geom_solref)
-        & np.isin(np.arange(m.ngeom), pairs.geoms[pairs.explicit < 0]),
+        "geom": _is_mixed(m.geom_solref) & geom_solref_is_used,
         "pair": _is_mixed(m.pair_solref) | _is_mixed(m.pair_solreffriction),
     }
-    for kind, applies in references.items():
+    for kind, applies in has_mixed_solref.items():
         yield Rule(
             f"{kind}-solref",
             kind,
             applies,
-            "its solref mixes the two formats, which C replaces with the default and MJX uses",
+            "its solref mixes the two formats, so C replaces it with the default, but MJX uses it",
             "Make both numbers positive, or neither",
         )
 
 
 def _is_mixed(solref: np.ndarray) -> np.ndarray:
     return (solref[:, 0] > 0) != (solref[:, 1] > 0)
+
+
+def _joints_with(m: mujoco.MjModel, dof_is_marked: np.ndarray) -> np.ndarray:
+    """For each joint, whether one of its degrees of freedom is marked."""
+    return np.isin(np.arange(m.njnt), m.dof_jntid[dof_is_marked])

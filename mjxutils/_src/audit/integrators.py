@@ -1,4 +1,9 @@
-"""Where MJX's integrators treat forces that depend on velocity differently from C's."""
+"""Where MJX's integrators treat velocity-dependent forces differently from the C engine's.
+
+Several differences have one cause. C keeps the sparsity pattern of the mass matrix, which has no
+entry between degrees of freedom on different branches of the tree. A tendon or an actuator can
+couple two branches. C drops those terms, and MJX's dense matrices keep them.
+"""
 
 from collections.abc import Iterator
 
@@ -20,107 +25,122 @@ from mjxutils._src.model.tree import dof_mask, subtree_mask
 _USE_EULER = "Use the Euler or RK4 integrator"
 
 
-def _spans_branches(m: mujoco.MjModel, dofs: np.ndarray) -> bool:
-    """Whether some two of these have no entry in C's mass matrix, whose pattern C's solves keep."""
-    chain = dof_mask(m)[m.dof_bodyid]
-    return not (chain | chain.T)[np.ix_(dofs, dofs)].all()
-
-
-def _branching_tendons(m: mujoco.MjModel) -> np.ndarray:
-    rows = zip(m.ten_J_rowadr, m.ten_J_rownnz, strict=True)
-    return np.array([_spans_branches(m, m.ten_J_colind[i : i + n]) for i, n in rows], bool)
-
-
-def _branching_actuators(m: mujoco.MjModel, tendons: np.ndarray) -> np.ndarray:
-    target, reference = m.actuator_trnid.T
-    found = (m.actuator_trntype == TENDON_TRANSMISSION) & np.isin(target, np.flatnonzero(tendons))
-    for i in np.flatnonzero((m.actuator_trntype == SITE_TRANSMISSION) & (reference >= 0)):
-        one, other = dof_mask(m)[m.site_bodyid[m.actuator_trnid[i]]]
-        found[i] = _spans_branches(m, np.flatnonzero(one ^ other))
-    return found
-
-
-def _lone_free_bodies(m: mujoco.MjModel) -> np.ndarray:
-    """Free bodies without jointed descendants, unless they are uniform spheres or cubes."""
-    below = subtree_mask(m)
-    is_free = np.isin(np.arange(m.nbody), m.jnt_bodyid[m.jnt_type == FREE])
-    is_round = np.isclose(m.body_inertia, m.body_inertia[:, :1], rtol=1e-12, atol=0).all(axis=1)
-    is_round &= ~m.body_ipos.any(axis=1) & (below @ (m.body_mass > 0).astype(int) == 1)
-    return is_free & (below @ m.body_jntnum == 1) & ~is_round
-
-
-def integration(m: mujoco.MjModel) -> Iterator[Rule]:
+def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+    """Yields the rules about the Euler and implicitfast integrators, and tendons' armature."""
     is_euler = m.opt.integrator == mujoco.mjtIntegrator.mjINT_EULER
     is_implicit = m.opt.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    tendons = _branching_tendons(m)
+    tendon_couples = _tendons_across_branches(m)
+
+    only_damper_is_off = is_disabled(m, "damper") and not is_disabled(m, "eulerdamp")
     yield Rule(
         "disabled-damper",
         "model",
-        is_euler
-        and is_disabled(m, "damper")
-        and not is_disabled(m, "eulerdamp")
-        and m.dof_damping.any(),
+        is_euler and only_damper_is_off and m.dof_damping.any(),
         "MJX's Euler step still uses joint damping when the damper flag is disabled",
         "Disable eulerdamp too",
     )
     yield Rule(
         "tendon-armature",
         "tendon",
-        tendons & (m.tendon_armature != 0) & (not mjx.is_sparse(m)),
-        "its armature couples branches in MJX's dense mass matrix, and not in C's",
+        tendon_couples & (m.tendon_armature != 0) & (not mjx.is_sparse(m)),
+        "its armature couples branches of the tree in MJX's dense mass matrix, but not in C's",
         'Set jacobian="sparse"',
     )
     yield Rule(
         "implicit-free-body",
         "body",
-        _lone_free_bodies(m) & is_implicit,
+        _gyroscopic_free_bodies(m) & is_implicit,
         "C integrates its gyroscopic forces implicitly and MJX explicitly, which can add energy",
         "Use RK4 if it spins fast",
     )
     yield Rule(
         "implicit-tendon",
         "tendon",
-        tendons & (m.tendon_damping != 0) & is_implicit,
-        "under implicitfast its damping couples branches in MJX, and not in C",
+        tendon_couples & (m.tendon_damping != 0) & is_implicit,
+        "under implicitfast, its damping couples branches of the tree in MJX, but not in C",
         _USE_EULER,
     )
-
-    is_muscle = is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_MUSCLE)
-    in_gain = is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_AFFINE) & (
-        m.actuator_gainprm[:, 2] != 0
-    )
-    in_bias = is_one_of(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE) & (
-        m.actuator_biasprm[:, 2] != 0
-    )
-    in_gain, in_bias, is_muscle = (x & is_implicit for x in (in_gain, in_bias, is_muscle))
     yield Rule(
         "implicit-muscle",
         "actuator",
-        is_muscle,
+        is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_MUSCLE) & is_implicit,
         "MJX's implicitfast leaves out how a muscle's force falls with speed",
         _USE_EULER,
     )
+
+    # In an affine gain or bias, the third parameter multiplies the velocity.
+    has_affine_gain = is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_AFFINE)
+    has_affine_bias = is_one_of(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)
+    velocity_in_gain = has_affine_gain & (m.actuator_gainprm[:, 2] != 0)
+    velocity_in_bias = has_affine_bias & (m.actuator_biasprm[:, 2] != 0)
+    depends_on_velocity = velocity_in_gain | velocity_in_bias
     yield Rule(
         "implicit-actuator",
         "actuator",
-        (in_gain | in_bias) & _branching_actuators(m, tendons),
-        "under implicitfast its velocity gain couples branches in MJX, and not in C",
+        depends_on_velocity & _actuators_across_branches(m, tendon_couples) & is_implicit,
+        "under implicitfast, its velocity gain couples branches of the tree in MJX, but not in C",
         _USE_EULER,
     )
-    target = m.actuator_trnid[:, 0]
-    is_clamped = m.actuator_forcelimited.copy()
-    for transmissions, limited in (
-        (JOINT_TRANSMISSIONS, m.jnt_actfrclimited),
-        (TENDON_TRANSMISSION, m.tendon_actfrclimited),
-    ):
-        is_clamped |= np.isin(m.actuator_trntype, transmissions) & np.isin(
-            target, np.flatnonzero(limited)
-        )
-    has_clamped_ctrl = np.isin(m.actuator_ctrladr, np.flatnonzero(m.actuator_ctrllimited))
+
+    has_ctrl_limit = np.isin(m.actuator_ctrladr, np.flatnonzero(m.actuator_ctrllimited))
+    force_saturates = depends_on_velocity & _has_force_limit(m)
+    ctrl_saturates = velocity_in_gain & has_ctrl_limit & (m.actuator_actnum == 0)
     yield Rule(
         "implicit-saturation",
         "actuator",
-        (in_gain | in_bias) & is_clamped | in_gain & has_clamped_ctrl & (m.actuator_actnum == 0),
+        (force_saturates | ctrl_saturates) & is_implicit,
         "while it saturates, MJX's implicitfast damps the joint as if it did not",
         f"{_USE_EULER}, or move its kv into the joint's damping",
     )
+
+
+def _spans_branches(m: mujoco.MjModel, dofs: np.ndarray) -> bool:
+    """Whether two of these degrees of freedom have no entry in C's sparse mass matrix."""
+    is_ancestor = dof_mask(m)[m.dof_bodyid]
+    has_entry = is_ancestor | is_ancestor.T
+    return not has_entry[np.ix_(dofs, dofs)].all()
+
+
+def _tendons_across_branches(m: mujoco.MjModel) -> np.ndarray:
+    """For each tendon, whether its Jacobian spans more than one branch."""
+    couples = np.zeros(m.ntendon, bool)
+    for tendon, (start, count) in enumerate(zip(m.ten_J_rowadr, m.ten_J_rownnz, strict=True)):
+        couples[tendon] = _spans_branches(m, m.ten_J_colind[start : start + count])
+    return couples
+
+
+def _actuators_across_branches(m: mujoco.MjModel, tendon_couples: np.ndarray) -> np.ndarray:
+    """For each actuator, whether its tendon, or the path to its refsite, spans branches."""
+    target, refsite = m.actuator_trnid.T
+    is_on_tendon = m.actuator_trntype == TENDON_TRANSMISSION
+    couples = is_on_tendon & np.isin(target, np.flatnonzero(tendon_couples))
+    has_refsite = (m.actuator_trntype == SITE_TRANSMISSION) & (refsite >= 0)
+    for i in np.flatnonzero(has_refsite):
+        moves_site, moves_refsite = dof_mask(m)[m.site_bodyid[m.actuator_trnid[i]]]
+        couples[i] = _spans_branches(m, np.flatnonzero(moves_site ^ moves_refsite))
+    return couples
+
+
+def _has_force_limit(m: mujoco.MjModel) -> np.ndarray:
+    """For each actuator, whether its own force, or that on its joint or tendon, is limited."""
+    target = m.actuator_trnid[:, 0]
+    is_on_joint = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS)
+    is_on_tendon = m.actuator_trntype == TENDON_TRANSMISSION
+    by_joint = is_on_joint & np.isin(target, np.flatnonzero(m.jnt_actfrclimited))
+    by_tendon = is_on_tendon & np.isin(target, np.flatnonzero(m.tendon_actfrclimited))
+    return m.actuator_forcelimited | by_joint | by_tendon
+
+
+def _gyroscopic_free_bodies(m: mujoco.MjModel) -> np.ndarray:
+    """For each body, whether it is free, has no joints below it, and has gyroscopic forces.
+
+    There are none if the inertia is the same about every axis, as for a uniform sphere or cube.
+    """
+    in_subtree = subtree_mask(m)
+    is_free = np.isin(np.arange(m.nbody), m.jnt_bodyid[m.jnt_type == FREE])
+    joints_in_subtree = np.where(in_subtree, m.body_jntnum, 0).sum(axis=1)
+    masses_in_subtree = np.count_nonzero(in_subtree & (m.body_mass > 0), axis=1)
+    has_equal_moments = np.isclose(m.body_inertia, m.body_inertia[:, :1], rtol=1e-12, atol=0)
+    is_centered = ~m.body_ipos.any(axis=1)
+    is_isotropic = has_equal_moments.all(axis=1) & is_centered & (masses_in_subtree == 1)
+    return is_free & (joints_in_subtree == 1) & ~is_isotropic

@@ -1,4 +1,7 @@
-"""What makes `mjx.put_model`, `mjx.make_data` or `mjx.step` raise. MJX names only the first."""
+"""Features that make `mjx.put_model`, `mjx.make_data` or `mjx.step` raise.
+
+MJX names only the first one that it meets.
+"""
 
 import enum
 from collections.abc import Iterator
@@ -12,25 +15,26 @@ from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.model.element_types import TENDON_TRANSMISSION, is_one_of, is_shape, tendons_with
 
-_Sensor, _Obj = mujoco.mjtSensor, mujoco.mjtObj
+_Integrator = mujoco.mjtIntegrator
+_Obj = mujoco.mjtObj
+_Sensor = mujoco.mjtSensor
 
 RAY_SHAPES = "plane sphere capsule ellipsoid box mesh"
-_NET_FORCE = 3
+"""The shapes that MJX's rays can hit."""
+
+_TOUCH_ZONE_SHAPES = "plane sphere capsule ellipsoid box"
+_REDUCE_NET_FORCE = 3  # reduce="netforce" of a contact sensor, in column 1 of `sensor_intprm`
 
 
-def _lacks(values: np.ndarray, supported: type[enum.IntEnum]) -> np.ndarray:
-    return ~is_one_of(values, *supported)
-
-
-def options(m: mujoco.MjModel) -> Iterator[Rule]:
+def option_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+    """Yields the rules about the model as a whole."""
     yield Rule(
         "no-dofs", "model", m.nv == 0, "MJX cannot step a model without joints", "Add a joint"
     )
     yield Rule(
         "integrator",
         "model",
-        m.opt.integrator
-        in (int(mujoco.mjtIntegrator.mjINT_IMPLICIT), int(mujoco.mjtIntegrator.mjINT_DISCRETE)),
+        m.opt.integrator in (int(_Integrator.mjINT_IMPLICIT), int(_Integrator.mjINT_DISCRETE)),
         "MJX has neither the implicit nor the discrete integrator",
         "Use implicitfast, Euler or RK4",
     )
@@ -42,85 +46,90 @@ def options(m: mujoco.MjModel) -> Iterator[Rule]:
         "Use Newton or CG",
     )
     for name, bit in mujoco.mjtEnableBit.__members__.items():
-        flag = name.removeprefix("mjENBL_").lower()
         if name.startswith("mjENBL_") and int(bit) not in set(mjx.EnableBit):
-            problem = f"MJX refuses the flag {flag}"
+            flag = name.removeprefix("mjENBL_").lower()
+            problem = f"MJX does not support the flag {flag}"
             yield Rule("flag", "model", is_enabled(m, flag), problem, "Disable it")
     yield Rule(
         "implicit-fluid",
         "model",
-        m.opt.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST and has_fluid(m),
-        "MJX has no fluid under implicitfast",
-        "Use Euler or RK4, or zero the density, viscosity and wind",
+        m.opt.integrator == _Integrator.mjINT_IMPLICITFAST and has_fluid(m),
+        "MJX has no fluid forces under implicitfast",
+        "Use Euler or RK4, or set the density, viscosity and wind to zero",
     )
 
 
-def elements(m: mujoco.MjModel) -> Iterator[Rule]:
+def element_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+    """Yields the rules about flexes, joints, tendons and actuators."""
     yield Rule("flex", "flex", np.ones(m.nflex, bool), "MJX has no flexes", "Use rigid bodies")
     for kind, addresses in (("joint", m.jnt_plasticadr), ("tendon", m.tendon_plasticadr)):
         problem = "MJX has no plastic springs"
         yield Rule(f"{kind}-plasticity", kind, addresses >= 0, problem, "Remove its springyield")
 
-    is_damper = (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
-    damped = m.actuator_trnid[is_damper & (m.actuator_trntype == TENDON_TRANSMISSION), 0]
-    is_beyond_mjx = (
+    actuator_has_damping = (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
+    actuator_is_on_tendon = m.actuator_trntype == TENDON_TRANSMISSION
+    damped_tendons = m.actuator_trnid[actuator_has_damping & actuator_is_on_tendon, 0]
+    conflicts_with_capstan = (
         tendons_with(m, mujoco.mjtWrap.mjWRAP_PULLEY)
         | m.tendon_stiffnesspoly.any(axis=1)
         | m.tendon_dampingpoly.any(axis=1)
-        | np.isin(np.arange(m.ntendon), damped)
+        | np.isin(np.arange(m.ntendon), damped_tendons)
     )
     yield Rule(
         "capstan",
         "tendon",
-        (m.tendon_capnum > 0) & is_beyond_mjx,
+        (m.tendon_capnum > 0) & conflicts_with_capstan,
         "MJX has no capstan friction with a pulley, a polynomial or an actuator's damping",
         "Remove one or the other",
     )
     yield Rule(
         "actuator-type",
         "actuator",
-        _lacks(m.actuator_dyntype, mjx.DynType)
-        | _lacks(m.actuator_gaintype, mjx.GainType)
-        | _lacks(m.actuator_biastype, mjx.BiasType),
+        _is_unsupported(m.actuator_dyntype, mjx.DynType)
+        | _is_unsupported(m.actuator_gaintype, mjx.GainType)
+        | _is_unsupported(m.actuator_biastype, mjx.BiasType),
         "MJX has no pid, dcmotor, orientation or user actuators",
-        "Use a motor, and compute its control yourself, as with mxu.motors",
+        "Use a motor, and compute its control yourself, for example with mxu.motors",
     )
     yield Rule(
         "transmission",
         "actuator",
-        _lacks(m.actuator_trntype, mjx.TrnType),
+        _is_unsupported(m.actuator_trntype, mjx.TrnType),
         "MJX has no slider-crank, adhesion or orientation transmission",
         "Drive a joint, a tendon or a site",
     )
 
 
-def sensors(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
+def sensor_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
+    """Yields the rules about sensors that MJX cannot compute."""
+    is_tactile = is_one_of(m.sensor_type, _Sensor.mjSENS_TACTILE)
     yield Rule(
         "sensor-type",
         "sensor",
-        _lacks(m.sensor_type, mjx.SensorType) | is_one_of(m.sensor_type, _Sensor.mjSENS_TACTILE),
+        _is_unsupported(m.sensor_type, mjx.SensorType) | is_tactile,
         "MJX does not compute this type of sensor",
         "Remove it, and compute the value from Data",
     )
-    by_body = is_one_of(
-        np.stack([m.sensor_objtype, m.sensor_reftype]), _Obj.mjOBJ_BODY, _Obj.mjOBJ_XBODY
+
+    has_unsupported_setting = (
+        is_one_of(m.sensor_objtype, _Obj.mjOBJ_BODY, _Obj.mjOBJ_XBODY, _Obj.mjOBJ_SITE)
+        | is_one_of(m.sensor_reftype, _Obj.mjOBJ_BODY, _Obj.mjOBJ_XBODY)
+        | (m.sensor_intprm[:, 1] == _REDUCE_NET_FORCE)
     )
-    is_beyond_mjx = by_body.any(axis=0) | is_one_of(m.sensor_objtype, _Obj.mjOBJ_SITE)
     yield Rule(
         "contact-sensor",
         "sensor",
-        is_one_of(m.sensor_type, _Sensor.mjSENS_CONTACT)
-        & (is_beyond_mjx | (m.sensor_intprm[:, 1] == _NET_FORCE)),
-        "MJX's contact sensor matches no bodies, subtrees or sites, and has no netforce",
+        is_one_of(m.sensor_type, _Sensor.mjSENS_CONTACT) & has_unsupported_setting,
+        "MJX's contact sensor cannot match bodies, subtrees or sites, and has no netforce",
         "Match geoms, and reduce by mindist or maxforce",
     )
-    unseen = np.flatnonzero(~is_shape(m.site_type, RAY_SHAPES.removesuffix(" mesh")))
+
+    is_touch = is_one_of(m.sensor_type, _Sensor.mjSENS_TOUCH)
+    unsupported_zones = np.flatnonzero(~is_shape(m.site_type, _TOUCH_ZONE_SHAPES))
     yield Rule(
         "touch-site",
         "sensor",
-        is_one_of(m.sensor_type, _Sensor.mjSENS_TOUCH)
-        & np.isin(m.sensor_objid, unseen)
-        & pairs.touching(m).any(),
+        is_touch & np.isin(m.sensor_objid, unsupported_zones) & pairs.touching(m).any(),
         "MJX has no touch zones in the shape of a cylinder or a mesh",
         "Make the site a box, a capsule, an ellipsoid or a sphere",
     )
@@ -133,14 +142,16 @@ def sensors(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
     )
 
 
-def contacts(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
+def contact_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
+    """Yields the rules about pairs of geoms that MJX cannot collide."""
     yield Rule(
         "no-collider",
         "contact",
         ~mjx_private.has_collider(pairs.types),
-        "MJX has no collider for these shapes, and refuses them even with contacts disabled",
+        "MJX has no collider for these shapes, and rejects them even with contacts disabled",
         "Change a shape, or keep them apart with contype and conaffinity",
     )
+
     margins = pairs.setting(m.pair_margin, m.geom_margin[pairs.geoms].sum(axis=1))
     yield Rule(
         "mesh-margin",
@@ -149,9 +160,12 @@ def contacts(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "MJX has no margins for meshes and height fields",
         "Set the margin to 0",
     )
+
+    # A contact takes the condim of the geom with the higher priority, or else the larger condim.
     priority = m.geom_priority[pairs.geoms]
-    leads = priority == priority.max(axis=1, keepdims=True)
-    condim = pairs.setting(m.pair_dim, (m.geom_condim[pairs.geoms] * leads).max(axis=1))
+    has_priority = priority == priority.max(axis=1, keepdims=True)
+    geom_condim = np.where(has_priority, m.geom_condim[pairs.geoms], 0).max(axis=1)
+    condim = pairs.setting(m.pair_dim, geom_condim)
     yield Rule(
         "elliptic-frictionless",
         "contact",
@@ -159,3 +173,8 @@ def contacts(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "MJX has no contacts of condim 1 with the elliptic cone",
         "Use the pyramidal cone, or condim 3 with little friction",
     )
+
+
+def _is_unsupported(values: np.ndarray, supported: type[enum.IntEnum]) -> np.ndarray:
+    """Whether each value is missing from MJX's version of a MuJoCo enum."""
+    return ~is_one_of(values, *supported)
