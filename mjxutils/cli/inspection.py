@@ -1,8 +1,10 @@
-"""`mjxutils inspect`: what a model has, and where it is stored."""
+"""`mjxutils inspect`: summarizes a model's elements, and their addresses in `qpos` and the like.
 
-import collections
-from collections.abc import Iterator
-from typing import Any
+The typed dicts here are the command's JSON output.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias, TypedDict
 
 import mujoco
 import numpy as np
@@ -14,79 +16,142 @@ from mjxutils._src.validation import check_size
 from mjxutils.cli.report import one_line
 from mjxutils.mjcf.geoms import body_name, geom_name
 
-Record = dict[str, Any]
-_TARGETS = {"joint": "joint", "jointinparent": "joint", "tendon": "tendon", "body": "body"}
+Range: TypeAlias = list[float | None] | None
+"""A lower and an upper bound, or None without limits. An infinite bound is None too, for JSON."""
+
+_MAX_LISTED_GEOMS = 6
+_TARGET_KIND_BY_TRANSMISSION = {
+    "joint": "joint",
+    "jointinparent": "joint",
+    "tendon": "tendon",
+    "body": "body",
+}
 
 
-def _word(enum: Any, value: int) -> str:
-    return enum(value).name.split("_", 1)[1].lower()
+class JointSummary(TypedDict):
+    name: str
+    type: str
+    qpos: int
+    dof: int
+    range: Range
 
 
-def _name(m: mujoco.MjModel, kind: str, i: int) -> str:
-    return mujoco.mj_id2name(m, mujoco.mju_str2Type(kind), i) or f"{kind}_{i}"
+class BodySummary(TypedDict):
+    name: str
+    parent: int | None
+    mass: float
+    mocap: bool
+    joints: list[JointSummary]
 
 
-def _range(is_limited: Any, bounds: np.ndarray) -> list[float | None] | None:
-    """JSON has no infinity."""
-    return [x if np.isfinite(x) else None for x in bounds.tolist()] if is_limited else None
+class ActuatorSummary(TypedDict):
+    name: str
+    transmission: str
+    target: str
+    ctrl: int | None
+    ctrlrange: Range
+    forcerange: Range
 
 
-def _body(m: mujoco.MjModel, i: int) -> Record:
-    joints = [
-        {
-            "name": _name(m, "joint", j),
-            "type": _word(mujoco.mjtJoint, m.jnt_type[j]),
-            "qpos": int(m.jnt_qposadr[j]),
-            "dof": int(m.jnt_dofadr[j]),
-            "range": _range(m.jnt_limited[j], m.jnt_range[j]),
-        }
-        for j in range(m.body_jntadr[i], m.body_jntadr[i] + m.body_jntnum[i])
-    ]
+class SensorSummary(TypedDict):
+    name: str
+    type: str
+    object: str | None
+    address: int
+    size: int
+
+
+class GeomSummary(TypedDict):
+    name: str
+    type: str
+    body: int
+    collides_with: list[int]
+
+
+class ModelSummary(TypedDict):
+    """Each list is indexed by id. `parent`, `body` and `collides_with` hold ids."""
+
+    sizes: dict[str, int]
+    mass: float
+    bodies: list[BodySummary]
+    actuators: list[ActuatorSummary]
+    sensors: list[SensorSummary]
+    geoms: list[GeomSummary]
+
+
+def summarize(m: mujoco.MjModel) -> ModelSummary:
+    """Returns what `mjxutils inspect --json` prints."""
+    check_size(m)
     return {
-        "name": body_name(m.body(i)),
-        "parent": int(m.body_parentid[i]) if i else None,
-        "mass": float(m.body_mass[i]),
-        "mocap": bool(m.body_mocapid[i] >= 0),
-        "joints": joints,
+        "sizes": {size: int(getattr(m, size)) for size in ("nq", "nv", "nu", "na", "nsensordata")},
+        "mass": float(m.body_mass.sum()),
+        "bodies": [_body(m, i) for i in range(m.nbody)],
+        "actuators": [_actuator(m, i) for i in range(m.nactuator)],
+        "sensors": [_sensor(m, i) for i in range(m.nsensor)],
+        "geoms": _geoms(m),
     }
 
 
-def _actuator(m: mujoco.MjModel, i: int) -> Record:
-    transmission, control = _word(mujoco.mjtTrn, m.actuator_trntype[i]), m.actuator_ctrladr[i]
-    has_input, kind = m.actuator_ctrlnum[i] > 0, _TARGETS.get(transmission, "site")
-    if transmission == "so3" and m.actuator_trnid[i, 1] < 0:
-        kind = "joint"
+def _body(m: mujoco.MjModel, i: int) -> BodySummary:
+    joint_ids = range(m.body_jntadr[i], m.body_jntadr[i] + m.body_jntnum[i])
+    return {
+        "name": body_name(m.body(i)),
+        "parent": None if i == 0 else int(m.body_parentid[i]),
+        "mass": float(m.body_mass[i]),
+        "mocap": bool(m.body_mocapid[i] >= 0),
+        "joints": [_joint(m, joint_id) for joint_id in joint_ids],
+    }
+
+
+def _joint(m: mujoco.MjModel, i: int) -> JointSummary:
+    return {
+        "name": _name(m, "joint", i),
+        "type": _short_name(mujoco.mjtJoint(m.jnt_type[i]).name),
+        "qpos": int(m.jnt_qposadr[i]),
+        "dof": int(m.jnt_dofadr[i]),
+        "range": _range(m.jnt_limited[i], m.jnt_range[i]),
+    }
+
+
+def _actuator(m: mujoco.MjModel, i: int) -> ActuatorSummary:
+    transmission = _short_name(mujoco.mjtTrn(m.actuator_trntype[i]).name)
+    target_kind = _TARGET_KIND_BY_TRANSMISSION.get(transmission, "site")
+    if transmission == "so3" and m.actuator_trnid[i, 1] < 0:  # without a refsite, a ball joint
+        target_kind = "joint"
+    ctrl = None
+    ctrlrange = None
+    if m.actuator_ctrlnum[i] > 0:
+        ctrl = int(m.actuator_ctrladr[i])
+        ctrlrange = _range(m.actuator_ctrllimited[ctrl], m.actuator_ctrlrange[ctrl])
     return {
         "name": _name(m, "actuator", i),
         "transmission": transmission,
-        "target": _name(m, kind, m.actuator_trnid[i, 0]),
-        "ctrl": int(control) if has_input else None,
-        "ctrlrange": _range(m.actuator_ctrllimited[control], m.actuator_ctrlrange[control])
-        if has_input
-        else None,
+        "target": _name(m, target_kind, m.actuator_trnid[i, 0]),
+        "ctrl": ctrl,
+        "ctrlrange": ctrlrange,
         "forcerange": _range(m.actuator_forcelimited[i], m.actuator_forcerange[i]),
     }
 
 
-def _sensor(m: mujoco.MjModel, i: int) -> Record:
-    kind = mujoco.mju_type2Str(m.sensor_objtype[i])
+def _sensor(m: mujoco.MjModel, i: int) -> SensorSummary:
+    object_kind = mujoco.mju_type2Str(m.sensor_objtype[i])
     return {
         "name": _name(m, "sensor", i),
-        "type": _word(mujoco.mjtSensor, m.sensor_type[i]),
-        "object": _name(m, kind, m.sensor_objid[i]) if kind else None,
+        "type": _short_name(mujoco.mjtSensor(m.sensor_type[i]).name),
+        "object": _name(m, object_kind, m.sensor_objid[i]) if object_kind else None,
         "address": int(m.sensor_adr[i]),
         "size": int(m.sensor_dim[i]),
     }
 
 
-def describe_model(m: mujoco.MjModel) -> Record:
-    """Each list is by id, and `parent`, `body` and `collides_with` hold ids."""
-    check_size(m)
-    pairs, partners = GeomPairs.of(m), collections.defaultdict(set)
-    for first, second in pairs.geoms.tolist() if pairs.active else ():
-        partners[first].add(second)
-        partners[second].add(first)
-    geoms = [
+def _geoms(m: mujoco.MjModel) -> list[GeomSummary]:
+    pairs = GeomPairs.of(m)
+    partners: list[set[int]] = [set() for _ in range(m.ngeom)]
+    if pairs.active:
+        for first, second in pairs.geoms.tolist():
+            partners[first].add(second)
+            partners[second].add(first)
+    return [
         {
             "name": geom_name(m.geom(i)),
             "type": shape_name(m.geom_type[i]),
@@ -95,46 +160,70 @@ def describe_model(m: mujoco.MjModel) -> Record:
         }
         for i in range(m.ngeom)
     ]
-    return {
-        "sizes": {size: int(getattr(m, size)) for size in ("nq", "nv", "nu", "na", "nsensordata")},
-        "mass": float(m.body_mass.sum()),
-        "bodies": [_body(m, i) for i in range(m.nbody)],
-        "actuators": [_actuator(m, i) for i in range(m.nactuator)],
-        "sensors": [_sensor(m, i) for i in range(m.nsensor)],
-        "geoms": geoms,
-    }
 
 
-def _fields(record: Record) -> str:
-    def show(value: Any) -> str:
-        if isinstance(value, list):
-            return " to ".join("any" if x is None else f"{x:.4g}" for x in value)
-        return one_line(value)
-
-    rest = [f"{key} {show(x)}" for key, x in record.items() if key != "name" and x is not None]
-    return f"{one_line(record['name'])}: {', '.join(rest)}"
+def _short_name(enum_name: str) -> str:
+    """Turns `mjJNT_HINGE` into `hinge`."""
+    return enum_name.split("_", 1)[1].lower()
 
 
-def as_lines(model: Record, most: int = 6) -> Iterator[str]:
-    sizes = ", ".join(f"{name} {size}" for name, size in model["sizes"].items())
-    yield f"{sizes}, mass {model['mass']:.4g} kg\n\nBodies"
+def _name(m: mujoco.MjModel, kind: str, i: int) -> str:
+    return mujoco.mj_id2name(m, mujoco.mju_str2Type(kind), i) or f"{kind}_{i}"
+
+
+def _range(is_limited: bool, bounds: np.ndarray) -> Range:
+    if not is_limited:
+        return None
+    return [bound if np.isfinite(bound) else None for bound in bounds.tolist()]
+
+
+def format_summary(summary: ModelSummary) -> Iterator[str]:
+    """Yields the lines that `mjxutils inspect` prints."""
+    sizes = ", ".join(f"{name} {size}" for name, size in summary["sizes"].items())
+    yield f"{sizes}, mass {summary['mass']:.4g} kg"
+    yield "\nBodies"
+    yield from _format_tree(summary["bodies"])
+    for title, records in (("Actuators", summary["actuators"]), ("Sensors", summary["sensors"])):
+        if records:
+            yield f"\n{title}"
+        for record in records:
+            yield f"  {_format_record(record)}"
+    yield from _format_collisions(summary)
+
+
+def _format_tree(bodies: list[BodySummary]) -> Iterator[str]:
     indents: list[str] = []
-    for body in model["bodies"]:
-        indents.append("  " + (indents[body["parent"]] if indents else ""))
+    for body in bodies:
+        parent = body["parent"]
+        indent = "  " if parent is None else indents[parent] + "  "
+        indents.append(indent)
         mocap = ", mocap" if body["mocap"] else ""
-        yield f"{indents[-1]}{one_line(body['name'])}: {body['mass']:.4g} kg{mocap}"
-        yield from (f"{indents[-1]}  - joint {_fields(joint)}" for joint in body["joints"])
-    for section in ("actuators", "sensors"):
-        if model[section]:
-            yield f"\n{section.capitalize()}"
-            yield from (f"  {_fields(record)}" for record in model[section])
+        yield f"{indent}{one_line(body['name'])}: {body['mass']:.4g} kg{mocap}"
+        for joint in body["joints"]:
+            yield f"{indent}  - joint {_format_record(joint)}"
 
-    geoms = model["geoms"]
+
+def _format_collisions(summary: ModelSummary) -> Iterator[str]:
+    geoms = summary["geoms"]
     colliding = [geom for geom in geoms if geom["collides_with"]]
     yield f"\nGeoms that can collide: {len(colliding)} of {len(geoms)}"
     for geom in colliding:
-        others = [geoms[i]["name"] for i in geom["collides_with"]]
-        owner = model["bodies"][geom["body"]]["name"]
-        yield "  " + one_line(
-            f"{geom['name']}, a {geom['type']} of {owner}: {abridged(others, most)}"
-        )
+        body = summary["bodies"][geom["body"]]["name"]
+        partners = abridged([geoms[i]["name"] for i in geom["collides_with"]], _MAX_LISTED_GEOMS)
+        yield "  " + one_line(f"{geom['name']}, a {geom['type']} of {body}: {partners}")
+
+
+def _format_record(record: Mapping[str, object]) -> str:
+    """Formats an element as `name: key value, key value`, without the values that are None."""
+    fields = [
+        f"{key} {_format_value(value)}"
+        for key, value in record.items()
+        if key != "name" and value is not None
+    ]
+    return f"{one_line(record['name'])}: {', '.join(fields)}"
+
+
+def _format_value(value: object) -> str:
+    if isinstance(value, list):  # a range
+        return " to ".join("any" if bound is None else f"{bound:.4g}" for bound in value)
+    return one_line(value)

@@ -1,6 +1,7 @@
 """Tools for model files, `MjSpec` and `MjModel`. They run on the host, outside `jit`.
 
-Those that take a path also take a spec, and leave it as it was. The others edit their spec.
+An argument named `path` may be an MJCF or URDF file or an `MjSpec`, and is never changed. The
+functions that add or replace elements take a `spec`, and edit it in place.
 """
 
 from mjxutils.mjcf.actuators import (
@@ -9,8 +10,7 @@ from mjxutils.mjcf.actuators import (
     create_position_actuator,
     create_velocity_actuator,
 )
-from mjxutils.mjcf.doctor.diagnosis import diagnose
-from mjxutils.mjcf.export import export_glb
+from mjxutils.mjcf.doctor.diagnose import diagnose
 from mjxutils.mjcf.free_joints import SplitJoints, couple_yaw, split_free_joint
 from mjxutils.mjcf.geoms import (
     MJCF_NO_ID,
@@ -23,11 +23,12 @@ from mjxutils.mjcf.geoms import (
     is_builtin_texture,
     is_visual_geom,
 )
+from mjxutils.mjcf.gltf import export_glb
 from mjxutils.mjcf.meshes import get_geom_mesh, get_mesh_data
-from mjxutils.mjcf.portable.converting import PortableModel, portable_xml
 from mjxutils.mjcf.portable.document import Note
+from mjxutils.mjcf.portable.portable_xml import PortableModel, portable_xml
+from mjxutils.mjcf.primitives import MeshData
 from mjxutils.mjcf.reduction import load_without_meshes, reduced_spec, reduced_xml
-from mjxutils.mjcf.shapes import MeshData
 from mjxutils.mjcf.specs import (
     disable_collision,
     disable_shadows_and_reflections,

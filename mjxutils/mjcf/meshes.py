@@ -1,87 +1,160 @@
-"""The triangles of any geom, with the texture coordinates by which MuJoCo draws it."""
-
-from typing import Any
+"""The triangle mesh of any geom, with the texture coordinates that MuJoCo draws it with."""
 
 import mujoco
 import numpy as np
 
 from mjxutils._src.model.element_types import shape_name
-from mjxutils.mjcf import shapes
-from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_id, get_geom_material
-from mjxutils.mjcf.shapes import MeshData
+from mjxutils.mjcf import primitives
+from mjxutils.mjcf.geoms import MJCF_NO_ID, Geom, check_compiled, get_geom_material, resolve_geom
+from mjxutils.mjcf.primitives import MeshData
 
-# OpenGL's cube faces, +x -x +y -y +z -z: the directions in which u and v grow on each.
+# The directions in which u and v grow on each face of an OpenGL cube map: +x, -x, +y, -y, +z, -z.
 _CUBE_U = np.array([[0, 0, -1], [0, 0, 1], [1, 0, 0], [1, 0, 0], [1, 0, 0], [-1, 0, 0]])
 _CUBE_V = np.array([[0, -1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1], [0, -1, 0], [0, -1, 0]])
-_ROUND = {"sphere": [0, 0, 0], "capsule": [0, 0, 1], "cylinder": [0, 0, 1]}
+
+# The entries of `geom_size` that apply along x, y and z, where those are not the first three.
+_SIZE_ALONG_AXES = {"sphere": [0, 0, 0], "capsule": [0, 0, 1], "cylinder": [0, 0, 1]}
+
+_TEXTURE_2D = int(mujoco.mjtTexture.mjTEXTURE_2D)
+
+_PRIMITIVES = {
+    "sphere": primitives.ellipsoid,
+    "ellipsoid": primitives.ellipsoid,
+    "capsule": primitives.capsule,
+    "cylinder": primitives.cylinder,
+    "box": primitives.box,
+}
 
 
 def get_mesh_data(model: mujoco.MjModel, mesh_id: int) -> MeshData:
-    """A mesh with a vertex, normal and UV for each corner, in the frame of its geoms."""
+    """Returns a mesh asset's triangles, with a vertex, a normal and a UV for each corner.
+
+    MuJoCo indexes vertices, normals and texture coordinates separately. Most renderers need one
+    index for all three, which this function gives.
+
+    Args:
+        model: The compiled model.
+        mesh_id: The id of the mesh, such as a mesh geom's `geom_dataid`.
+
+    Returns:
+        The mesh in the frame of the geoms that use it. `uvs` is None if it has none.
+
+    Raises:
+        ValueError: If the id is out of range.
+
+    Example:
+        >>> model = mujoco.MjModel.from_xml_string(
+        ...     '<mujoco><asset><mesh name="wedge" vertex="0 0 0  1 0 0  0 1 0  0 0 1"/></asset>'
+        ...     '<worldbody><geom type="mesh" mesh="wedge"/></worldbody></mujoco>'
+        ... )
+        >>> mesh = mxu.mjcf.get_mesh_data(model, model.mesh("wedge").id)
+        >>> mesh.vertices.shape, mesh.faces.shape
+        ((12, 3), (4, 3))
+    """
     check_compiled(model)
     if not 0 <= mesh_id < model.nmesh:
         raise ValueError(f"mesh id {mesh_id} is out of range: the model has {model.nmesh}")
-    start = model.mesh_faceadr[mesh_id]
-    faces = slice(start, start + model.mesh_facenum[mesh_id])
+    first_face = model.mesh_faceadr[mesh_id]
+    faces = slice(first_face, first_face + model.mesh_facenum[mesh_id])
 
-    def at_corners(field: str, indices: np.ndarray) -> Any:
-        first = getattr(model, f"mesh_{field}adr")[mesh_id]
-        if first == MJCF_NO_ID:
-            return None
-        return getattr(model, f"mesh_{field}")[first + indices[faces].ravel()]
-
-    return shapes.from_corners(
-        at_corners("vert", model.mesh_face),
-        at_corners("normal", model.mesh_facenormal),
-        at_corners("texcoord", model.mesh_facetexcoord),
-    )
+    vertex_ids = model.mesh_vertadr[mesh_id] + model.mesh_face[faces].ravel()
+    normal_ids = model.mesh_normaladr[mesh_id] + model.mesh_facenormal[faces].ravel()
+    uvs = None
+    if model.mesh_texcoordadr[mesh_id] != MJCF_NO_ID:
+        uv_ids = model.mesh_texcoordadr[mesh_id] + model.mesh_facetexcoord[faces].ravel()
+        uvs = model.mesh_texcoord[uv_ids]
+    return primitives.from_corners(model.mesh_vert[vertex_ids], model.mesh_normal[normal_ids], uvs)
 
 
-def get_geom_mesh(model: mujoco.MjModel, geom: Any, *, plane_size: float = 10.0) -> MeshData:
-    """Any geom as triangles in its own frame. An infinite plane gets the half size `plane_size`.
+def get_geom_mesh(model: mujoco.MjModel, geom: Geom, *, plane_size: float = 10.0) -> MeshData:
+    """Returns a geom of any type as a triangle mesh, for use in another renderer.
 
-    The UVs index the rows and columns of its texture's data, with the material's repeats applied.
-    A cube texture, which MuJoCo stores as a column of faces, is given one face for each triangle.
+    The UVs index the columns and rows of the texture's data, with the material's repeats applied.
+    MuJoCo stores a cube texture as a column of faces, and each triangle is mapped to one of them.
+
+    Args:
+        model: The compiled model.
+        geom: A name, an id, or what `model.geom(...)` returns.
+        plane_size: The half size to give an infinite plane, in meters.
+
+    Returns:
+        The mesh in the geom's own frame.
+
+    Example:
+        >>> mesh = mxu.mjcf.get_geom_mesh(mj_model, "head")  # a sphere
+        >>> np.linalg.norm(mesh.vertices, axis=1).max().round(3).item()
+        0.09
     """
-    i = geom_id(model, geom)
-    shape, asset = shape_name(model.geom_type[i]), model.geom_dataid[i]
-    size = model.geom_size[i, _ROUND.get(shape, [0, 1, 2])]
+    geom_id = resolve_geom(model, geom)
+    shape = shape_name(model.geom_type[geom_id])
+    asset_id = model.geom_dataid[geom_id]
+    size = model.geom_size[geom_id, _SIZE_ALONG_AXES.get(shape, [0, 1, 2])]
     if shape in ("mesh", "sdf"):
-        mesh = shapes.with_sharp_edges(get_mesh_data(model, asset))
+        mesh = primitives.with_sharp_edges(get_mesh_data(model, asset_id))
     elif shape == "hfield":
-        mesh = shapes.height_field(model.hfield(asset).data, model.hfield_size[asset])
+        mesh = primitives.height_field(model.hfield(asset_id).data, model.hfield_size[asset_id])
     elif shape == "plane":
-        mesh = shapes.plane(np.where(size > 0, size, plane_size))
+        mesh = primitives.plane(np.where(size > 0, size, plane_size))
     else:
-        mesh = getattr(shapes, shape.replace("sphere", "ellipsoid"))(size)
+        mesh = _PRIMITIVES[shape](size)
 
-    material, texture, _ = get_geom_material(model, i)
-    if material == MJCF_NO_ID:
+    material_id, texture_id, _ = get_geom_material(model, geom_id)
+    if material_id == MJCF_NO_ID:
         return mesh
-    is_uniform, is_asset = model.mat_texuniform[material], shape in ("mesh", "sdf", "hfield")
-    size = np.where(size > 0, size, 1)
-    if texture != MJCF_NO_ID and model.tex_type[texture] != int(mujoco.mjtTexture.mjTEXTURE_2D):
-        rays = mesh.vertices * (size if is_uniform else 1) / (1 if is_asset else size)
-        if shape == "plane":
-            rays[:, 2] = np.abs(rays).max()
-        return mesh._replace(
-            uvs=_on_cube(rays, model.tex_width[texture], model.tex_height[texture])
-        )
+    is_uniform = bool(model.mat_texuniform[material_id])
+    if texture_id == MJCF_NO_ID or model.tex_type[texture_id] == _TEXTURE_2D:
+        uvs = _flat_uvs(mesh, shape, size, model.mat_texrepeat[material_id], is_uniform)
+    else:
+        directions = _cube_directions(mesh, shape, size, is_uniform)
+        uvs = _cube_uvs(directions, model.tex_width[texture_id], model.tex_height[texture_id])
+    return mesh._replace(uvs=uvs)
 
-    repeat = np.where(model.mat_texrepeat[material] > 0, model.mat_texrepeat[material], 1)
-    per_metre = mesh.vertices[:, :2] * [0.5, -0.5] * repeat
+
+def _flat_uvs(
+    mesh: MeshData, shape: str, size: np.ndarray, texrepeat: np.ndarray, is_uniform: bool
+) -> np.ndarray:
+    """Returns the UVs for a 2D texture. With `texuniform`, it repeats by length and not by geom."""
+    half_sizes = np.where(size > 0, size, 1)[:2]
+    repeat = np.where(texrepeat > 0, texrepeat, 1)
+    projected = mesh.vertices[:, :2] * [0.5, -0.5] * repeat  # the texture, projected along z
     if mesh.uvs is None:
-        return mesh._replace(uvs=per_metre / (1 if is_uniform else size[:2]) - 0.5)
-    uvs = mesh.uvs * repeat * (size[:2] if is_uniform else 1)
-    is_infinite = (shape == "plane") & (model.geom_size[i, :2] == 0)
-    return mesh._replace(uvs=np.where(is_infinite, per_metre - 0.5, uvs))
+        if not is_uniform:
+            projected = projected / half_sizes
+        return projected - 0.5
+
+    uvs = mesh.uvs * repeat
+    if is_uniform:
+        uvs = uvs * half_sizes
+    is_infinite = (shape == "plane") & (size[:2] == 0)
+    return np.where(is_infinite, projected - 0.5, uvs)
 
 
-def _on_cube(rays: np.ndarray, width: int, height: int) -> np.ndarray:
-    centres = rays.reshape(-1, 3, 3).sum(axis=1).repeat(3, axis=0)
-    rows, axis = np.arange(len(rays)), np.abs(centres).argmax(axis=1)
-    face = 2 * axis + (centres[rows, axis] < 0)
-    across = np.stack([np.sum(rays * way[face], axis=1) for way in (_CUBE_U, _CUBE_V)], axis=1)
-    uvs = (across / np.maximum(np.abs(rays[rows, axis, None]), mujoco.mjMINVAL) + 1) / 2
-    uvs = uvs.clip(0.5 / width, 1 - 0.5 / width)  # or the next face would bleed in
-    return uvs if height == width else (uvs + np.outer(face, [0, 1])) / [1, 6]
+def _cube_directions(mesh: MeshData, shape: str, size: np.ndarray, is_uniform: bool) -> np.ndarray:
+    """Returns the direction in which each vertex looks up its color in a cube texture."""
+    half_sizes = np.where(size > 0, size, 1)
+    directions = mesh.vertices.copy()
+    if is_uniform:
+        directions = directions * half_sizes
+    if shape not in ("mesh", "sdf", "hfield"):
+        directions = directions / half_sizes  # MuJoCo draws a primitive as a scaled unit shape
+    if shape == "plane":
+        directions[:, 2] = np.abs(directions).max()  # a plane gets the top face
+    return directions
+
+
+def _cube_uvs(directions: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Projects each triangle onto the face of a cube texture that its center points at."""
+    centers = directions.reshape(-1, 3, 3).sum(axis=1).repeat(3, axis=0)
+    corners = np.arange(len(directions))
+    axis = np.abs(centers).argmax(axis=1)
+    face = np.where(centers[corners, axis] < 0, 2 * axis + 1, 2 * axis)
+
+    u = np.sum(directions * _CUBE_U[face], axis=1)
+    v = np.sum(directions * _CUBE_V[face], axis=1)
+    depth = np.maximum(np.abs(directions[corners, axis]), mujoco.mjMINVAL)
+    uvs = (np.stack([u, v], axis=1) / depth[:, None] + 1) / 2
+    # Stay half a pixel from the edge, or the next face's pixels would bleed in.
+    uvs = uvs.clip(0.5 / width, 1 - 0.5 / width)
+    if height == width:  # one image serves all six faces
+        return uvs
+    return (uvs + np.outer(face, [0, 1])) / [1, 6]

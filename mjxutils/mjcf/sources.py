@@ -1,4 +1,4 @@
-"""Reads models through MuJoCo's loaders, and writes files whole or not at all."""
+"""Reads model files through MuJoCo's loaders, and writes output files atomically."""
 
 import contextlib
 import os
@@ -10,20 +10,29 @@ from typing import TypeAlias
 
 import mujoco
 
-MAX_BYTES = 1 << 30
-_KNOWN_AS_XML = (".xml", ".urdf")  # `MjSpec` chooses its parser by the suffix, in lower case only
-
 PathLike: TypeAlias = str | os.PathLike[str]
+
 Source: TypeAlias = PathLike | mujoco.MjSpec
-"""The path of an MJCF or URDF file, or a spec, which is left as it was."""
+"""The path of a model file, or a spec, which is not changed."""
+
+_MEGABYTE = 2**20
+MAX_BYTES = 1024 * _MEGABYTE
+
+_XML_SUFFIXES = (".xml", ".urdf", ".mjcf")
+# `MjSpec.from_file` chooses its parser by the suffix, and knows only these, in lower case.
+_SUFFIXES_THAT_MUJOCO_KNOWS = (".xml", ".urdf")
 
 
 def is_binary(source: Source) -> bool:
+    """Whether the source is the path of a compiled MJB file."""
     return isinstance(source, str | os.PathLike) and pathlib.Path(source).suffix.lower() == ".mjb"
 
 
 def existing_file(path: PathLike) -> str:
-    """The absolute path: from a relative one, MuJoCo misplaces the assets of included files."""
+    """Checks that a path names a file of a reasonable size, and returns it as an absolute path.
+
+    Given a relative path, MuJoCo looks for the assets of included files in the wrong place.
+    """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"expected a path or a mujoco.MjSpec, not {type(path).__name__}")
     if isinstance(path, str) and path.lstrip().startswith("<"):
@@ -31,14 +40,17 @@ def existing_file(path: PathLike) -> str:
     if not os.path.isfile(path):
         cause = "not a file" if os.path.exists(path) else "no such file"
         raise ValueError(f"cannot load {path}: {cause}")
-    if (size := os.path.getsize(path)) > MAX_BYTES:
-        raise ValueError(f"{path} has {size >> 20} MB, and the limit is {MAX_BYTES >> 20} MB")
+    size = os.path.getsize(path)
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"{path} has {size // _MEGABYTE} MB, and the limit is {MAX_BYTES // _MEGABYTE} MB"
+        )
     return os.path.abspath(path)
 
 
 @contextlib.contextmanager
-def loading(source: Source) -> Iterator[None]:
-    """Names the source in MuJoCo's errors, and gives them one type."""
+def load_errors(source: Source) -> Iterator[None]:
+    """Turns MuJoCo's errors inside the block into a `ValueError` that names the source."""
     try:
         yield
     except (ValueError, mujoco.FatalError) as error:
@@ -47,58 +59,65 @@ def loading(source: Source) -> Iterator[None]:
 
 
 def read_spec(source: Source) -> mujoco.MjSpec:
-    """A spec that the caller may edit."""
+    """Parses an MJCF or URDF file, or copies a spec. The caller may edit the result."""
     if isinstance(source, mujoco.MjSpec):
         return source.copy()
     path = existing_file(source)
     if is_binary(path):
         raise ValueError(f"{source} is a compiled model, and this needs its MJCF or URDF source")
     file = pathlib.Path(path)
-    with loading(source):
-        if not file.stat().st_size:  # MuJoCo's message would show the name made up below
+    with load_errors(source):
+        if file.stat().st_size == 0:  # MuJoCo's own message would show the alias below
             raise ValueError("the file is empty")
-        if file.suffix.lower() in (".xml", ".urdf", ".mjcf") and file.suffix not in _KNOWN_AS_XML:
-            return mujoco.MjSpec.from_file(
-                f"{path}.xml", include={f"{path}.xml": file.read_bytes()}
-            )
+        if file.suffix.lower() in _XML_SUFFIXES and file.suffix not in _SUFFIXES_THAT_MUJOCO_KNOWS:
+            alias = f"{path}.xml"
+            return mujoco.MjSpec.from_file(alias, include={alias: file.read_bytes()})
         return mujoco.MjSpec.from_file(path)
 
 
 def read_model(source: Source) -> mujoco.MjModel:
-    """Compiles a source, or reads an MJB file."""
+    """Compiles an MJCF or URDF file or a spec, or reads an MJB file."""
     if is_binary(source):
         path = existing_file(source)
-        with loading(source):
+        with load_errors(source):
             return mujoco.MjModel.from_binary_path(path)
     spec = read_spec(source)
-    with loading(source):
+    with load_errors(source):
         return spec.compile()
 
 
 @contextlib.contextmanager
 def collected_warnings() -> Iterator[list[warnings.WarningMessage]]:
-    """MuJoCo would print its warnings on standard output, and write them to a log file."""
-    previous = mujoco.get_mju_user_warning()
+    """Collects Python's and MuJoCo's warnings in a list.
+
+    MuJoCo would otherwise print its warnings on standard output, and write them to a log file.
+    """
+    previous_handler = mujoco.get_mju_user_warning()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         mujoco.set_mju_user_warning(warnings.warn)
         try:
             yield caught
         finally:
-            mujoco.set_mju_user_warning(previous)
+            mujoco.set_mju_user_warning(previous_handler)
 
 
-def write_whole(path: PathLike, content: bytes) -> None:
-    """Replaces the file in one move, so that a failure leaves what was there."""
+def distinct_messages(caught: list[warnings.WarningMessage]) -> list[str]:
+    """Returns the texts of collected warnings, in order and without repeats."""
+    return list(dict.fromkeys(str(warning.message) for warning in caught))
+
+
+def write_atomically(path: PathLike, content: bytes) -> None:
+    """Writes a temporary file and renames it, so that a failure leaves the old file intact."""
     target = pathlib.Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: not a regular file")
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    temporary = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        draft.write_bytes(content)
-        draft.replace(target)
+        temporary.write_bytes(content)
+        temporary.replace(target)
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror}") from error
     finally:
         with contextlib.suppress(OSError):
-            draft.unlink()
+            temporary.unlink()

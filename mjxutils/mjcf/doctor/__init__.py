@@ -1,1 +1,1 @@
-"""The rules of `diagnose`, by what they look at."""
+"""`diagnose` and its checks, which are grouped by what they look at."""

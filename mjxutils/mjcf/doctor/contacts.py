@@ -1,4 +1,4 @@
-"""Parts that fall through the floor, start inside each other, or slide."""
+"""Checks for parts that fall through the floor, start inside each other, or have no friction."""
 
 from collections.abc import Iterator
 
@@ -6,92 +6,110 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.model.element_types import is_disabled
-from mjxutils.mjcf.doctor.patient import Patient, warning
+from mjxutils.mjcf.doctor.context import Context, warning
 from mjxutils.types import Finding
 
-_DEEP = 0.005  # metres, or a tenth of a small geom's radius
-_SOLE = 0.02  # how far above the lowest geom another still counts as a foot
-_SLIPPERY = 0.05
+_MAX_PENETRATION = 0.005  # m
+_FOOT_HEIGHT = 0.02  # m; how far above the lowest geom another one still counts as a foot
+_MIN_FRICTION = 0.05
+_MAX_DISTANCE = 1e3  # m; where `mj_geomDistance` stops searching
+
+_LET_IT_COLLIDE = (
+    "Give its geoms a contype that shares a bit with the floor's conaffinity, or add a <pair>"
+)
 
 
-def _floor_pairs(p: Patient) -> np.ndarray:
-    """Rows of a floor geom, a geom that may touch it, and the id of their pair or -1."""
-    rows = np.column_stack([p.pairs.geoms, p.pairs.explicit])
-    rows = np.concatenate([rows, rows[:, [1, 0, 2]]])
-    return rows[p.is_floor[rows[:, 0]] & ~p.is_floor[rows[:, 1]]]
-
-
-def floor(p: Patient) -> Iterator[Finding]:
-    m = p.m
-    touching = m.body_weldid[m.geom_bodyid[_floor_pairs(p)[:, 1]]]
-    touches = np.isin(m.body_weldid, touching) & p.pairs.active
-    mend = (
-        "Give its geoms a contype that shares a bit with the floor's conaffinity, or add a <pair>"
-    )
-    for tree in p.falling_trees:
-        root, ghosts = (
-            np.flatnonzero(tree)[0],
-            np.flatnonzero(tree & ~touches & (m.body_geomnum > 0)),
-        )
-        if not p.is_floor.any():
+def check_floor(context: Context) -> Iterator[Finding]:
+    """Reports falling trees that have no floor, or that cannot collide with it."""
+    m = context.m
+    floor_partners = _floor_pairs(context)[:, 1]
+    # A body counts as colliding if a body that is welded to it does.
+    colliding_welds = m.body_weldid[m.geom_bodyid[floor_partners]]
+    hits_floor = np.isin(m.body_weldid, colliding_welds) & context.pairs.active
+    for in_tree in context.falling_trees:
+        root = context.describe("body", np.flatnonzero(in_tree)[0])
+        passing_through = np.flatnonzero(in_tree & ~hits_floor & (m.body_geomnum > 0))
+        if not context.geom_is_floor.any():
             problem = "it is free to fall, and the model has no floor"
-            yield warning("no-floor", p.name("body", root), problem, "Add a plane to the world")
-        elif not (tree & touches).any():
+            yield warning("no-floor", root, problem, "Add a plane to the world")
+        elif not (in_tree & hits_floor).any():
+            problem = "it is free to fall, and no part of it can touch the floor"
             flag = "contact" if is_disabled(m, "contact") else "constraint"
-            yield warning(
-                "falls-through-floor",
-                p.name("body", root),
-                "it is free to fall, and no part of it can touch the floor",
-                mend if p.pairs.active else f"Enable the flag {flag}",
-            )
-        elif ghosts.size:
+            fix = _LET_IT_COLLIDE if context.pairs.active else f"Enable the flag {flag}"
+            yield warning("falls-through-floor", root, problem, fix)
+        elif passing_through.size:
+            bodies = context.describe_all("body", passing_through)
             problem = "these parts cannot touch the floor, and pass through it in a fall"
-            yield warning("misses-floor", p.names("body", ghosts), problem, mend)
+            yield warning("misses-floor", bodies, problem, _LET_IT_COLLIDE)
 
 
-def penetration(p: Patient) -> Iterator[Finding]:
-    m, deepest = p.m, {}
-    for contact in sorted(p.d.contact, key=lambda contact: -contact.dist):
-        if contact.geom.min() >= 0:  # not a flex
-            radius = min(r for r in (*m.geom_rbound[contact.geom], np.inf) if r)
-            if -contact.dist > min(_DEEP, radius / 10):
-                deepest[tuple(contact.geom)] = -contact.dist
+def check_penetration(context: Context) -> Iterator[Finding]:
+    """Reports geoms that start more than 5 mm, or a tenth of a radius, inside each other."""
+    deepest: dict[tuple[int, ...], float] = {}
+    for contact in context.d.contact:
+        if contact.geom.min() < 0:  # a flex
+            continue
+        radii = context.m.geom_rbound[contact.geom]
+        smaller_radius = radii[radii != 0].min(initial=np.inf)  # a plane's radius is stored as 0
+        depth = -contact.dist
+        if depth > min(_MAX_PENETRATION, smaller_radius / 10):
+            geoms = tuple(contact.geom)
+            deepest[geoms] = max(depth, deepest.get(geoms, 0))
     for geoms, depth in sorted(deepest.items()):
         yield warning(
             "penetration",
-            " and ".join(map(p.geom, geoms)),
-            f"at {p.pose} they overlap by {1000 * depth:.3g} mm",
+            " and ".join(context.describe_geom(geom) for geom in geoms),
+            f"at {context.pose_name} they overlap by {1000 * depth:.3g} mm",
             "Start them apart, or <exclude> the two bodies if they are meant to overlap",
         )
 
 
-def feet(p: Patient) -> Iterator[Finding]:
-    m, rows = p.m, _floor_pairs(p)
-    for tree in p.falling_trees:
-        own = rows[tree[m.geom_bodyid[rows[:, 1]]]]
-        gaps = np.array([_gap(p, ground, geom) for ground, geom, _ in own])
-        for ground, geom, pair in own[gaps <= gaps.min(initial=np.inf) + _SOLE]:
-            condim, friction = _grip(m, ground, geom, pair)
-            if condim == 1 or friction < _SLIPPERY:
-                cause = "condim is 1" if condim == 1 else f"friction is {friction:g}"
-                yield warning(
-                    "frictionless-foot",
-                    p.geom(geom),
-                    f"it is among the lowest parts, and against {p.geom(ground)} its {cause}",
-                    'Set condim="3" and a friction near 1 on it, or on its <pair>',
-                )
+def check_foot_friction(context: Context) -> Iterator[Finding]:
+    """Reports the lowest geoms of a falling tree if they have no friction against the floor."""
+    m = context.m
+    floor_pairs = _floor_pairs(context)
+    for in_tree in context.falling_trees:
+        tree_pairs = floor_pairs[in_tree[m.geom_bodyid[floor_pairs[:, 1]]]]
+        heights = np.array([_height_above(context, floor, geom) for floor, geom, _ in tree_pairs])
+        is_foot = heights <= heights.min(initial=np.inf) + _FOOT_HEIGHT
+        for floor, geom, pair in tree_pairs[is_foot]:
+            condim, friction = _condim_and_friction(m, floor, geom, pair)
+            if condim == 1:
+                cause = "its condim is 1"
+            elif friction < _MIN_FRICTION:
+                cause = f"its friction is {friction:g}"
+            else:
+                continue
+            yield warning(
+                "frictionless-foot",
+                context.describe_geom(geom),
+                f"it is among the lowest parts, and against {context.describe_geom(floor)} {cause}",
+                'Set condim="3" and a friction near 1 on it, or on its <pair>',
+            )
 
 
-def _gap(p: Patient, ground: int, geom: int) -> float:
-    if p.m.geom_type[ground] == int(mujoco.mjtGeom.mjGEOM_HFIELD):  # which has no distance
-        return p.d.geom_xpos[geom, 2] - p.m.geom_rbound[geom]
-    return mujoco.mj_geomDistance(p.m, p.d, ground, geom, 1e3, None)
+def _floor_pairs(context: Context) -> np.ndarray:
+    """Returns rows of a floor geom, a geom that may touch it, and the id of their `<pair>` or -1."""
+    pairs = np.column_stack([context.pairs.geoms, context.pairs.explicit])
+    both_orders = np.concatenate([pairs, pairs[:, [1, 0, 2]]])
+    is_floor = context.geom_is_floor
+    return both_orders[is_floor[both_orders[:, 0]] & ~is_floor[both_orders[:, 1]]]
 
 
-def _grip(m: mujoco.MjModel, ground: int, geom: int, pair: int) -> tuple[int, float]:
-    """The contact's dimension and sliding friction, mixed as MuJoCo mixes them."""
+def _height_above(context: Context, floor: int, geom: int) -> float:
+    """Returns a geom's distance from the floor at the start pose."""
+    m = context.m
+    if m.geom_type[floor] == int(mujoco.mjtGeom.mjGEOM_HFIELD):
+        # MuJoCo has no distance to a height field, so use the bottom of the bounding sphere.
+        return context.d.geom_xpos[geom, 2] - m.geom_rbound[geom]
+    return mujoco.mj_geomDistance(m, context.d, floor, geom, _MAX_DISTANCE, None)
+
+
+def _condim_and_friction(m: mujoco.MjModel, floor: int, geom: int, pair: int) -> tuple[int, float]:
+    """Returns a contact's dimension and sliding friction, combined as MuJoCo combines them."""
     if pair >= 0:
         return m.pair_dim[pair], m.pair_friction[pair, :2].max()
-    geoms = np.array([ground, geom])
-    geoms = geoms[m.geom_priority[geoms] == m.geom_priority[geoms].max()]
-    return m.geom_condim[geoms].max(), m.geom_friction[geoms, 0].max()
+    geoms = np.array([floor, geom])
+    priorities = m.geom_priority[geoms]
+    with_priority = geoms[priorities == priorities.max()]
+    return m.geom_condim[with_priority].max(), m.geom_friction[with_priority, 0].max()

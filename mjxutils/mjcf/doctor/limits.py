@@ -1,4 +1,4 @@
-"""Ranges in the wrong unit, and limits that are off."""
+"""Checks for ranges in the wrong unit, limits that have no effect, and a start beyond a limit."""
 
 from collections.abc import Iterator
 
@@ -6,96 +6,127 @@ import numpy as np
 
 from mjxutils._src.model.addresses import BALL, FREE, HINGE, SLIDE
 from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS, is_disabled
-from mjxutils.mjcf.doctor.patient import Patient, warning
+from mjxutils.mjcf.doctor.context import Context, warning
 from mjxutils.types import Finding
 
+_FULL_TURN = 6.3  # 2π, rounded up
+_TYPICAL_DEGREES = (15, 360)
+_MAX_CONTROL_RATIO = 20  # a range in degrees is 57 times one in radians
+_MIN_JOINT_BOUND = 0.25  # rad; a joint with a smaller range may well have a much wider control
+_LIMIT_TOLERANCE = 1e-3  # rad or m
 
-def units(p: Patient) -> Iterator[Finding]:
-    turning = [x for x in (p.spec.joints if p.spec else ()) if int(x.type) in (HINGE, BALL)]
-    ranged = [joint for joint in turning if joint.range.any()]
-    is_all_small = all(np.abs(joint.range).max() < 6.3 for joint in ranged)
-    for joint in ranged:
-        element, (low, high) = p.name("joint", joint.id), joint.range
-        reach, is_round = np.abs(joint.range).max(), not (joint.range % 1).any()
-        if joint.compiler.degree and reach < 6.3 and (is_all_small or not is_round):
+
+def check_range_units(context: Context) -> Iterator[Finding]:
+    """Reports joint ranges that look like radians but are read as degrees, and the reverse."""
+    if context.spec is None:  # a compiled model no longer has the numbers as they were written
+        return
+    joints = [
+        joint
+        for joint in context.spec.joints
+        if int(joint.type) in (HINGE, BALL) and joint.range.any()
+    ]
+    all_are_small = all(np.abs(joint.range).max() < _FULL_TURN for joint in joints)
+    for joint in joints:
+        element = context.describe("joint", joint.id)
+        low, high = joint.range
+        bound = np.abs(joint.range).max()
+        is_whole = not (joint.range % 1).any()
+        looks_like_radians = bound < _FULL_TURN and (all_are_small or not is_whole)
+        looks_like_degrees = is_whole and _TYPICAL_DEGREES[0] <= bound <= _TYPICAL_DEGREES[1]
+        if joint.compiler.degree and looks_like_radians:
             yield warning(
                 "radians-as-degrees",
                 element,
-                f"its range of {low:g} to {high:g} looks like radians, and is read as degrees",
+                f"its range of {low:g} to {high:g} looks like radians, but is read as degrees",
                 'Add <compiler angle="radian"/>, or write the range in degrees',
             )
-        elif not joint.compiler.degree and 15 <= reach <= 360 and is_round:
+        elif not joint.compiler.degree and looks_like_degrees:
             yield warning(
                 "degrees-as-radians",
                 element,
-                f"its range of {low:g} to {high:g} looks like degrees, and is read as radians",
+                f"its range of {low:g} to {high:g} looks like degrees, but is read as radians",
                 "Write the range in radians",
             )
 
 
-def setpoints(p: Patient) -> Iterator[Finding]:
-    m = p.m
-    hinges = np.flatnonzero((m.jnt_type == HINGE) & m.jnt_limited)
-    on_hinge = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS) & np.isin(
-        m.actuator_trnid[:, 0], hinges
+def check_control_units(context: Context) -> Iterator[Finding]:
+    """Reports position servos whose `ctrlrange` is far wider than their hinge's range."""
+    m = context.m
+    targets = m.actuator_trnid[:, 0]
+    limited_hinges = np.flatnonzero((m.jnt_type == HINGE) & m.jnt_limited)
+    is_on_hinge = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS) & np.isin(
+        targets, limited_hinges
     )
-    is_servo = (m.actuator_biasprm[:, 1] == -m.actuator_gainprm[:, 0]) & (m.actuator_actnum == 0)
-    for i in np.flatnonzero(on_hinge & is_servo & (m.actuator_ctrlnum == 1)):
-        reach = np.abs(
-            m.jnt_range[m.actuator_trnid[i, 0]] * m.actuator_gear[m.actuator_outadr[i], 0]
-        )
-        if (
-            np.inf
-            > np.abs(m.actuator_ctrlrange[m.actuator_ctrladr[i]]).max()
-            > 20 * reach.max()
-            > 5
-        ):
+    is_position_servo = (
+        (m.actuator_biasprm[:, 1] == -m.actuator_gainprm[:, 0])
+        & (m.actuator_actnum == 0)
+        & (m.actuator_ctrlnum == 1)
+    )
+    for i in np.flatnonzero(is_on_hinge & is_position_servo):
+        gear = m.actuator_gear[m.actuator_outadr[i], 0]
+        joint_bound = np.abs(m.jnt_range[targets[i]] * gear).max()
+        control_bound = np.abs(m.actuator_ctrlrange[m.actuator_ctrladr[i]]).max()
+        is_far_wider = _MAX_CONTROL_RATIO * joint_bound < control_bound < np.inf
+        if is_far_wider and joint_bound > _MIN_JOINT_BOUND:
             yield warning(
                 "degrees-as-radians",
-                p.name("actuator", i),
-                "its ctrlrange looks like degrees, and a control is always in radians",
+                context.describe("actuator", i),
+                "its ctrlrange looks like degrees, but a control is always in radians",
                 'Write it in radians, or use inheritrange="1"',
             )
 
 
-def switched_off(p: Patient) -> Iterator[Finding]:
-    m = p.m
-    inputs = np.repeat(np.arange(m.nactuator), m.actuator_ctrlnum)
-    for kind, prefix, ids, quantity in (
-        ("joint", "jnt", np.arange(m.njnt), ""),
-        ("joint", "jnt", np.arange(m.njnt), "actfrc"),
-        ("tendon", "tendon", np.arange(m.ntendon), ""),
-        ("actuator", "actuator", inputs, "ctrl"),
-        ("actuator", "actuator", np.arange(m.nactuator), "force"),
-    ):
-        ranges = getattr(m, f"{prefix}_{quantity}range")
-        is_off = (getattr(m, f"{prefix}_{quantity}limited") == 0) & np.isfinite(ranges).all(axis=1)
+def check_inactive_limits(context: Context) -> Iterator[Finding]:
+    """Reports ranges that are given, but not enforced."""
+    m = context.m
+    actuator_of_control = np.repeat(np.arange(m.nactuator), m.actuator_ctrlnum)
+    # The kind of element, the element of each row, the prefix in MJCF, the flags and the ranges.
+    tables = (
+        ("joint", np.arange(m.njnt), "", m.jnt_limited, m.jnt_range),
+        ("joint", np.arange(m.njnt), "actuatorfrc", m.jnt_actfrclimited, m.jnt_actfrcrange),
+        ("tendon", np.arange(m.ntendon), "", m.tendon_limited, m.tendon_range),
+        ("actuator", actuator_of_control, "ctrl", m.actuator_ctrllimited, m.actuator_ctrlrange),
+        (
+            "actuator",
+            np.arange(m.nactuator),
+            "force",
+            m.actuator_forcelimited,
+            m.actuator_forcerange,
+        ),
+    )
+    for kind, ids, prefix, is_limited, ranges in tables:
+        has_range = np.isfinite(ranges).all(axis=1) & ranges.any(axis=1)
+        is_inactive = has_range & (is_limited == 0)
         if kind == "joint":
-            is_off &= m.jnt_type != FREE
-        quantity = quantity.replace("actfrc", "actuatorfrc")
-        for i in np.flatnonzero(is_off & ranges.any(axis=1)):
-            is_ordered = ranges[i, 0] < ranges[i, 1]
-            cause = f"{quantity}limited is false" if is_ordered else "it is reversed or empty"
-            yield warning(
-                "limit-off",
-                p.name(kind, ids[i]),
-                f"its {quantity}range has no effect, since {cause}",
-                f'Remove {quantity}limited="false"' if is_ordered else "Put the lower bound first",
-            )
+            is_inactive &= m.jnt_type != FREE
+        for row in np.flatnonzero(is_inactive):
+            if ranges[row, 0] < ranges[row, 1]:
+                cause = f"{prefix}limited is false"
+                fix = f'Remove {prefix}limited="false"'
+            else:
+                cause = "it is reversed or empty"
+                fix = "Put the lower bound first"
+            problem = f"its {prefix}range has no effect, since {cause}"
+            yield warning("limit-off", context.describe(kind, ids[row]), problem, fix)
+
+    has_limits = m.jnt_limited.any() or m.tendon_limited.any()
     for flag in ("limit", "constraint"):
-        if is_disabled(m, flag) and (m.jnt_limited.any() or m.tendon_limited.any()):
-            problem = f"no limit acts, since the flag {flag} is disabled"
+        if has_limits and is_disabled(m, flag):
+            problem = f"no limit is enforced, since the flag {flag} is disabled"
             yield warning("limit-off", "the model", problem, "Enable the flag")
 
 
-def start_pose(p: Patient) -> Iterator[Finding]:
-    m = p.m
-    position = p.start().qpos[m.jnt_qposadr]
-    beyond = np.maximum(m.jnt_range[:, 0] - position, position - m.jnt_range[:, 1])
-    for i in np.flatnonzero(np.isin(m.jnt_type, (HINGE, SLIDE)) & m.jnt_limited & (beyond > 1e-3)):
+def check_start_pose(context: Context) -> Iterator[Finding]:
+    """Reports hinges and slides that start outside their ranges."""
+    m = context.m
+    position = context.make_data().qpos[m.jnt_qposadr]
+    excess = np.maximum(m.jnt_range[:, 0] - position, position - m.jnt_range[:, 1])
+    is_limited_scalar = np.isin(m.jnt_type, (HINGE, SLIDE)) & m.jnt_limited
+    for i in np.flatnonzero(is_limited_scalar & (excess > _LIMIT_TOLERANCE)):
         yield warning(
             "starts-beyond-limit",
-            p.name("joint", i),
-            f"at {p.pose} it is {beyond[i]:.3g} outside its range, so the limit kicks it",
+            context.describe("joint", i),
+            f"at {context.pose_name} it is {excess[i]:.3g} outside its range, so the limit "
+            "pushes it back at once",
             "Start from a keyframe within the range, or widen the range",
         )

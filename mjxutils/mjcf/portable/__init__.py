@@ -1,1 +1,1 @@
-"""MJCF for other simulators: one file, with nothing left to defaults or inheritance."""
+"""Rewrites a model as one plain MJCF file, which other simulators can import."""

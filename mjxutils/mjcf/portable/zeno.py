@@ -1,4 +1,7 @@
-"""For Zeno, which reads a subset of MJCF and has other defaults."""
+"""Adapts a flattened model to the Zeno simulator, which reads a subset of MJCF.
+
+Zeno's defaults differ from MuJoCo's, so the values that it reads are written out.
+"""
 
 import copy
 from collections.abc import Iterator
@@ -8,144 +11,216 @@ from xml.etree.ElementTree import Element
 import mujoco
 import numpy as np
 
-from mjxutils.mjcf.portable.document import Document, as_text, numbers, own_parts
-from mjxutils.mjcf.portable.resolving import orientation, spell_free_joints
+from mjxutils.mjcf.portable.document import (
+    Document,
+    ElementsByRemark,
+    as_text,
+    body_parts,
+    read_numbers,
+    read_orientation,
+)
+from mjxutils.mjcf.portable.flatten import replace_freejoint_tags
 
-_ACTUATORS = "motor position velocity"
-_BODY = "body joint geom site"
-_CHILDREN = {
-    "mujoco": "compiler option asset worldbody tendon equality actuator sensor",
-    "worldbody": _BODY,
-    "body": _BODY,
-    "frame": _BODY,
-    "asset": "mesh hfield",
-    "tendon": "fixed spatial",
-    "fixed": "joint",
-    "spatial": "site geom pulley",
-    "equality": "weld connect joint tendon",
+# The subset of MJCF that Zeno reads.
+_ACTUATORS = ("motor", "position", "velocity")
+_IN_A_BODY = ("body", "joint", "geom", "site")
+_SUPPORTED_CHILDREN = {
+    "mujoco": (
+        "compiler",
+        "option",
+        "asset",
+        "worldbody",
+        "tendon",
+        "equality",
+        "actuator",
+        "sensor",
+    ),
+    "worldbody": _IN_A_BODY,
+    "body": _IN_A_BODY,
+    "frame": _IN_A_BODY,
+    "asset": ("mesh", "hfield"),
+    "tendon": ("fixed", "spatial"),
+    "fixed": ("joint",),
+    "spatial": ("site", "geom", "pulley"),
+    "equality": ("weld", "connect", "joint", "tendon"),
     "actuator": _ACTUATORS,
-    "sensor": "jointpos jointvel accelerometer gyro framepos framequat",
+    "sensor": ("jointpos", "jointvel", "accelerometer", "gyro", "framepos", "framequat"),
 }
-_ATTRIBUTES = {
-    "compiler": "angle",
-    "option": "timestep gravity",
-    "body": "name pos quat",
-    "joint": "name type axis range damping stiffness",
-    "geom": "name type size mass friction pos fromto mesh hfield",
+_SUPPORTED_ATTRIBUTES = {
+    "compiler": ("angle",),
+    "option": ("timestep", "gravity"),
+    "body": ("name", "pos", "quat"),
+    "joint": ("name", "type", "axis", "range", "damping", "stiffness"),
+    "geom": ("name", "type", "size", "mass", "friction", "pos", "fromto", "mesh", "hfield"),
 }
-_SHAPES = ("sphere", "capsule", "box", "cylinder", "plane", "mesh", "hfield")
+_SUPPORTED_SHAPES = ("sphere", "capsule", "box", "cylinder", "plane", "mesh", "hfield")
+_SUPPORTED_MESH_FILES = (".stl", ".obj")
+
+# Inside these, a <joint> or a <geom> refers to one that is defined elsewhere.
+_PARENTS_OF_REFERENCES = ("equality", "fixed", "spatial")
 
 
 def adapt_for_zeno(document: Document, assets: dict[str, bytes]) -> None:
-    m, root = document.model, document.root
+    """Writes out every value that Zeno reads. `assets` are the spec's in-memory files."""
     document.section("compiler").attrib.pop("autolimits", None)
-    document.write(document.section("option"), "timestep", m.opt.timestep)
-    document.write(document.section("option"), "gravity", m.opt.gravity)
+    document.write(document.section("option"), "timestep", document.model.opt.timestep)
+    document.write(document.section("option"), "gravity", document.model.opt.gravity)
+    replace_freejoint_tags(document)
+    _write_joints(document)
+    _write_geoms(document, assets)
+    _apply_total_mass(document)
+    _write_control_ranges(document)
 
-    spell_free_joints(document)
+
+def _write_joints(document: Document) -> None:
     for joint in document.parts("joint"):
         document.write(joint, "type", joint.get("type", "hinge"))
         if joint.get("type") in ("hinge", "slide"):
-            document.write(joint, "axis", numbers(joint, "axis", 0, 0, 1))
+            document.write(joint, "axis", read_numbers(joint, "axis", 0, 0, 1))
         if joint.get("limited") == "true" or "range" not in joint.attrib:
-            joint.attrib.pop("limited", None)  # the range says it all
+            joint.attrib.pop("limited", None)  # it follows from whether there is a range
 
+
+def _write_geoms(document: Document, assets: dict[str, bytes]) -> None:
     for geom, mass in zip(document.parts("geom"), _geom_masses(document, assets), strict=True):
         geom.attrib.pop("density", None)
         document.write(geom, "type", geom.get("type", "sphere"))
         document.write(geom, "mass", mass)
-        document.write(geom, "friction", numbers(geom, "friction", 1, 0.005, 0.0001))
-        _write_fromto(document, geom)
-    _apply_total_mass(document)
-
-    for actuator, control in zip(root.findall("actuator/*"), m.actuator_ctrladr, strict=True):
-        if actuator.tag in _ACTUATORS.split():
-            is_limited = bool(m.actuator_ctrllimited[control])
-            if not is_limited or "ctrlrange" not in actuator.attrib:
-                limits = m.actuator_ctrlrange[control] if is_limited else "-inf inf"
-                document.write(actuator, "ctrlrange", limits)
-            actuator.attrib.pop("inheritrange", None)
-            actuator.set("ctrllimited", as_text(is_limited))
+        document.write(geom, "friction", read_numbers(geom, "friction", 1, 0.005, 0.0001))
+        _replace_quat_with_fromto(document, geom)
 
 
-def _geom_masses(document: Document, assets: dict[str, bytes]) -> Iterator[float]:
-    """MuJoCo weighs each geom in a body of its own. Under an `inertial` they share its mass."""
+def _write_control_ranges(document: Document) -> None:
+    """Zeno's default `ctrlrange` is -1 to 1, so an unlimited control needs an infinite one."""
+    m = document.model
+    actuators = document.root.findall("actuator/*")
+    for actuator, control in zip(actuators, m.actuator_ctrladr, strict=True):
+        if actuator.tag not in _ACTUATORS:
+            continue
+        is_limited = bool(m.actuator_ctrllimited[control])
+        if not is_limited:
+            document.write(actuator, "ctrlrange", "-inf inf")
+        elif "ctrlrange" not in actuator.attrib:
+            document.write(actuator, "ctrlrange", m.actuator_ctrlrange[control])
+        actuator.attrib.pop("inheritrange", None)
+        actuator.set("ctrllimited", as_text(is_limited))
+
+
+def _geom_masses(document: Document, assets: dict[str, bytes]) -> list[float]:
+    """Returns the mass to write for each geom, so that a body's geoms add up to its mass."""
     compiler = document.section("compiler")
-    scales = Element("mujoco")
-    ElementTree.SubElement(scales, "compiler", fitaabb=compiler.get("fitaabb", "false"))
-    scales.extend(copy.deepcopy(x) for x in document.root if x.tag in ("asset", "extension"))
-    world = ElementTree.SubElement(scales, "worldbody")
-    for geom in map(copy.deepcopy, document.parts("geom")):
-        geom.attrib.pop("group", None)
-        ElementTree.SubElement(world, "body").append(geom)
-    used = {x.get("instance") for x in (*world.iter("plugin"), *scales.iterfind("asset//plugin"))}
-    for plugin in scales.iterfind("extension/plugin"):  # an actuator's would miss its actuator
-        plugin[:] = [x for x in plugin if x.get("name") in used]
-    xml = ElementTree.tostring(scales, encoding="unicode")
-    weighed = iter(mujoco.MjModel.from_xml_string(xml, assets).body_mass[1:])
+    first_group, last_group = read_numbers(compiler, "inertiagrouprange", 0, 5)
+    own_masses = dict(zip(document.parts("geom"), _weigh_geoms(document, assets), strict=True))
 
-    low, high = numbers(compiler, "inertiagrouprange", 0, 5)
+    result: list[float] = []
     for body in document.bodies():
-        groups = [int(geom.get("group", 0)) for geom in own_parts(body, "geom")]
-        masses = np.array([next(weighed) * (low <= group <= high) for group in groups])
-        inertial = next(own_parts(body, "inertial"), None)
+        geoms = list(body_parts(body, "geom"))
+        masses = np.zeros(len(geoms))
+        for i, geom in enumerate(geoms):
+            if first_group <= int(geom.get("group", 0)) <= last_group:
+                masses[i] = own_masses[geom]
+        # Zeno may ignore an <inertial>, so its mass is shared out among the geoms.
+        inertial = next(body_parts(body, "inertial"), None)
         if inertial is not None and compiler.get("inertiafromgeom") != "true":
             shares = masses if masses.any() else np.ones_like(masses)
-            masses = numbers(inertial, "mass") * shares / shares.sum()
-        yield from masses
+            masses = read_numbers(inertial, "mass") * shares / shares.sum()
+        result.extend(masses)
+    return result
+
+
+def _weigh_geoms(document: Document, assets: dict[str, bytes]) -> np.ndarray:
+    """Returns each geom's own mass, by compiling a model with one body for each geom."""
+    root = Element("mujoco")
+    fitaabb = document.section("compiler").get("fitaabb", "false")
+    ElementTree.SubElement(root, "compiler", fitaabb=fitaabb)
+    for section in document.root:
+        if section.tag in ("asset", "extension"):
+            root.append(copy.deepcopy(section))
+    world = ElementTree.SubElement(root, "worldbody")
+    for original in document.parts("geom"):
+        geom = copy.deepcopy(original)
+        geom.attrib.pop("group", None)
+        ElementTree.SubElement(world, "body").append(geom)
+
+    # The plugin instance of an actuator would not compile without that actuator.
+    plugin_users = (*world.iter("plugin"), *root.iterfind("asset//plugin"))
+    used_instances = {user.get("instance") for user in plugin_users}
+    for plugin in root.iterfind("extension/plugin"):
+        plugin[:] = [instance for instance in plugin if instance.get("name") in used_instances]
+
+    xml = ElementTree.tostring(root, encoding="unicode")
+    return mujoco.MjModel.from_xml_string(xml, assets).body_mass[1:]
 
 
 def _apply_total_mass(document: Document) -> None:
-    """Writes the masses that `settotalmass` gives, so that it has nothing left to do."""
+    """Scales the written masses as `settotalmass` would, so that it has no further effect."""
     if "settotalmass" not in document.section("compiler").attrib:
         return
-    geoms = [geom for body in document.bodies()[1:] for geom in own_parts(body, "geom")]
-    inertials = document.parts("inertial")
-    weighed = [
-        list(own_parts(x, "inertial")) or own_parts(x, "geom") for x in document.bodies()[1:]
-    ]
-    total = sum(numbers(part, "mass")[0] for parts in weighed for part in parts)
-    for element in (*geoms, *inertials):
-        for attribute in {"mass", "diaginertia"} & element.attrib.keys():
-            scaled = numbers(element, attribute) * document.model.body_mass.sum() / total
-            element.set(attribute, as_text(scaled))
+    bodies = document.bodies()[1:]
+    written_total = 0.0
+    for body in bodies:
+        parts_with_mass = list(body_parts(body, "inertial")) or list(body_parts(body, "geom"))
+        for part in parts_with_mass:
+            written_total += read_numbers(part, "mass")[0]
+
+    total = document.model.body_mass.sum()
+    geoms = [geom for body in bodies for geom in body_parts(body, "geom")]
+    for element in (*geoms, *document.parts("inertial")):
+        for attribute in ("mass", "diaginertia"):
+            if attribute in element.attrib:
+                scaled = read_numbers(element, attribute) * total / written_total
+                element.set(attribute, as_text(scaled))
 
 
-def _write_fromto(document: Document, geom: Element) -> None:
-    """A geom's `quat` is outside the subset, so it goes wherever `fromto` gives the same."""
-    if geom.get("type") not in ("capsule", "cylinder") or "mesh" in geom.attrib:
+def _replace_quat_with_fromto(document: Document, geom: Element) -> None:
+    """Zeno does not read a geom's `quat`, so use `fromto` wherever it gives the same frame."""
+    has_length = geom.get("type") in ("capsule", "cylinder")
+    if not has_length or "mesh" in geom.attrib or "quat" not in geom.attrib:
         return
-    turn, implied = orientation(geom), np.zeros(4)
-    mujoco.mju_quatZ2Vec(implied, turn.apply([0, 0, 1]))
-    if "quat" in geom.attrib and abs(implied @ turn.as_quat(scalar_first=True)) > 1 - 1e-15:
-        (radius, half), centre = numbers(geom, "size")[:2], numbers(geom, "pos", 0, 0, 0)
-        reach = turn.apply([0, 0, half])
-        document.write(geom, "fromto", np.r_[centre + reach, centre - reach])
-        geom.set("size", as_text(radius))
-        del geom.attrib["quat"]
-        geom.attrib.pop("pos", None)
+    rotation = read_orientation(geom)
+    quat_of_fromto = np.zeros(4)
+    mujoco.mju_quatZ2Vec(quat_of_fromto, rotation.apply([0, 0, 1]))
+    is_same_frame = abs(quat_of_fromto @ rotation.as_quat(scalar_first=True)) > 1 - 1e-15
+    if not is_same_frame:
+        return
+
+    radius, half_length = read_numbers(geom, "size")[:2]
+    center = read_numbers(geom, "pos", 0, 0, 0)
+    half_axis = rotation.apply([0, 0, half_length])
+    document.write(geom, "fromto", np.concatenate([center + half_axis, center - half_axis]))
+    geom.set("size", as_text(radius))
+    del geom.attrib["quat"]
+    geom.attrib.pop("pos", None)
 
 
-def outside_zeno(parent: Element) -> Iterator[tuple[str, Element]]:
-    """Each element and attribute that Zeno may ignore."""
+def unsupported_by_zeno(document: Document) -> ElementsByRemark:
+    """Returns the elements and attributes that Zeno may ignore, grouped by feature."""
+    report: ElementsByRemark = {}
+    for feature, element in _unsupported_below(document.root):
+        report.setdefault(feature, []).append(element)
+    return report
+
+
+def _unsupported_below(parent: Element) -> Iterator[tuple[str, Element]]:
     for element in parent:
-        if not isinstance(element.tag, str):  # a comment
+        tag = element.tag
+        if not isinstance(tag, str):  # a comment
             continue
-        if element.tag not in _CHILDREN.get(parent.tag, "").split():
-            yield f"<{element.tag}> in <{parent.tag}>", element
-            if element.tag != "frame":
+        if tag not in _SUPPORTED_CHILDREN.get(parent.tag, ()):
+            yield f"<{tag}> in <{parent.tag}>", element
+            if tag != "frame":  # a frame's children are reported by themselves
                 continue
-        elif element.tag in _ATTRIBUTES and parent.tag not in ("equality", "fixed", "spatial"):
+        elif tag in _SUPPORTED_ATTRIBUTES and parent.tag not in _PARENTS_OF_REFERENCES:
             for attribute in element.attrib:
-                if attribute not in _ATTRIBUTES[element.tag].split():
-                    yield f"{attribute} of <{element.tag}>", element
-        shape = element.get("type", "sphere")
-        if element.tag == "geom" and shape not in _SHAPES:
-            yield f"<geom> of type {shape}", element
-        elif element.tag == "geom" and shape != "mesh" and "mesh" in element.attrib:
-            yield "<geom> that is fitted to a mesh", element
-        elif element.tag == "mesh" and not element.get("file", "").lower().endswith(
-            (".stl", ".obj")
-        ):
+                if attribute not in _SUPPORTED_ATTRIBUTES[tag]:
+                    yield f"{attribute} of <{tag}>", element
+
+        if tag == "geom":
+            shape = element.get("type", "sphere")
+            if shape not in _SUPPORTED_SHAPES:
+                yield f"<geom> of type {shape}", element
+            elif shape != "mesh" and "mesh" in element.attrib:
+                yield "<geom> that is fitted to a mesh", element
+        elif tag == "mesh" and not element.get("file", "").lower().endswith(_SUPPORTED_MESH_FILES):
             yield "<mesh> that is not an STL or OBJ file", element
-        yield from outside_zeno(element)
+        yield from _unsupported_below(element)

@@ -1,0 +1,134 @@
+"""The commands that report on a model file or convert it. Each returns its exit status."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Mapping
+
+import mujoco
+
+from mjxutils import mjcf
+from mjxutils._src.model.names import abridged
+from mjxutils.cli import inspection, report
+from mjxutils.mjcf.sources import read_model, write_atomically
+from mjxutils.types import Finding
+
+_ASSET_SUFFIXES = (".stl", ".obj", ".msh", ".dae", ".skn", ".png", ".ktx", ".bin")
+_MAX_LISTED_ELEMENTS = 3
+
+
+def inspect(args: argparse.Namespace) -> int:
+    """`mjxutils inspect`: prints what a model has."""
+    summary = inspection.summarize(read_model(args.model))
+    if args.json:
+        _print_json(summary)
+    else:
+        print("\n".join(inspection.format_summary(summary)))
+    return 0
+
+
+def doctor(args: argparse.Namespace) -> int:
+    """`mjxutils doctor`: prints the findings of `diagnose`, and fails if one is an error."""
+    findings = mjcf.diagnose(args.model, keyframe=args.keyframe)
+    severities = [finding.severity for finding in findings]
+    num_errors = severities.count("error")
+    num_warnings = severities.count("warning")
+    if args.json:
+        records = [_finding_record(finding) for finding in findings]
+        _print_json({"errors": num_errors, "warnings": num_warnings, "findings": records})
+    else:
+        for finding in findings:
+            print(report.one_line(finding))
+        if findings:
+            print()
+        print(f"errors: {num_errors}, warnings: {num_warnings}")
+    return 1 if num_errors else 0
+
+
+def _finding_record(finding: Finding) -> dict[str, str]:
+    """Returns a finding for JSON, where `mend` and `fix` are two keys for the same text."""
+    return {**finding._asdict(), "fix": finding.fix}
+
+
+def reduce(args: argparse.Namespace) -> int:
+    """`mjxutils reduce`: writes the result of `reduced_xml`."""
+    _write_xml(mjcf.reduced_xml(args.model, keep_sites=args.keep_site), args)
+    return 0
+
+
+def portable(args: argparse.Namespace) -> int:
+    """`mjxutils portable`: writes the result of `portable_xml`, and reports what changed."""
+    if args.json and args.output is None:
+        raise ValueError("--json needs --output, since both would go to standard output")
+    new_names = dict(args.rename)
+    if len(new_names) < len(args.rename):
+        raise ValueError("--rename was given the same old name twice")
+    directory = None
+    if args.output is not None:
+        directory = args.output.absolute().parent
+        if not directory.is_dir():
+            raise ValueError(f"cannot write {args.output}: there is no folder {directory}")
+
+    xml, changes, unsupported = mjcf.portable_xml(
+        args.model, target=args.target, directory=directory, rename=new_names
+    )
+    _write_xml(xml, args)
+
+    if args.json:
+        _print_json(
+            {
+                "changes": [note._asdict() for note in changes],
+                "unsupported": [note._asdict() for note in unsupported],
+            }
+        )
+        return 0
+    # Without an output file, standard output holds the XML.
+    stream = sys.stderr if args.output is None else sys.stdout
+    for note in changes:
+        print(_format_note("changed", note), file=stream)
+    for note in unsupported:
+        print(_format_note("may be ignored", note), file=stream)
+    return 0
+
+
+def _format_note(label: str, note: mjcf.Note) -> str:
+    line = f"{label}: {note.what}"
+    if note.elements:
+        line += f": {abridged(note.elements, _MAX_LISTED_ELEMENTS)}"
+    return report.one_line(line)
+
+
+def export(args: argparse.Namespace) -> int:
+    """`mjxutils export`: writes a GLB file with `export_glb`."""
+    m = read_model(args.model)
+    _check_output_is_no_input(args)
+    mjcf.export_glb(m, args.output, keyframe=args.keyframe, groups=args.groups, up=args.up)
+    return 0
+
+
+def _print_json(record: Mapping[str, object]) -> None:
+    print(json.dumps(record, indent=2))
+
+
+def _write_xml(xml: str, args: argparse.Namespace) -> None:
+    if args.output is None:
+        sys.stdout.buffer.write(xml.encode())  # UTF-8, whatever the terminal's encoding
+    else:
+        _check_output_is_no_input(args)
+        write_atomically(args.output, xml.encode())
+
+
+def _check_output_is_no_input(args: argparse.Namespace) -> None:
+    """Raises if the output would overwrite the model, a file that it includes, or an asset."""
+    if not args.output.exists():
+        return
+    inputs = [args.model]
+    if args.model.suffix.lower() in (".xml", ".mjcf"):
+        inputs += mujoco.mju_getXMLDependencies(os.path.abspath(args.model))
+    if any(os.path.exists(path) and args.output.samefile(path) for path in inputs):
+        raise ValueError(f"{args.output} is an input: choose another output")
+    # MuJoCo lists no dependencies for URDF, and wrong paths for the assets of included files. So
+    # no existing asset file is overwritten, whether or not it is on that list.
+    if args.output.resolve().suffix.lower() in _ASSET_SUFFIXES:
+        raise ValueError(f"{args.output} is an asset, and may be an input: choose another output")

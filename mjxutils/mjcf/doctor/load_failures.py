@@ -1,0 +1,67 @@
+"""Explains why a model does not compile."""
+
+from collections.abc import Iterator
+
+import mujoco
+
+from mjxutils.mjcf.assets import Asset, find_missing, with_placeholders
+from mjxutils.mjcf.doctor.context import error
+from mjxutils.mjcf.sources import Source, read_spec
+from mjxutils.types import Finding
+
+# The fix for each compiler error that contains the key.
+_FIX_BY_MESSAGE = {
+    "no decoder found": "Convert the mesh to STL or OBJ",
+    "mass and inertia of moving bodies": "Give the body a geom or an <inertial>",
+    "size parameter is not positive in hfield": (
+        "Its size is (half x, half y, top height, base thickness), and all must be above zero"
+    ),
+    "range[0] should be smaller": 'Give it a range, lower bound first, or drop limited="true"',
+    "but not `limited`": 'Add limited="true", or remove autolimits="false"',
+    "top-level default class": "Nest the class inside an unnamed <default>",
+    "unknown default class": "Define the class in <default>, or correct its name",
+    "fullinertia and inertial orientation": "Remove the orientation, which fullinertia includes",
+    "A + B >= C": 'Correct the inertia, or set balanceinertia="true" in <compiler>',
+    "texture width must be positive": "Give a built-in texture a width and a height",
+}
+
+
+def as_clause(message: object) -> str:
+    """Puts one of MuJoCo's messages on one line, without its prefix and its final period."""
+    return " ".join(str(message).removeprefix("Error: ").split()).rstrip(".")
+
+
+def explain_load_failure(path: Source, failure: Exception) -> Iterator[Finding]:
+    """Yields every missing file, and then the first error that remains without those files."""
+    try:
+        spec = read_spec(path)
+    except ValueError:
+        yield _compile_error(failure)
+        return
+    missing = find_missing(spec)
+    if not missing:
+        yield _compile_error(failure)
+        return
+
+    for asset, tried_path in sorted(missing.items()):
+        yield _missing_asset(spec, asset, tried_path)
+    try:
+        with_placeholders(spec, missing).compile()
+    except ValueError as remaining_failure:
+        yield _compile_error(remaining_failure)
+
+
+def _missing_asset(spec: mujoco.MjSpec, asset: Asset, tried_path: str) -> Finding:
+    element = f"{asset.kind} {asset.element(spec).name or asset.file!r}"
+    if "://" in asset.file:  # such as a URDF's package://
+        fix = 'Set strippath="true" and meshdir in <compiler>'
+    else:
+        fix = "Correct its file, or meshdir and texturedir in <compiler>"
+    return error("missing-asset", element, f"there is no file {tried_path}", fix)
+
+
+def _compile_error(failure: Exception) -> Finding:
+    problem = as_clause(failure.__cause__ or failure)  # MuJoCo's own message, without the path
+    fixes = [fix for message, fix in _FIX_BY_MESSAGE.items() if message in problem]
+    fix = fixes[0] if fixes else "Correct the element that the message names"
+    return error("compile", "the model", problem, fix)
