@@ -84,9 +84,8 @@ def build_parser() -> argparse.ArgumentParser:
     _add_json(command)
     command.add_argument("--keyframe", help="the start pose (default: home, the first, or qpos0)")
 
-    command = add_command(
-        "reduce", file_commands.reduce, "keep only the bodies, joints and inertials"
-    )
+    summary = "keep only the bodies, joints and inertials"
+    command = add_command("reduce", file_commands.reduce, summary)
     _add_model(command)
     _add_output(command)
     command.add_argument(

@@ -242,9 +242,10 @@ class _Target:
         if self.kind == "site" or self.joint_type == BALL:
             raise ValueError(f"inheritrange needs a hinge, a slide or a tendon, not {self}")
         limits = self.element.range
-        is_limited = (
-            is_joint_limited(self.element) if self.kind == "joint" else limits[0] < limits[1]
-        )
+        if self.kind == "joint":
+            is_limited = is_joint_limited(self.element)
+        else:
+            is_limited = limits[0] < limits[1]
         if not is_limited:
             raise ValueError(f"inheritrange needs a range, and {self} has no limits")
         if self.joint_type == HINGE and self.element.compiler.degree:

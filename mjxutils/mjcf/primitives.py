@@ -169,7 +169,7 @@ def _box_face(size: np.ndarray, axis: int, side: int) -> np.ndarray:
 
 
 def _revolve(radii: np.ndarray, heights: np.ndarray, polar_angles: np.ndarray) -> np.ndarray:
-    """Revolves a profile about z. `polar_angles` are between that axis and the profile's normals."""
+    """Revolves a profile about z. `polar_angles` are between that axis and its normals."""
     u = np.linspace(0, 1, _SEGMENTS + 1)
     v = np.linspace(0, 1, len(heights))[:, None]
     cos = np.cos(2 * np.pi * u)

@@ -7,7 +7,7 @@ import pytest
 
 from mjxutils import mjcf
 from mjxutils.cli.robots import draw_states
-from mjxutils.mjcf.portable import resolving
+from mjxutils.mjcf.portable import flatten
 from tests.mjcf.files import ROBOTS, URDF, WEDGE, forward, spec_of, write_project
 from tests.oracles import assert_close
 
@@ -137,7 +137,7 @@ def test_a_spec_with_files_in_memory_and_a_scaled_frame():
 
 
 def test_changed_physics_is_rejected(project, monkeypatch):
-    monkeypatch.setattr(resolving, "_move", lambda *args: None)
+    monkeypatch.setattr(flatten, "_apply_pose", lambda *args: None)
     with pytest.raises(ValueError, match=r"body_pos.*would change"):
         mjcf.portable_xml(project)
 

@@ -99,4 +99,4 @@ class Resample(Variation):
 
     def combine(self, old: ArrayT, drawn: ArrayT) -> ArrayT:
         """Returns the sample, broadcast to the shape of the old values."""
-        return np.zeros(old.shape, old.dtype) + drawn
+        return drawn + np.zeros(old.shape, old.dtype)

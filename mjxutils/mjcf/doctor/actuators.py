@@ -190,7 +190,7 @@ def _affine_bias(m: mujoco.MjModel) -> np.ndarray:
     return np.where(is_affine[:, None], m.actuator_biasprm[:, :3], 0)
 
 
-def _force_range(m: mujoco.MjModel, actuator: int) -> np.ndarray:
+def _force_range(m: mujoco.MjModel, actuator: np.integer) -> np.ndarray:
     """Returns the lowest and highest force of a linear actuator, before its gear."""
     control = m.actuator_ctrladr[actuator]
     gain = m.actuator_gainprm[actuator, 0]

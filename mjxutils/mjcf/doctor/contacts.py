@@ -89,7 +89,7 @@ def check_foot_friction(context: Context) -> Iterator[Finding]:
 
 
 def _floor_pairs(context: Context) -> np.ndarray:
-    """Returns rows of a floor geom, a geom that may touch it, and the id of their `<pair>` or -1."""
+    """Returns rows of a floor geom, a geom that may touch it, and their `<pair>`'s id or -1."""
     pairs = np.column_stack([context.pairs.geoms, context.pairs.explicit])
     both_orders = np.concatenate([pairs, pairs[:, [1, 0, 2]]])
     is_floor = context.geom_is_floor

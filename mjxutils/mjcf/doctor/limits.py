@@ -54,9 +54,8 @@ def check_control_units(context: Context) -> Iterator[Finding]:
     m = context.m
     targets = m.actuator_trnid[:, 0]
     limited_hinges = np.flatnonzero((m.jnt_type == HINGE) & m.jnt_limited)
-    is_on_hinge = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS) & np.isin(
-        targets, limited_hinges
-    )
+    is_on_joint = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS)
+    is_on_hinge = is_on_joint & np.isin(targets, limited_hinges)
     is_position_servo = (
         (m.actuator_biasprm[:, 1] == -m.actuator_gainprm[:, 0])
         & (m.actuator_actnum == 0)

@@ -54,7 +54,7 @@ def check_inertias(context: Context) -> Iterator[Finding]:
     """Reports bodies whose mass and inertia imply an impossible density or size."""
     m = context.m
     is_heavy_enough = m.body_mass > _MIN_MASS_FRACTION * m.body_subtreemass[m.body_rootid]
-    for body in np.flatnonzero(context.body_can_move & is_heavy_enough):
+    for body in np.flatnonzero(context.body_can_move & is_heavy_enough).tolist():
         element = context.describe("body", body)
         mass = m.body_mass[body]
         inertia = m.body_inertia[body]

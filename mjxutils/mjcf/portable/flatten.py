@@ -1,4 +1,4 @@
-"""Removes the parts of MJCF that other parsers get wrong: classes, frames and `<general>`."""
+"""Removes the parts of MJCF that other parsers may lack: classes, frames and `<general>`."""
 
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -101,9 +101,8 @@ def use_actuator_shortcuts(document: Document) -> None:
         if element.tag != "general" or _ONLY_IN_GENERAL.intersection(element.attrib):
             continue
         gain, *other_gains = read_numbers(element, "gainprm", 1)
-        constant, per_length, per_velocity, *other_biases = read_numbers(
-            element, "biasprm", 0, 0, 0
-        )
+        biasprm = read_numbers(element, "biasprm", 0, 0, 0)
+        constant, per_length, per_velocity, *other_biases = biasprm
         if constant or any(other_biases) or any(other_gains) or gain <= 0:
             continue
 

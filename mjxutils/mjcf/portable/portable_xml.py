@@ -47,9 +47,10 @@ def portable_xml(
 ) -> PortableModel:
     """Rewrites a model as one MJCF file without includes, default classes or frames.
 
-    Other simulators read only part of MJCF, and get inheritance and defaults wrong. The result
-    spells those out, with angles in radians and orientations as quaternions. It is then compiled
-    and compared with the original. The command `mjxutils portable` does the same.
+    Other simulators read only part of MJCF, and may ignore inherited values or have other
+    defaults. The result spells those values out, with angles in radians and orientations as
+    quaternions. It is then compiled and compared with the original. The command
+    `mjxutils portable` does the same.
 
     Args:
         path: An MJCF or URDF file, or an `MjSpec`, which is not changed.

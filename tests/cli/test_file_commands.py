@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 import pytest
 
+from mjxutils import mjcf
 from mjxutils.cli.main import main
 from tests.mjcf.files import URDF, write_project
 
@@ -53,6 +54,18 @@ def test_doctor_fails_on_errors_alone(run, tmp_path, project):
     (project.parent / "parts/wedge.obj").unlink()
     status, out, _ = run("doctor", project, "--json")
     assert (status, json.loads(out)["findings"][0]["code"]) == (1, "missing-asset")
+
+
+def test_a_finding_has_the_same_text_as_fix_and_as_mend(run, tmp_path):
+    (tmp_path / "arm.urdf").write_text(URDF.replace('lower="-1"', 'lower=".5"'))
+    advice = "Start from a keyframe within the range, or widen the range"
+
+    (finding,) = mjcf.diagnose("arm.urdf")
+    assert finding.fix == finding.mend == advice
+    assert finding._fields == ("severity", "code", "element", "problem", "mend")
+
+    (record,) = json.loads(run("doctor", "arm.urdf", "--json")[1])["findings"]
+    assert record == {**finding._asdict(), "fix": advice}
 
 
 def test_reduce_and_portable(run, project):
