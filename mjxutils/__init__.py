@@ -143,11 +143,11 @@ from mjxutils._src.step.constraint_jacobian import (
     mul_jac_vec,
 )
 from mjxutils._src.step.forward import forward
-from mjxutils._src.step.integrators import step
 from mjxutils._src.step.linearize import linearize, transition_fd
 from mjxutils._src.step.rollout import rollout
 from mjxutils._src.step.solver import solver_residual
 from mjxutils._src.step.state import get_state, set_state, state_add, state_difference
+from mjxutils._src.step.step import step
 from mjxutils.types import (
     SUPPORTED_FRAMES,
     SUPPORTED_REFS,

@@ -1,1 +1,1 @@
-"""MJX's private parts, and what differs between versions of JAX."""
+"""Access to MJX's private parts, and workarounds for differences between versions of JAX."""

@@ -1,55 +1,66 @@
-"""`jax.custom_jvp`, whose rule holds to second order on every JAX that we support.
+"""A `jax.custom_jvp` whose rule holds to second order on every version of JAX that we support.
 
-Before 0.12, JAX forgets the rules inside a `scan` once it has linearised it, so the Hessian of a
-rollout would be silently wrong. There each call is sealed in a primitive, which it cannot open.
+Before 0.12, JAX drops the custom rules inside a `scan` once it has linearized it, so the Hessian of
+a rollout would be silently wrong. On those versions each call is wrapped in a primitive of our own.
+JAX cannot look inside that, so it has to keep the rule.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import jax
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-_Function = Callable[..., jax.Array]
+from mjxutils.types import PyTree
+
+_Function: TypeAlias = Callable[..., jax.Array]
 
 
-class _SealedCustomJvp(jax.custom_jvp):
-    """For a function that returns one array."""
+class _OpaqueCustomJvp(jax.custom_jvp):
+    """A `jax.custom_jvp` that is called through the primitive. It must return one array."""
 
-    def __call__(self, *args: Any) -> Any:
-        leaves, tree = jax.tree.flatten(args)
+    def __call__(self, *args: PyTree) -> jax.Array:
+        leaves, structure = jax.tree.flatten(args)
         call = super().__call__
-        return _sealed.bind(*leaves, function=lambda *x: call(*jax.tree.unflatten(tree, x)))
+
+        def call_on_leaves(*leaves: jax.Array) -> jax.Array:
+            return call(*jax.tree.unflatten(structure, leaves))
+
+        return _opaque_call.bind(*leaves, function=call_on_leaves)
 
 
-def _evaluate(*inputs: Any, function: _Function) -> jax.Array:
+def _evaluate(*inputs: jax.Array, function: _Function) -> jax.Array:
     return function(*inputs)
 
 
-def _describe(*inputs: Any, function: _Function) -> Any:
+def _abstract_eval(*inputs: jax.core.ShapedArray, function: _Function) -> jax.core.ShapedArray:
     result = jax.eval_shape(function, *inputs)
     return jax.core.ShapedArray(result.shape, result.dtype)
 
 
-def _differentiate(inputs: Any, changes: Any, *, function: _Function) -> Any:
-    moving = {i: x for i, x in enumerate(changes) if not isinstance(x, ad.Zero)}
+def _jvp_rule(
+    inputs: Sequence[jax.Array], tangents: Sequence[jax.Array], *, function: _Function
+) -> tuple[jax.Array, jax.Array]:
+    perturbed = {i: x for i, x in enumerate(tangents) if not isinstance(x, ad.Zero)}
 
-    def of_moving(values: dict[int, jax.Array]) -> jax.Array:
+    def evaluate_perturbed(values: dict[int, jax.Array]) -> jax.Array:
         return function(*(values.get(i, x) for i, x in enumerate(inputs)))
 
-    return jax.jvp(of_moving, ({i: inputs[i] for i in moving},), (moving,))
+    return jax.jvp(evaluate_perturbed, ({i: inputs[i] for i in perturbed},), (perturbed,))
 
 
-def _batch(inputs: Any, axes: Any, *, function: _Function) -> tuple[jax.Array, int]:
-    return _sealed.bind(*inputs, function=jax.vmap(function, tuple(axes))), 0
+def _batching_rule(
+    inputs: Sequence[jax.Array], axes: Sequence[int | None], *, function: _Function
+) -> tuple[jax.Array, int]:
+    return _opaque_call.bind(*inputs, function=jax.vmap(function, tuple(axes))), 0
 
 
-_sealed = Primitive("mjxutils_sealed")
-_sealed.def_impl(_evaluate)
-_sealed.def_abstract_eval(_describe)
-ad.primitive_jvps[_sealed] = _differentiate
-batching.primitive_batchers[_sealed] = _batch
-mlir.register_lowering(_sealed, mlir.lower_fun(_evaluate, multiple_results=False))
+_opaque_call = Primitive("mjxutils_opaque_call")
+_opaque_call.def_impl(_evaluate)
+_opaque_call.def_abstract_eval(_abstract_eval)
+ad.primitive_jvps[_opaque_call] = _jvp_rule
+batching.primitive_batchers[_opaque_call] = _batching_rule
+mlir.register_lowering(_opaque_call, mlir.lower_fun(_evaluate, multiple_results=False))
 
-custom_jvp = jax.custom_jvp if jax.__version_info__ >= (0, 12) else _SealedCustomJvp
+custom_jvp = jax.custom_jvp if jax.__version_info__ >= (0, 12) else _OpaqueCustomJvp

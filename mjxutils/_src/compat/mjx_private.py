@@ -1,4 +1,7 @@
-"""Accessors for what MJX keeps private. An MJX upgrade is this file's work."""
+"""Every use of MJX's private fields and functions. An upgrade of MJX should change only this file.
+
+Importing it checks that the private parts still exist.
+"""
 
 import functools
 import importlib.metadata
@@ -6,7 +9,7 @@ import inspect
 import pkgutil
 import types
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,34 +19,67 @@ from mujoco import mjx
 
 from mjxutils.types import Model
 
-_EQUALITIES = "equality_connect equality_weld equality_joint equality_tendon"
-_ROWS = f"{_EQUALITIES} friction friction_capstan limit_ball limit_slide_hinge limit_tendon"
-_CONTACTS = "contact_frictionless contact_pyramidal contact_elliptic"
+T = TypeVar("T")
+
+_Stage: TypeAlias = Callable[[mjx.Model, mjx.Data], mjx.Data]
+
+# The functions of MJX's `constraint` module that build rows, in the order of their rows. With each
+# is the number of consecutive rows that share one impedance. Contacts with friction follow these.
+_ROW_BUILDERS = {
+    "_efc_equality_connect": 3,
+    "_efc_equality_weld": 6,
+    "_efc_equality_joint": 1,
+    "_efc_equality_tendon": 1,
+    "_efc_friction": 1,
+    "_efc_friction_capstan": 1,
+    "_efc_limit_ball": 1,
+    "_efc_limit_slide_hinge": 1,
+    "_efc_limit_tendon": 1,
+    "_efc_contact_frictionless": 1,
+}
+
+# What we need from each module or class of `mujoco.mjx._src`.
 _PRIVATE_PARTS = {
-    "collision_driver": "geom_pairs has_collision_fn collision _COLLISION_FUNC",
-    "collision_sdf": "_cylinder collider",
-    "constraint": " ".join(f"_efc_{x}" for x in f"{_ROWS} {_CONTACTS}".split())
-    + " capstan_refresh_tref",
-    "smooth": "solve_m",
-    "solver": "Context solve _linesearch _rescale _while_loop_scan math",
-    "support": "make_m",
-    "types.DataJAX": "contact efc_J efc_aref efc_D efc_force actuator_moment ten_J cinert crb",
-    "types.ModelJAX": "cap_wrapid tendon_iscable geom_rbound_hfield dof_hasfrictionloss",
+    "collision_driver": ("geom_pairs", "has_collision_fn", "collision", "_COLLISION_FUNC"),
+    "collision_sdf": ("_cylinder", "collider"),
+    "constraint": (
+        *_ROW_BUILDERS,
+        "_efc_contact_pyramidal",
+        "_efc_contact_elliptic",
+        "capstan_refresh_tref",
+    ),
+    "smooth": ("solve_m",),
+    "solver": ("Context", "solve", "_linesearch", "_rescale", "_while_loop_scan", "math"),
+    "support": ("make_m",),
+    "types.DataJAX": (
+        "contact",
+        "efc_J",
+        "efc_aref",
+        "efc_D",
+        "efc_force",
+        "actuator_moment",
+        "ten_J",
+        "cinert",
+        "crb",
+    ),
+    "types.ModelJAX": ("cap_wrapid", "tendon_iscable", "geom_rbound_hfield", "dof_hasfrictionloss"),
 }
 
 
 def check_private_parts() -> None:
-    """One message now, in place of an `AttributeError` deep in some later call."""
+    """Raises an `ImportError` if MJX lacks a private part, before a later call fails obscurely."""
     for owner, names in _PRIVATE_PARTS.items():
         try:
             found = pkgutil.resolve_name(f"mujoco.mjx._src.{owner}")
             present = {*dir(found), *getattr(found, "__dataclass_fields__", ())}
         except (ImportError, AttributeError):
             present = set()
-        for name in sorted(set(names.split()) - present):
+        missing = sorted(set(names) - present)
+        if missing:
+            version = importlib.metadata.version("mujoco-mjx")
             raise ImportError(
-                f"mujoco-mjx {importlib.metadata.version('mujoco-mjx')} has no {owner}.{name}, a "
-                "private part that mjxutils needs. Upgrade mjxutils, or install mujoco-mjx 4.2"
+                f"mujoco-mjx {version} has no {owner}.{missing[0]}, a private part that mjxutils "
+                "needs. Upgrade mjxutils, or install mujoco-mjx 4.2"
             )
 
 
@@ -51,25 +87,20 @@ check_private_parts()
 
 from mujoco.mjx._src import collision_driver, collision_sdf, constraint, smooth, solver, support  # noqa: E402
 
-
-def actuator_ctrl_spans(m: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Returns each actuator's first index in `ctrl`, and its number of inputs."""
-    owner = m if isinstance(m, mujoco.MjModel) else m._impl
-    if hasattr(owner, "actuator_ctrladr"):
-        return owner.actuator_ctrladr, owner.actuator_ctrlnum
-    # The JAX back end refuses every actuator that has more or fewer inputs than one.
-    return np.arange(m.nu), np.ones(m.nu, int)
+# The model
 
 
-def check_mjx_model(m: Any) -> None:
+def check_mjx_model(m: object) -> None:
+    """Raises a `TypeError` unless `m` is an `mjx.Model`."""
     if not isinstance(m, mjx.Model):
         raise TypeError(
             f"m must be an mjx.Model, not {type(m).__name__}. Call mjx.put_model, or for an "
-            "MjModel, the twin in mjxutils.reference"
+            "MjModel, use the reference implementation in mjxutils.reference"
         )
 
 
-def check_jax_model(m: Any) -> None:
+def check_jax_model(m: mjx.Model) -> None:
+    """Raises unless `m` is an `mjx.Model` on the JAX back end."""
     check_mjx_model(m)
     if m.impl != mjx.Impl.JAX:
         raise NotImplementedError(
@@ -77,44 +108,80 @@ def check_jax_model(m: Any) -> None:
         )
 
 
+def actuator_ctrl_spans(m: Model) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each actuator's first index in `ctrl`, and its number of inputs."""
+    owner = m if isinstance(m, mujoco.MjModel) else m._impl
+    if hasattr(owner, "actuator_ctrladr"):
+        return owner.actuator_ctrladr, owner.actuator_ctrlnum
+    # The JAX back end accepts only actuators that have exactly one input.
+    return np.arange(m.nu), np.ones(m.nu, int)
+
+
 def field_path(m: Model, field: str) -> str:
-    """Where a field of `MjModel` is in this model."""
-    return f"_impl.{field}" if field == "wrap_capstan" and isinstance(m, mjx.Model) else field
+    """Returns the dotted path at which this model keeps a field of `MjModel`."""
+    if field == "wrap_capstan" and isinstance(m, mjx.Model):
+        return f"_impl.{field}"
+    return field
 
 
 def has_friction_loss(m: mjx.Model, field: str) -> np.ndarray:
-    """Which entries of `dof_frictionloss` or `tendon_frictionloss` have a constraint."""
-    return getattr(m._impl, field.replace("_", "_has"))
+    """Returns which entries of `dof_frictionloss` or `tendon_frictionloss` have a constraint."""
+    return getattr(m._impl, field.replace("_frictionloss", "_hasfrictionloss"))
 
 
 def has_capstan(m: mjx.Model) -> np.ndarray:
+    """Returns which entries of the tendons' paths have capstan friction, `(nwrap,)`."""
     return np.isin(np.arange(m.nwrap), m._impl.cap_wrapid)
 
 
 def has_fluid(m: mjx.Model) -> bool:
+    """Returns whether MJX computes fluid forces for this model."""
     return bool(m.opt._impl.has_fluid_params)
 
 
 def is_cable(m: mjx.Model) -> np.ndarray:
+    """Returns which tendons MJX treats as cables, `(ntendon,)`."""
     return m._impl.tendon_iscable
 
 
 def radii_for_height_fields(m: mjx.Model) -> np.ndarray:
+    """Returns the static bounding radii with which MJX collides geoms against height fields."""
     return m._impl.geom_rbound_hfield
+
+
+def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
+    """Returns the model with one more bit set in `opt.disableflags`."""
+    return m.tree_replace({"opt.disableflags": m.opt.disableflags | flag})
+
+
+# The data
+
+
+def field(d: mjx.Data, name: str) -> Any:
+    """Returns a field of `MjData` that MJX keeps in the private part of `Data`."""
+    return getattr(d._impl, name)
+
+
+def with_fields(d: mjx.Data, **fields: jax.Array) -> mjx.Data:
+    """Returns `d` with new values in its private fields."""
+    return d.replace(_impl=d._impl.replace(**fields))
 
 
 def blank_data(
     m: mjx.Model, qpos: jax.Array, mocap_pos: jax.Array, mocap_quat: jax.Array
 ) -> mjx.Data:
-    """Enough `Data` for kinematics and transmissions, without the cost of `mjx.make_data`."""
+    """Returns enough `Data` for kinematics and transmissions, without the cost of `make_data`."""
 
     def zeros(*shape: int) -> jax.Array:
         return jnp.zeros(shape, qpos.dtype)
 
-    def blank(kind: Any, **given: Any) -> Any:
-        return kind(**{field.name: None for field in kind.fields()} | given)
+    def with_others_none(cls: type[mjx.Data | mjx.DataJAX], **given: object) -> mjx.Data:
+        return cls(**{field.name: None for field in cls.fields()} | given)
 
-    return blank(
+    private = with_others_none(
+        mjx.DataJAX, ten_J=zeros(m.ntendon, m.nv), actuator_moment=zeros(m.nu, m.nv)
+    )
+    return with_others_none(
         mjx.Data,
         qpos=qpos,
         mocap_pos=mocap_pos,
@@ -125,38 +192,46 @@ def blank_data(
         cam_xmat=zeros(m.ncam, 3, 3),
         cdof=zeros(m.nv, 6),
         ten_length=zeros(m.ntendon),
-        _impl=blank(mjx.DataJAX, ten_J=zeros(m.ntendon, m.nv), actuator_moment=zeros(m.nu, m.nv)),
+        _impl=private,
     )
 
 
-def field(d: mjx.Data, name: str) -> Any:
-    """A field of `MjData` that only MJX's JAX back end has."""
-    return getattr(d._impl, name)
-
-
-def with_fields(d: mjx.Data, **fields: jax.Array) -> mjx.Data:
-    return d.replace(_impl=d._impl.replace(**fields))
-
-
-def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
-    return m.tree_replace({"opt.disableflags": m.opt.disableflags | flag})
+# The mass matrix
 
 
 def mass_matrix(m: mjx.Model, momenta: jax.Array, axes: jax.Array) -> jax.Array:
-    """In MJX's storage, dense or sparse."""
+    """Returns the mass matrix with its armature, in MJX's storage, which is dense or sparse.
+
+    `axes` is `cdof`, and `momenta` is each axis times the composite inertia that it moves.
+    """
     return support.make_m(m, momenta, axes, m.dof_armature)
 
 
 def solve_mass(m: mjx.Model, d: mjx.Data, force: jax.Array) -> jax.Array:
+    """Returns `M⁻¹ force`. `mjx.factor_m` must have run."""
     return smooth.solve_m(m, d, force)
 
 
+# Constraints and their solver
+
+
 class ConstraintRows(NamedTuple):
-    """MJX's constraint rows, before it works out their softness."""
+    """MJX's constraint rows, before it computes their impedance and reference acceleration.
+
+    Attributes:
+        jacobian: The constraint Jacobian, `(nefc, nv)`.
+        pos: Each row's position less its margin, which the reference acceleration corrects.
+        squared_violation: The square of the distance on which the row's impedance depends.
+        invweight: An estimate of the row's inverse inertia.
+        solref: The parameters of its reference acceleration, `(nefc, 2)`.
+        solimp: The parameters of its impedance, `(nefc, 5)`.
+        margin: The distance within which it is active.
+        frictionloss: The largest force of dry friction.
+    """
 
     jacobian: jax.Array
     pos: jax.Array
-    squared_gap: jax.Array  # what the impedance depends on
+    squared_violation: jax.Array
     invweight: jax.Array
     solref: jax.Array
     solimp: jax.Array
@@ -165,85 +240,110 @@ class ConstraintRows(NamedTuple):
 
 
 def constraint_rows(m: mjx.Model, d: mjx.Data) -> ConstraintRows | None:
+    """Returns the rows of all constraints, or None if the model has none."""
     if not d._impl.nefc:
         return None
-    kinds = f"{_ROWS} contact_frictionless"
-    built = [getattr(constraint, f"_efc_{kind}")(m, d) for kind in kinds.split()]
-    cone = getattr(constraint, f"_efc_contact_{m.opt.cone.name.lower()}")
-    built += [cone(m, d, condim) for condim in (3, 4, 6)]
+    built = [(getattr(constraint, name)(m, d), size) for name, size in _ROW_BUILDERS.items()]
+    build_contacts = getattr(constraint, f"_efc_contact_{m.opt.cone.name.lower()}")
+    built += [(build_contacts(m, d, condim), 1) for condim in (3, 4, 6)]
 
-    def convert(efc: Any, together: int) -> ConstraintRows:
-        squares = jnp.square(efc.pos_aref if together > 1 else efc.pos_imp)
-        gap = jnp.repeat(squares.reshape(-1, together).sum(axis=1), together)
-        rest = efc.invweight, efc.solref, efc.solimp, efc.margin, efc.frictionloss
-        return ConstraintRows(efc.J, efc.pos_aref, gap, *rest)
+    blocks = []
+    for efc, group_size in built:
+        if efc is None:
+            continue
+        # The rows of a connect or a weld share the norm of their positions, which MJX keeps in
+        # `pos_imp`. Its square is summed afresh, since a norm has no derivative at zero.
+        squares = jnp.square(efc.pos_aref if group_size > 1 else efc.pos_imp)
+        squared_violation = jnp.repeat(squares.reshape(-1, group_size).sum(axis=1), group_size)
+        block = ConstraintRows(
+            jacobian=efc.J,
+            pos=efc.pos_aref,
+            squared_violation=squared_violation,
+            invweight=efc.invweight,
+            solref=efc.solref,
+            solimp=efc.solimp,
+            margin=efc.margin,
+            frictionloss=efc.frictionloss,
+        )
+        blocks.append(block)
+    return jax.tree.map(lambda *parts: jnp.concatenate(parts), *blocks)
 
-    # The three rows of a connect share one gap, and so do the six of a weld.
-    rows = [convert(x, {0: 3, 1: 6}.get(i, 1)) for i, x in enumerate(built) if x is not None]
-    return jax.tree.map(lambda *x: jnp.concatenate(x), *rows)
 
-
-def constraint_forces(m: mjx.Model, d: mjx.Data, slack: jax.Array) -> jax.Array:
-    """The force in each row, as MJX's solver finds it from `J qacc - aref`."""
-    d = with_fields(d, efc_J=jax.lax.stop_gradient(d._impl.efc_J), efc_aref=-slack)
-    return solver.Context.create(
-        m, d.replace(qacc=np.zeros(m.nv, slack.dtype)), grad=False
-    ).efc_force
+def constraint_forces(m: mjx.Model, d: mjx.Data, acceleration_error: jax.Array) -> jax.Array:
+    """Returns the force in each row, as MJX's solver computes it from `J qacc - aref`."""
+    # MJX forms that difference itself, so it is given a `qacc` of zero and the negative as `aref`.
+    d = with_fields(d, efc_J=jax.lax.stop_gradient(d._impl.efc_J), efc_aref=-acceleration_error)
+    d = d.replace(qacc=np.zeros(m.nv, acceleration_error.dtype))
+    return solver.Context.create(m, d, grad=False).efc_force
 
 
 def solve_with_early_exit(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """`mjx.solve` with the same values, and no derivative in reverse mode.
+    """Like `mjx.solve`, with the same values, but its line search stops as soon as it is done.
 
-    To have that derivative, MJX scans its line search. Under `vmap` it then makes all of
-    `ls_iterations`, 50 by default, where two or three are needed. Solved environments iterate with
-    the rest, for a result that is dropped. They must not search: in mere noise it takes longest.
+    MJX runs its line search as a scan, so that reverse mode can differentiate it. Under `vmap` it
+    then makes all of `ls_iterations`, 50 by default, where two or three are needed. Here it is a
+    while loop, so this function has no derivative in reverse mode.
+
+    Under `vmap`, environments that have converged still iterate with the rest, and their result is
+    discarded. They must skip the line search, which takes longest when only noise is left.
     """
 
-    def line_search(m: mjx.Model, d: mjx.Data, ctx: Any) -> Any:
+    def line_search(m: mjx.Model, d: mjx.Data, ctx: solver.Context) -> solver.Context:
+        # This is MJX's own test of convergence, which it skips if there is a single iteration.
         progress = jnp.minimum(ctx.prev_cost - ctx.cost, solver.math.norm(ctx.grad))
-        # MJX's own test, which it skips if there is to be a single iteration.
-        solved = (solver._rescale(m, d, progress) < m.opt.tolerance) & (m.opt.iterations != 1)
+        is_within_tolerance = solver._rescale(m, d, progress) < m.opt.tolerance
+        has_converged = is_within_tolerance & (m.opt.iterations != 1)
 
-        def loop(goes_on: Any, advance: Any, start: Any, limit: int) -> Any:
-            # `goes_on` knows the limit.
-            return jax.lax.while_loop(lambda search: goes_on(search) & ~solved, advance, start)
+        def while_loop(
+            condition: Callable[[T], jax.Array], body: Callable[[T], T], start: T, max_iter: int
+        ) -> T:
+            del max_iter  # `condition` checks it.
+            return jax.lax.while_loop(lambda state: condition(state) & ~has_converged, body, start)
 
-        return _copy_with(solver._linesearch, _while_loop_scan=loop)(m, d, ctx)
+        return _copy_with_globals(solver._linesearch, _while_loop_scan=while_loop)(m, d, ctx)
 
-    return _copy_with(solver.solve, _linesearch=line_search)(m, d)
+    return _copy_with_globals(solver.solve, _linesearch=line_search)(m, d)
 
 
 def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    """Updates the rows of capstan friction, as `mjx.forward` does just before it solves."""
     return constraint.capstan_refresh_tref(m, d)
 
 
+# Collisions
+
+
 def geom_pairs(m: Model) -> np.ndarray:
-    """Rows of two geoms that may collide, lower type first, and the id of their pair or -1."""
+    """Returns a row for each pair of geoms that may collide, `(n, 3)`.
+
+    A row has the two geoms, with the lower type first, and the id of their `<pair>` or -1.
+    """
     return np.array(list(collision_driver.geom_pairs(m)), int).reshape(-1, 3)
 
 
 def has_collider(types: np.ndarray) -> np.ndarray:
-    """For each row of two geom types, whether MJX can collide them."""
+    """Returns whether MJX can collide each row of two geom types."""
     return np.array([collision_driver.has_collision_fn(*row) for row in types.tolist()], bool)
 
 
 def cylinder_distance(pos: jax.Array, size: jax.Array) -> jax.Array:
+    """Returns MJX's signed distance from a point, in a cylinder's frame, to the cylinder."""
     return collision_sdf._cylinder(pos, size)
 
 
 @functools.cache
-def collision_with_cylinder(distance: Callable[..., jax.Array]) -> Callable[..., mjx.Data]:
-    """A copy of `mjx.collision` that calls this in place of `cylinder_distance`."""
+def collision_with_cylinder(distance: Callable[[jax.Array, jax.Array], jax.Array]) -> _Stage:
+    """Returns a copy of `mjx.collision` that calls `distance` in place of `cylinder_distance`."""
     colliders = dict(collision_driver._COLLISION_FUNC)
     for shapes, collider in colliders.items():
         if collider.__module__ == collision_sdf.__name__:
-            one_pair = _copy_with(
-                inspect.getclosurevars(collider).nonlocals["func"], _cylinder=distance
-            )
-            colliders[shapes] = collision_sdf.collider(collider.ncon)(one_pair)
-    return _copy_with(collision_driver.collision, _COLLISION_FUNC=colliders)
+            # MJX's decorator wraps a function for one pair of geoms. Unwrap it, and wrap a copy.
+            for_one_pair = inspect.getclosurevars(collider).nonlocals["func"]
+            for_one_pair = _copy_with_globals(for_one_pair, _cylinder=distance)
+            colliders[shapes] = collision_sdf.collider(collider.ncon)(for_one_pair)
+    return _copy_with_globals(collision_driver.collision, _COLLISION_FUNC=colliders)
 
 
-def _copy_with(function: Any, **names: Any) -> Any:
-    """A copy of the function in which these globals are others. MJX itself is left as it is."""
-    return types.FunctionType(function.__code__, function.__globals__ | names)
+def _copy_with_globals(function: Callable[..., T], **replacements: object) -> Callable[..., T]:
+    """Returns a copy of a function that sees other values of some globals. MJX is not changed."""
+    return types.FunctionType(function.__code__, function.__globals__ | replacements)

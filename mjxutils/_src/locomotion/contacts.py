@@ -107,11 +107,18 @@ def get_contact_wrench(
         The force in N and the torque in N m. Each is `(3,)`, or `(n, 3)` with `each` and `n` names.
 
     Example:
-        >>> def foot_forces(d):
-        ...     feet = ["foot_left", "foot_right"]
-        ...     return mxu.get_contact_wrench(m, d, feet, "body", "floor", "geom", each=True).force
-        >>> jax.eval_shape(foot_forces, d).shape
-        (2, 3)
+        The floor carries the weight of a 2 kg ball.
+
+        >>> ball = mujoco.MjModel.from_xml_string('''<mujoco><worldbody>
+        ...   <geom name="floor" type="plane" size="1 1 1"/>
+        ...   <body name="ball" pos="0.5 0.25 0.1"><freejoint/><geom size="0.1" mass="2"/></body>
+        ... </worldbody></mujoco>''')
+        >>> data = mujoco.MjData(ball)
+        >>> mujoco.mj_step(ball, data, nstep=500)
+        >>> m, d = mjx.put_model(ball), mjx.put_data(ball, data)
+        >>> read = jax.jit(lambda d: mxu.get_contact_wrench(m, d, "ball", "body", "floor", "geom"))
+        >>> round(float(read(d).force[2]), 2)
+        19.62
     """
     frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
     contact = mjx_private.field(d, "contact")
@@ -165,13 +172,18 @@ def get_center_of_pressure(
         With `each`, both have a leading axis for the names.
 
     Example:
-        This `d` has no contacts, so there is no load.
+        A 2 kg ball rests on the floor.
 
-        >>> feet = ["foot_left", "foot_right"]
-        >>> pressure = jax.jit(lambda d: mxu.get_center_of_pressure(m, d, feet, "body", each=True))
-        >>> pos, load = pressure(d)
-        >>> pos.shape, load.tolist()
-        ((2, 3), [0.0, 0.0])
+        >>> ball = mujoco.MjModel.from_xml_string('''<mujoco><worldbody>
+        ...   <geom name="floor" type="plane" size="1 1 1"/>
+        ...   <body name="ball" pos="0.5 0.25 0.1"><freejoint/><geom size="0.1" mass="2"/></body>
+        ... </worldbody></mujoco>''')
+        >>> data = mujoco.MjData(ball)
+        >>> mujoco.mj_step(ball, data, nstep=500)
+        >>> m, d = mjx.put_model(ball), mjx.put_data(ball, data)
+        >>> pos, load = jax.jit(lambda d: mxu.get_center_of_pressure(m, d, "ball", "body"))(d)
+        >>> print(pos[:2].round(2), round(float(load), 2))
+        [0.5  0.25] 19.62
     """
     frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
     normal_forces = jnp.abs(signs) * to_rank(_contact_forces(m, d)[:, 0], signs.ndim)

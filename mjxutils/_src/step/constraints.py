@@ -1,7 +1,9 @@
-"""The softness of MJX's constraint rows, with derivatives that are finite in every row.
+"""The impedance and reference acceleration of constraints, with finite derivatives in every row.
 
-MJX evaluates both halves of the impedance curve and both formats of `solref` everywhere. Far from
-a contact, or in an inactive equality, the unused one is NaN, and reverse mode lets that through.
+This is MuJoCo's soft constraint model (Todorov, 2014). MJX evaluates both halves of the impedance
+curve and both formats of `solref` in every row. Far from a contact, or in an inactive equality,
+the unused branch is NaN, and reverse mode lets that into the gradient. Here every unused branch
+gets a harmless input.
 """
 
 import jax
@@ -14,22 +16,24 @@ from mjxutils._src.model.element_types import is_disabled
 
 
 def make_constraint(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """`mjx.make_constraint`."""
+    """Replaces `mjx.make_constraint`."""
     rows = mjx_private.constraint_rows(m, d)
     if rows is None:
         return d
-    least, most, width, middle, power = rows.solimp.T
-    least, most, middle = (
-        jnp.clip(x, mujoco.mjMINIMP, mujoco.mjMAXIMP) for x in (least, most, middle)
-    )
-    rise = _sigmoid(rows.squared_gap, jnp.maximum(width, mujoco.mjMINVAL), middle, power)
-    impedance = jnp.where(least > most, most, least + rise * (most - least))
-    stiffness, damping = _spring(m, rows.solref, most)
-    softness = jnp.maximum(rows.invweight * (1 - impedance) / impedance, mujoco.mjMINVAL)
+    dmin, dmax, width, midpoint, power = rows.solimp.T
+    dmin = jnp.clip(dmin, mujoco.mjMINIMP, mujoco.mjMAXIMP)
+    dmax = jnp.clip(dmax, mujoco.mjMINIMP, mujoco.mjMAXIMP)
+    midpoint = jnp.clip(midpoint, mujoco.mjMINIMP, mujoco.mjMAXIMP)
+    width = jnp.maximum(width, mujoco.mjMINVAL)
+
+    fraction = _impedance_curve(rows.squared_violation, width, midpoint, power)
+    impedance = jnp.where(dmin > dmax, dmax, dmin + fraction * (dmax - dmin))
+    stiffness, damping = _stiffness_and_damping(m, rows.solref, dmax)
+    regularizer = jnp.maximum(rows.invweight * (1 - impedance) / impedance, mujoco.mjMINVAL)
     return mjx_private.with_fields(
         d,
         efc_J=rows.jacobian,
-        efc_D=1 / softness,
+        efc_D=1 / regularizer,
         efc_aref=-damping * (rows.jacobian @ d.qvel) - stiffness * impedance * rows.pos,
         efc_pos=rows.pos + rows.margin,
         efc_margin=rows.margin,
@@ -37,29 +41,44 @@ def make_constraint(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     )
 
 
-def _sigmoid(
-    squared: jax.Array, width: jax.Array, middle: jax.Array, power: jax.Array
+def _impedance_curve(
+    squared_violation: jax.Array, width: jax.Array, midpoint: jax.Array, power: jax.Array
 ) -> jax.Array:
-    """From 0 at no gap to 1 at `width`. It takes the gap's square, which is smooth at zero."""
+    """Returns the sigmoid of `solimp`, which rises from 0 at no violation to 1 at `width`.
+
+    It takes the square of the violation, because that is smooth at zero and a norm is not.
+    """
     power = jnp.where(power < 1, 1, power)
-    is_zero, is_beyond = squared == 0, squared >= width * width
+    is_zero = squared_violation == 0
+    is_beyond = squared_violation >= width * width
     is_between = ~(is_zero | is_beyond)
     width = jnp.where(is_beyond, 1, width)
-    x = jnp.where(is_between, jnp.sqrt(jnp.where(is_between, squared, 1)) / width, 0.5)
+    x = jnp.where(is_between, jnp.sqrt(jnp.where(is_between, squared_violation, 1)) / width, 0.5)
 
-    is_low = x < middle
-    knee = jnp.where(is_low, middle, 1 - middle)
-    curve = knee * (jnp.where(is_low, x, 1 - x) / knee) ** power
-    parabola = jnp.where(power == 2, squared / jnp.square(jnp.maximum(width, 1e-9)) / middle, 0)
-    return jnp.where(
-        is_between, jnp.where(is_low, curve, 1 - curve), jnp.where(is_beyond, 1, parabola)
-    )
+    # The curve is two power functions, which start from its ends and meet at the midpoint.
+    is_lower_half = x < midpoint
+    half_width = jnp.where(is_lower_half, midpoint, 1 - midpoint)
+    from_end = half_width * (jnp.where(is_lower_half, x, 1 - x) / half_width) ** power
+    between = jnp.where(is_lower_half, from_end, 1 - from_end)
+
+    # This is zero where it is used, but has the second derivative of the default power of 2.
+    parabola = squared_violation / jnp.square(jnp.maximum(width, 1e-9)) / midpoint
+    at_zero = jnp.where(power == 2, parabola, 0)
+    return jnp.where(is_between, between, jnp.where(is_beyond, 1, at_zero))
 
 
-def _spring(m: mjx.Model, solref: jax.Array, most: jax.Array) -> tuple[jax.Array, jax.Array]:
+def _stiffness_and_damping(
+    m: mjx.Model, solref: jax.Array, dmax: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Reads `solref`: `(timeconst, dampratio)`, or in its direct format `-(stiffness, damping)`."""
     first, second = solref.T
-    time = first if is_disabled(m, "refsafe") else jnp.maximum(first, 2 * m.opt.timestep)
-    is_direct = solref.T <= 0
-    time, ratio = jnp.where(is_direct.all(axis=0), 1, jnp.stack([time, second]))
-    stiffness = jnp.where(is_direct[0], -first, 1 / jnp.square(time * ratio)) / (most * most)
-    return stiffness, jnp.where(is_direct[1], -second, 2 / time) / most
+    is_stiffness_direct = first <= 0
+    is_damping_direct = second <= 0
+    is_direct = is_stiffness_direct & is_damping_direct
+
+    timeconst = first if is_disabled(m, "refsafe") else jnp.maximum(first, 2 * m.opt.timestep)
+    timeconst = jnp.where(is_direct, 1, timeconst)
+    dampratio = jnp.where(is_direct, 1, second)
+    stiffness = jnp.where(is_stiffness_direct, -first, 1 / jnp.square(timeconst * dampratio))
+    damping = jnp.where(is_damping_direct, -second, 2 / timeconst)
+    return stiffness / (dmax * dmax), damping / dmax

@@ -1,4 +1,4 @@
-"""MJX's forward dynamics, stage by stage, with the derivatives mended."""
+"""Forward dynamics: MJX's pipeline, in which some stages are replaced to fix their derivatives."""
 
 import jax
 from mujoco import mjx
@@ -10,6 +10,7 @@ from mjxutils._src.step import (
     actuation,
     constraints,
     cylinder_contacts,
+    passive,
     rangefinders,
     smooth_dynamics,
     solver,
@@ -18,42 +19,69 @@ from mjxutils._src.step.inputs import check_step_inputs
 
 
 def forward(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """`mjx.forward`, with derivatives that are right in both modes and to second order.
+    """Computes accelerations, forces and sensors, like `mjx.forward`, with correct derivatives.
 
-    The values are MJX's, except that the children of a mocap body follow it, as in C.
+    The derivatives hold in forward mode, in reverse mode and to second order, under the conditions
+    that `step` states. The values are MJX's to rounding, except that the children of a mocap body
+    follow it, as they do in `mj_forward`.
+
+    Args:
+        m: An `mjx.Model` on the JAX back end.
+        d: The data of one environment. For a batch, use `jax.vmap`.
+
+    Returns:
+        `d` with every derived field computed. The state does not advance.
+
+    Raises:
+        NotImplementedError: If the model is on another back end.
+
+    Example:
+        The derivative of a 2 kg slider's acceleration with respect to its motor's force:
+
+        >>> slider = mujoco.MjModel.from_xml_string('''<mujoco><worldbody>
+        ...   <body><joint name="x" type="slide" axis="1 0 0"/><geom size="0.1" mass="2"/></body>
+        ... </worldbody><actuator><motor joint="x"/></actuator></mujoco>''')
+        >>> m, d = mjx.put_model(slider), mjx.make_data(slider)
+        >>> def acceleration(ctrl):
+        ...     return mxu.forward(m, d.replace(ctrl=ctrl)).qacc[0]
+        >>> print(jax.jit(jax.grad(acceleration))(jnp.ones(1)).round(3))
+        [0.5]
     """
     check_step_inputs(m, d)
     with jax.default_matmul_precision("highest"):
-        d = accelerate(m, d)
-        return mjx.sensor_acc(m, mjx.sensor_vel(m, rangefinders.sensor_pos(m, d)))
+        d = forward_without_sensors(m, d)
+        d = rangefinders.sensor_pos(m, d)
+        d = mjx.sensor_vel(m, d)
+        return mjx.sensor_acc(m, d)
 
 
-def accelerate(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """`forward` without the sensors."""
-    d = refresh_kinematics(m, d.replace(qpos=qpos_and_rate(m, d.qpos, d.qvel)[0]))
-    for stage in (
-        mjx.camlight,
-        mjx.tendon,
-        smooth_dynamics.inertias,
-        mjx.tendon_armature,
-        mjx.factor_m,
-        cylinder_contacts.collision,
-        constraints.make_constraint,
-        actuation.transmission,
-        _transmit_velocity,
-        actuation.passive,
-        actuation.tendon_springs,
-        smooth_dynamics.bias_forces,
-        mjx.tendon_bias,
-        actuation.actuation,
-        smooth_dynamics.smooth_acceleration,
-        solver.solve,
-    ):
-        d = stage(m, d)
-    return d
+def forward_without_sensors(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    """Runs every stage of `forward` up to and including the constraint solver."""
+    normalized_qpos, _ = qpos_and_rate(m, d.qpos, d.qvel)
+    d = refresh_kinematics(m, d.replace(qpos=normalized_qpos))
+
+    # What depends on positions, as in `mj_fwdPosition`.
+    d = mjx.camlight(m, d)
+    d = mjx.tendon(m, d)
+    d = smooth_dynamics.inertias(m, d)
+    d = mjx.tendon_armature(m, d)
+    d = mjx.factor_m(m, d)
+    d = cylinder_contacts.collision(m, d)
+    d = constraints.make_constraint(m, d)
+    d = actuation.transmission(m, d)
+
+    # What depends on velocities, as in `mj_fwdVelocity`.
+    d = _actuator_and_tendon_velocities(d)
+    d = passive.passive_forces(m, d)
+    d = smooth_dynamics.bias_forces(m, d)
+    d = mjx.tendon_bias(m, d)
+
+    d = actuation.actuator_forces(m, d)
+    d = smooth_dynamics.smooth_acceleration(m, d)
+    return solver.solve(m, d)
 
 
-def _transmit_velocity(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+def _actuator_and_tendon_velocities(d: mjx.Data) -> mjx.Data:
     return mjx_private.with_fields(
         d,
         actuator_velocity=mjx_private.field(d, "actuator_moment") @ d.qvel,

@@ -9,10 +9,13 @@ from mjxutils._src.validation import check_shape
 
 
 def check_step_inputs(m: mjx.Model, d: mjx.Data) -> None:
-    """`check_data`, and the other fields that a step reads, which MJX would broadcast."""
+    """Runs `check_data`, and checks the other fields that a step reads.
+
+    MJX would silently broadcast a field of the wrong shape.
+    """
     mjx_private.check_jax_model(m)
     check_data(m, d)
-    for field, shape in {
+    expected_shapes = {
         "ctrl": (m.nu,),
         "act": (m.na,),
         "qfrc_applied": (m.nv,),
@@ -20,5 +23,6 @@ def check_step_inputs(m: mjx.Model, d: mjx.Data) -> None:
         "qacc_warmstart": (m.nv,),
         "mocap_pos": (m.nmocap, 3),
         "mocap_quat": (m.nmocap, 4),
-    }.items():
+    }
+    for field, shape in expected_shapes.items():
         check_shape(f"d.{field}", np.shape(getattr(d, field)), shape)

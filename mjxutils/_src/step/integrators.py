@@ -1,6 +1,10 @@
-"""MJX's integrators, with positions advanced so that rotations keep their slope at rest."""
+"""The Euler, implicitfast and RK4 integrators.
 
-from typing import Any
+MJX advances velocities and activations. Positions are advanced by `integrate_pos`, because MJX's
+update of a quaternion has a derivative of zero when the angular velocity is zero.
+"""
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,73 +13,78 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.kinematics.manifold import differentiate_pos, integrate_pos
-from mjxutils._src.step.forward import accelerate, forward
-from mjxutils._src.step.inputs import check_step_inputs
-from mjxutils._src.step.solver import SOLUTION
+from mjxutils._src.step.forward import forward_without_sensors
 
-# For each later stage of RK4: how far into the step it looks, and its weight.
-_REACHES, _WEIGHTS = np.array([0.5, 0.5, 1.0]), np.array([1 / 3, 1 / 3, 1 / 6])
-
-
-def step(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """`mjx.step`, with derivatives that are right in both modes and to second order.
-
-    They are exact where the solver has converged, which `solver_residual` shows, and while no
-    contact is made or broken.
-    """
-    check_step_inputs(m, d)
-    # Reverse mode keeps the state and the solution, and computes the rest again. That is also
-    # faster, since storing hundreds of small arrays costs more than their arithmetic.
-    keep = jax.checkpoint_policies.save_only_these_names(SOLUTION)
-    return jax.checkpoint(lambda d: _step(m, d), prevent_cse=False, policy=keep)(d)
+# The Butcher tableau of RK4 after its first stage, whose weight is 1/6: the time of each stage as a
+# fraction of the step, and its weight.
+_RK4_TIMES = np.array([0.5, 0.5, 1.0])
+_RK4_WEIGHTS = np.array([1 / 3, 1 / 3, 1 / 6])
 
 
-def _step(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    d = forward(m, d)
-    with jax.default_matmul_precision("highest"):
-        if m.opt.integrator == mjx.IntegratorType.RK4:
-            return _runge_kutta(m, d)
-        advanced = _ONE_STAGE[m.opt.integrator](m, d)
+class _Rates(NamedTuple):
+    """The time derivative of the state. `velocity` is in the tangent space of the step's start."""
+
+    velocity: jax.Array
+    qacc: jax.Array
+    act_dot: jax.Array
+
+
+def integrate(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    """Advances the state by one timestep with the model's integrator. `forward` must have run."""
+    if m.opt.integrator == mjx.IntegratorType.RK4:
+        return _runge_kutta(m, d)
+    single_stage = {
+        mjx.IntegratorType.EULER: mjx.euler,
+        mjx.IntegratorType.IMPLICITFAST: mjx.implicit,
+    }
+    advanced = single_stage[m.opt.integrator](m, d)
     return advanced.replace(qpos=integrate_pos(m, d.qpos, advanced.qvel, m.opt.timestep))
 
 
-_ONE_STAGE = {mjx.IntegratorType.EULER: mjx.euler, mjx.IntegratorType.IMPLICITFAST: mjx.implicit}
-
-
 def _runge_kutta(m: mjx.Model, start: mjx.Data) -> mjx.Data:
+    """Takes a step of the classical fourth-order Runge-Kutta method.
+
+    Rotations keep that order only if the stages' velocities are averaged in one tangent space, here
+    that of the start (Munthe-Kaas, 1998).
+    """
     dt = m.opt.timestep
+    dtype = start.qpos.dtype
 
-    def stage(carry: tuple[mjx.Data, jax.Array], reach: Any) -> tuple[Any, Any]:
-        last, rate = carry
-        d = last.replace(
-            qpos=integrate_pos(m, start.qpos, rate, reach * dt),
-            qvel=start.qvel + reach * dt * last.qacc,
-            act=start.act + reach * dt * last.act_dot,
-            time=start.time + reach * dt,
+    def stage(
+        carry: tuple[mjx.Data, jax.Array], fraction: jax.Array
+    ) -> tuple[tuple[mjx.Data, jax.Array], _Rates]:
+        previous, velocity = carry
+        d = previous.replace(
+            qpos=integrate_pos(m, start.qpos, velocity, fraction * dt),
+            qvel=start.qvel + fraction * dt * previous.qacc,
+            act=start.act + fraction * dt * previous.act_dot,
+            time=start.time + fraction * dt,
         )
-        d = accelerate(m, d)
+        d = forward_without_sensors(m, d)
 
-        # The stages are averaged in the tangent space of the start, so the order is kept.
-        def travel(t: jax.Array) -> jax.Array:
+        def displacement_from_start(t: jax.Array) -> jax.Array:
             return differentiate_pos(m, start.qpos, integrate_pos(m, d.qpos, d.qvel, t), 1)
 
-        _, rate = jax.jvp(travel, (jnp.zeros_like(reach),), (jnp.ones_like(reach),))
-        return (d, rate), (rate, d.qacc, d.act_dot)
+        zero = jnp.zeros_like(fraction)
+        _, velocity = jax.jvp(displacement_from_start, (zero,), (jnp.ones_like(fraction),))
+        return (d, velocity), _Rates(velocity, d.qacc, d.act_dot)
 
-    dtype = start.qpos.dtype
-    (last, _), later = jax.lax.scan(stage, (start, start.qvel), _REACHES.astype(dtype))
-    rate, qacc, act_dot = (
-        first / 6 + _WEIGHTS.astype(dtype) @ others
-        for first, others in zip((start.qvel, start.qacc, start.act_dot), later, strict=True)
-    )
+    def weighted_mean(first: jax.Array, others: jax.Array) -> jax.Array:
+        return first / 6 + _RK4_WEIGHTS.astype(dtype) @ others
+
+    first_rates = _Rates(start.qvel, start.qacc, start.act_dot)
+    (last, _), other_rates = jax.lax.scan(stage, (start, start.qvel), _RK4_TIMES.astype(dtype))
+    mean = jax.tree.map(weighted_mean, first_rates, other_rates)
+
+    # An explicit Euler step with the mean rates advances `qvel`, `act` and `time`.
     explicit = mjx_private.with_flag_disabled(m, mjx.DisableBit.EULERDAMP)
-    advanced = mjx.euler(explicit, start.replace(qacc=qacc, act_dot=act_dot))
+    advanced = mjx.euler(explicit, start.replace(qacc=mean.qacc, act_dot=mean.act_dot))
     return last.replace(
-        qpos=integrate_pos(m, start.qpos, rate, dt),
+        qpos=integrate_pos(m, start.qpos, mean.velocity, dt),
         qvel=advanced.qvel,
         act=advanced.act,
         time=advanced.time,
-        qacc=qacc,
+        qacc=mean.qacc,
         qacc_warmstart=last.qacc,
         actuator_length=start.actuator_length,
     )

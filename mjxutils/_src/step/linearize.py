@@ -1,7 +1,7 @@
-"""The Jacobians of one step, in tangent coordinates."""
+"""The Jacobians of one step, by automatic differentiation or by finite differences."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Literal, TypeAlias, overload
 
 import jax
 import jax.numpy as jnp
@@ -12,27 +12,102 @@ from mjxutils._src.finite_diff.perturbations import evaluate_perturbed
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.actuation import control_limits
 from mjxutils._src.step.inputs import check_step_inputs
-from mjxutils._src.step.integrators import step
 from mjxutils._src.step.state import get_state, set_state, state_add, state_difference
+from mjxutils._src.step.step import step
 from mjxutils._src.validation import check_positive
 from mjxutils.types import ObservedTransition, Transition, Values
 
+_PerturbedStep: TypeAlias = Callable[[jax.Array], tuple[jax.Array, jax.Array]]
 
-def linearize(m: mjx.Model, d: mjx.Data, *, sensors: bool = False) -> Any:
-    """`Transition(A, B)`: how the next state changes with the state and with the control.
 
-    The layout is `mjd_transitionFD`'s: `A` is `(nx, nx)` and `B` is `(nx, nu)`, for the steps of
-    `state_add`, whose length `nx` is `2 nv + na`. With `sensors=True` it gives
-    `ObservedTransition(A, B, C, D)`, with the same for the `sensordata` of this step.
+@overload
+def linearize(
+    m: mjx.Model, d: mjx.Data, *, sensors: Literal[False] = False
+) -> Transition[jax.Array]: ...
+
+
+@overload
+def linearize(
+    m: mjx.Model, d: mjx.Data, *, sensors: Literal[True]
+) -> ObservedTransition[jax.Array]: ...
+
+
+@overload
+def linearize(
+    m: mjx.Model, d: mjx.Data, *, sensors: bool
+) -> Transition[jax.Array] | ObservedTransition[jax.Array]: ...
+
+
+def linearize(
+    m: mjx.Model, d: mjx.Data, *, sensors: bool = False
+) -> Transition[jax.Array] | ObservedTransition[jax.Array]:
+    """Returns the Jacobians of `step`, by forward-mode automatic differentiation.
+
+    They give `dx_next = A @ dx + B @ du` and `dsensordata = C @ dx + D @ du`, in the layout of
+    `mjd_transitionFD`. Unlike that function, it also accepts the RK4 integrator. A change of state
+    `dx` is in the coordinates of `state_add`, and has `nx = 2 nv + na` entries.
+
+    Args:
+        m: An `mjx.Model` on the JAX back end.
+        d: The data whose state and `ctrl` to linearize about.
+        sensors: Whether to return `C` and `D` too, for the `sensordata` of this step.
+
+    Returns:
+        `Transition(A, B)`, of shapes `(nx, nx)` and `(nx, nu)`. With `sensors=True`,
+        `ObservedTransition(A, B, C, D)`, which adds `(nsensordata, nx)` and `(nsensordata, nu)`.
+
+    Example:
+        A 1 kg slider is a double integrator.
+
+        >>> slider = mujoco.MjModel.from_xml_string('''<mujoco><option timestep="0.5"/><worldbody>
+        ...   <body><joint name="x" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body>
+        ... </worldbody><actuator><motor joint="x"/></actuator></mujoco>''')
+        >>> A, B = jax.jit(mxu.linearize)(mjx.put_model(slider), mjx.make_data(slider))
+        >>> np.allclose(A, [[1, 0.5], [0, 1]]), np.allclose(B, [[0.25], [0.5]])
+        (True, True)
     """
-    nudged, zero = _nudged_step(m, d)
+    perturbed_step, zero = _make_perturbed_step(m, d)
 
-    def change(nudge: jax.Array) -> tuple[jax.Array, jax.Array]:
-        state, readings = nudged(nudge)
-        return state_difference(m, jax.lax.stop_gradient(state), state), readings
+    def change(perturbation: jax.Array) -> tuple[jax.Array, jax.Array]:
+        state, sensordata = perturbed_step(perturbation)
+        # This is zero, and its derivative is that of the next state in tangent coordinates.
+        return state_difference(m, jax.lax.stop_gradient(state), state), sensordata
 
-    states, readings = jax.jacfwd(change)(zero)
-    return _arrange(states, readings, sensors)
+    state_jacobian, sensor_jacobian = jax.jacfwd(change)(zero)
+    return _split_jacobians(state_jacobian, sensor_jacobian, sensors)
+
+
+@overload
+def transition_fd(
+    m: mjx.Model,
+    d: mjx.Data,
+    *,
+    sensors: Literal[False] = False,
+    epsilon: Values | None = None,
+    batch_size: int | None = None,
+) -> Transition[jax.Array]: ...
+
+
+@overload
+def transition_fd(
+    m: mjx.Model,
+    d: mjx.Data,
+    *,
+    sensors: Literal[True],
+    epsilon: Values | None = None,
+    batch_size: int | None = None,
+) -> ObservedTransition[jax.Array]: ...
+
+
+@overload
+def transition_fd(
+    m: mjx.Model,
+    d: mjx.Data,
+    *,
+    sensors: bool,
+    epsilon: Values | None = None,
+    batch_size: int | None = None,
+) -> Transition[jax.Array] | ObservedTransition[jax.Array]: ...
 
 
 def transition_fd(
@@ -42,48 +117,83 @@ def transition_fd(
     sensors: bool = False,
     epsilon: Values | None = None,
     batch_size: int | None = None,
-) -> Any:
-    """`linearize` by central differences, from one `vmap` of steps, `batch_size` at a time.
+) -> Transition[jax.Array] | ObservedTransition[jax.Array]:
+    """Returns the Jacobians of `linearize` by central differences, from one `vmap` of steps.
 
-    `epsilon` is 1e-6 in float64 and 1e-4 in float32. As in `mjd_transitionFD`, every step has the
-    same warm start, and a control is not nudged past its limit.
+    As in `mjd_transitionFD`, every step has the same warm start, and no control is perturbed past
+    its limit: there the difference is one-sided. Where there is contact, use float64.
+
+    Args:
+        m: An `mjx.Model` on the JAX back end.
+        d: The data whose state and `ctrl` to linearize about.
+        sensors: Whether to return `C` and `D` too, for the `sensordata` of this step.
+        epsilon: The size of each perturbation. By default, 1e-6 in float64 and 1e-4 in float32.
+        batch_size: How many steps to simulate at a time, to bound memory. By default, all.
+
+    Returns:
+        `Transition(A, B)`, or with `sensors=True`, `ObservedTransition(A, B, C, D)`, with the
+        shapes of `linearize`.
+
+    Example:
+        A 1 kg slider is a double integrator.
+
+        >>> slider = mujoco.MjModel.from_xml_string('''<mujoco><option timestep="0.5"/><worldbody>
+        ...   <body><joint name="x" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body>
+        ... </worldbody><actuator><motor joint="x"/></actuator></mujoco>''')
+        >>> A, B = jax.jit(mxu.transition_fd)(mjx.put_model(slider), mjx.make_data(slider))
+        >>> np.allclose(A, [[1, 0.5], [0, 1]]), np.allclose(B, [[0.25], [0.5]])
+        (True, True)
     """
-    nudged, zero = _nudged_step(m, d)
+    perturbed_step, zero = _make_perturbed_step(m, d)
     if epsilon is None:
         epsilon = 1e-6 if zero.dtype == np.float64 else 1e-4
     check_positive(epsilon=epsilon)
-    size, n = read_array("epsilon", epsilon, (), zero.dtype), zero.size
-
+    size = read_array("epsilon", epsilon, (), zero.dtype)
+    n = zero.size
     low, high = control_limits(m)
-    ctrl = d.ctrl + jnp.array([[size], [-size]])
-    fits = (low <= jnp.minimum(ctrl, d.ctrl)) & (jnp.maximum(ctrl, d.ctrl) <= high)
-    up, down = size * jnp.pad(fits, ((0, 0), (n - m.nu, 0)), constant_values=True)
-    move = (
-        np.arange(2 * n + 1) % max(n, 1),
-        jnp.concatenate([up, -down, jnp.zeros_like(size)[None]]),
-    )
-    states, readings = evaluate_perturbed(nudged, zero, [move], batch_size)
 
-    def slopes(values: jax.Array) -> jax.Array:
-        return (values[:n] - values[n:-1]).T / jnp.maximum(up + down, size)
+    def allowed_sizes(change: jax.Array) -> jax.Array:
+        """`size` for each input, or zero for a control that the change leaves out of range."""
+        moved = d.ctrl + change
+        fits = (low <= jnp.minimum(moved, d.ctrl)) & (jnp.maximum(moved, d.ctrl) <= high)
+        return jnp.where(jnp.pad(fits, (n - m.nu, 0), constant_values=True), size, 0)
 
-    changes = jax.vmap(lambda state: state_difference(m, states[-1], state))(states)
-    return _arrange(slopes(changes), slopes(readings), sensors)
+    # The steps are: each input raised, each input lowered, and last, one that is unperturbed.
+    up = allowed_sizes(size)
+    down = allowed_sizes(-size)
+    entries = np.arange(2 * n + 1) % max(n, 1)
+    amounts = jnp.concatenate([up, -down, jnp.zeros_like(size)[None]])
+    states, sensordata = evaluate_perturbed(perturbed_step, zero, [(entries, amounts)], batch_size)
+
+    def differences(values: jax.Array) -> jax.Array:
+        # A control that can move neither way gets zeros, without a division by zero.
+        spacing = jnp.maximum(up + down, size)
+        return (values[:n] - values[n:-1]).T / spacing[None, :]
+
+    state_changes = jax.vmap(lambda state: state_difference(m, states[-1], state))(states)
+    return _split_jacobians(differences(state_changes), differences(sensordata), sensors)
 
 
-def _nudged_step(m: mjx.Model, d: mjx.Data) -> tuple[Callable[[jax.Array], Any], jax.Array]:
-    """The next state and sensors, as a function of a nudge to state and control; and no nudge."""
+def _make_perturbed_step(m: mjx.Model, d: mjx.Data) -> tuple[_PerturbedStep, jax.Array]:
+    """Returns a function from `[dx, du]` to the next state and `sensordata`, and a zero input."""
     check_step_inputs(m, d)
     nx = 2 * m.nv + m.na
 
-    def nudged(nudge: jax.Array) -> tuple[jax.Array, jax.Array]:
-        moved = set_state(m, d, state_add(m, get_state(m, d), nudge[:nx]))
-        after = step(m, moved.replace(ctrl=d.ctrl + nudge[nx:]))
+    def perturbed_step(perturbation: jax.Array) -> tuple[jax.Array, jax.Array]:
+        before = set_state(m, d, state_add(m, get_state(m, d), perturbation[:nx]))
+        after = step(m, before.replace(ctrl=d.ctrl + perturbation[nx:]))
         return get_state(m, after), after.sensordata
 
-    return nudged, jnp.zeros(nx + m.nu, d.qpos.dtype)
+    return perturbed_step, jnp.zeros(nx + m.nu, d.qpos.dtype)
 
 
-def _arrange(states: jax.Array, readings: jax.Array, sensors: bool) -> Any:
-    a, b, c, d = (x for rows in (states, readings) for x in jnp.split(rows, [len(states)], axis=1))
-    return ObservedTransition(a, b, c, d) if sensors else Transition(a, b)
+def _split_jacobians(
+    state_jacobian: jax.Array, sensor_jacobian: jax.Array, sensors: bool
+) -> Transition[jax.Array] | ObservedTransition[jax.Array]:
+    """Splits `[A, B]` and `[C, D]` into the columns of the state and those of the control."""
+    nx = len(state_jacobian)
+    a, b = jnp.split(state_jacobian, [nx], axis=1)
+    if not sensors:
+        return Transition(a, b)
+    c, d = jnp.split(sensor_jacobian, [nx], axis=1)
+    return ObservedTransition(a, b, c, d)

@@ -1,7 +1,7 @@
-"""Keeps the NaN of a failed computation out of derivatives that it shares with others."""
+"""Keeps the NaN of a failed computation out of a gradient that it shares with others."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,33 +10,45 @@ from jax.custom_derivatives import SymbolicZero
 T = TypeVar("T")
 
 
-def quarantined(run: Callable[[], tuple[T, jax.Array]]) -> T:
-    """Returns the result of `run`, with zero derivatives unless it also returns True.
+def with_nan_guard(run: Callable[[], tuple[T, jax.Array]]) -> T:
+    """Returns the result of `run`, whose derivatives are all zero if it failed.
 
-    Masking the result is not enough: in reverse mode a zero times a NaN inside is NaN, and `vmap`
-    sums that into the gradient of whatever the batch shares. So the inputs are masked too, which
-    here are all that `run` closes over.
+    Masking the result is not enough. In reverse mode, zero times a NaN inside `run` is still NaN,
+    and `vmap` sums that into the gradient of whatever the batch shares. So the inputs are masked
+    too.
+
+    Args:
+        run: Returns a result, and a boolean that says whether it succeeded. Its inputs are the
+            values that it closes over.
     """
-    traced, shapes = jax.make_jaxpr(run, return_shape=True)()
+    # Tracing turns the values that `run` closes over into explicit inputs: the jaxpr's constants.
+    traced, output_shapes = jax.make_jaxpr(run, return_shape=True)()
 
-    def evaluate(inputs: list[Any]) -> list[jax.Array]:
+    def evaluate(inputs: list[jax.Array]) -> list[jax.Array]:
         return jax.core.eval_jaxpr(traced.jaxpr, inputs)
 
-    guarded = jax.custom_jvp(evaluate)
+    def guarded_jvp(
+        primals: tuple[list[jax.Array]], tangents: tuple[list[jax.Array]]
+    ) -> tuple[list[jax.Array], list[jax.Array]]:
+        (inputs,) = primals
+        (input_tangents,) = tangents
+        perturbed = {i: x for i, x in enumerate(input_tangents) if not isinstance(x, SymbolicZero)}
 
-    def guarded_jvp(primals: Any, tangents: Any) -> tuple[Any, Any]:
-        (inputs,), (changes,) = primals, tangents
-        moving = {i: x for i, x in enumerate(changes) if not isinstance(x, SymbolicZero)}
-
-        def of_moving(values: dict[int, jax.Array]) -> list[jax.Array]:
+        def evaluate_perturbed(values: dict[int, jax.Array]) -> list[jax.Array]:
             return evaluate([values.get(i, x) for i, x in enumerate(inputs)])
 
-        outputs, linear = jax.linearize(of_moving, {i: inputs[i] for i in moving})
+        outputs, linear_map = jax.linearize(evaluate_perturbed, {i: inputs[i] for i in perturbed})
+        succeeded = outputs[-1]
 
-        def mask(x: jax.Array) -> jax.Array:
-            return x if x.dtype == jax.dtypes.float0 else jnp.where(outputs[-1], x, 0)
+        def mask(tangent: jax.Array) -> jax.Array:
+            if tangent.dtype == jax.dtypes.float0:  # the tangent of an integer or a boolean
+                return tangent
+            return jnp.where(succeeded, tangent, 0)
 
-        return outputs, jax.tree.map(mask, linear(jax.tree.map(mask, moving)))
+        output_tangents = linear_map(jax.tree.map(mask, perturbed))
+        return outputs, jax.tree.map(mask, output_tangents)
 
+    guarded = jax.custom_jvp(evaluate)
     guarded.defjvp(guarded_jvp, symbolic_zeros=True)
-    return jax.tree.unflatten(jax.tree.structure(shapes), guarded(list(traced.consts)))[0]
+    result, _ = jax.tree.unflatten(jax.tree.structure(output_shapes), guarded(list(traced.consts)))
+    return result

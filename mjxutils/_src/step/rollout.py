@@ -1,7 +1,8 @@
-"""Many steps, each environment on its own."""
+"""Rollouts: a sequence of steps, with a guard against divergence and optional checkpointing."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,34 +11,63 @@ from mujoco import mjx
 
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.inputs import check_step_inputs
-from mjxutils._src.step.integrators import step
-from mjxutils._src.step.nan_guard import quarantined
+from mjxutils._src.step.nan_guard import with_nan_guard
 from mjxutils._src.step.state import get_state
+from mjxutils._src.step.step import step
 from mjxutils._src.validation import check_controls, check_count, check_real
-from mjxutils.types import Rollout
+from mjxutils.types import PyTree, Rollout
+
+Carry = TypeVar("Carry")
 
 
 def rollout(
     m: mjx.Model,
     d: mjx.Data,
-    controls: Any,
+    controls: PyTree,
     *,
     substeps: int = 1,
-    policy: Callable[[mjx.Data, Any], jax.Array] | None = None,
-    observe: Callable[[mjx.Data], Any] | None = None,
+    policy: Callable[[mjx.Data, PyTree], jax.Array] | None = None,
+    observe: Callable[[mjx.Data], PyTree] | None = None,
     checkpoint: int | None = None,
 ) -> Rollout:
-    """Steps through the rows of `controls`, holding each for `substeps` steps.
+    """Simulates a sequence of control steps with `step`, and records an observation after each.
 
-    After each row it records `observe(d)`, by default `get_state`. With a `policy`, `controls` is
-    any pytree of rows, and `policy(d, row)` gives the control.
+    An environment diverges when its state or acceleration is NaN or beyond 1e10, as in the C
+    engine. It then stays at its last good state, and all its derivatives are zero, so that it
+    cannot spoil a gradient that it shares with other environments.
 
-    A gradient stores a few states' worth for each step. With `checkpoint=k` it stores them only
-    for every `k`th row and for `k` rows at a time, and simulates twice.
+    Args:
+        m: An `mjx.Model` on the JAX back end.
+        d: The initial data of one environment. For a batch, use `jax.vmap`.
+        controls: The `ctrl` of each control step, `(steps, nu)`. With a `policy`, its inputs
+            instead: any pytree whose leaves have a leading axis of length `steps`.
+        substeps: The decimation: the number of physics steps for which each control is held.
+        policy: A function `policy(d, inputs)` that returns `ctrl`, `(nu,)`, from the present data
+            and this control step's entry of `controls`.
+        observe: A function `observe(d)` that returns any pytree to record. By default, the state
+            of `get_state`.
+        checkpoint: A number `k` of control steps, for gradient checkpointing (Chen et al., 2016).
+            By default a gradient stores a few states' worth of memory for every step. With `k`, it
+            stores them only for every `k`th control step and for `k` control steps at a time, and
+            simulates twice. A `k` near `√steps` takes the least memory.
 
-    An environment diverges when its state or acceleration is NaN or beyond 1e10, as in C. It then
-    stays at its last good state, and all its derivatives are zero, so that it cannot spoil a
-    gradient that it shares with others.
+    Returns:
+        `outputs`, the observations stacked along a leading axis; `data`, the final data;
+        `diverged`; and `diverged_at`, the index of the control step that diverged, or -1.
+
+    Example:
+        Push a 1 kg slider for a second, let it coast, and then stop it.
+
+        >>> slider = mujoco.MjModel.from_xml_string('''<mujoco><option timestep="0.25"/><worldbody>
+        ...   <body><joint name="x" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body>
+        ... </worldbody><actuator><motor joint="x"/></actuator></mujoco>''')
+        >>> m, d = mjx.put_model(slider), mjx.make_data(slider)
+        >>> @jax.jit
+        ... def simulate(controls):
+        ...     return mxu.rollout(m, d, controls, substeps=4, observe=lambda d: d.qvel[0])
+        >>> run = simulate(jnp.array([[1.0], [0.0], [-1.0]]))
+        >>> run.outputs.tolist(), bool(run.diverged)
+        ([1.0, 1.0, 0.0], False)
     """
     check_step_inputs(m, d)
     check_count("substeps", substeps, least=1)
@@ -48,46 +78,69 @@ def rollout(
     if checkpoint is not None:
         check_count("checkpoint", checkpoint, least=1)
 
-    def advance(carry: tuple[mjx.Data, jax.Array], row: Any) -> tuple[Any, Any]:
-        last, is_healthy = carry
-        ctrl = row if policy is None else policy(last, row)
-        d = last.replace(ctrl=read_array("the policy's control", ctrl, (m.nu,), last.ctrl.dtype))
+    def control_step(
+        carry: tuple[mjx.Data, jax.Array], inputs: PyTree
+    ) -> tuple[tuple[mjx.Data, jax.Array], tuple[PyTree, jax.Array]]:
+        previous, is_healthy = carry
+        ctrl = inputs if policy is None else policy(previous, inputs)
+        ctrl = read_array("the policy's control", ctrl, (m.nu,), previous.ctrl.dtype)
+        d = previous.replace(ctrl=ctrl)
         d, _ = jax.lax.scan(lambda d, _: (step(m, d), None), d, length=substeps)
+
+        # A comparison with NaN is false, so this catches NaN too.
         motion = jnp.concatenate([get_state(m, d), d.qacc])
         is_healthy &= jnp.all(jnp.abs(motion) <= mujoco.mjMAXVAL)
-        d = jax.tree.map(lambda new, old: jnp.where(is_healthy, new, old), d, last)
-        return (d, is_healthy), (get_state(m, d) if observe is None else observe(d), is_healthy)
+        d = _select(is_healthy, d, previous)
+        observation = get_state(m, d) if observe is None else observe(d)
+        return (d, is_healthy), (observation, is_healthy)
 
     def run() -> tuple[Rollout, jax.Array]:
-        start = d, jnp.array(True)
-        (end, is_healthy), (outputs, good) = _scan(advance, start, controls, length, checkpoint)
-        return Rollout(outputs, end, ~is_healthy, jnp.where(is_healthy, -1, good.sum())), is_healthy
+        start = (d, jnp.array(True))
+        (end, is_healthy), (outputs, was_healthy) = _checkpointed_scan(
+            control_step, start, controls, length, checkpoint
+        )
+        diverged_at = jnp.where(is_healthy, -1, jnp.count_nonzero(was_healthy))
+        return Rollout(outputs, end, ~is_healthy, diverged_at), is_healthy
 
-    return quarantined(run)
+    return with_nan_guard(run)
 
 
-def _scan(body: Any, start: Any, rows: Any, length: int, chunk: int | None) -> tuple[Any, Any]:
-    """`lax.scan`, whose gradient works through `chunk` rows at a time."""
-    if chunk is None or chunk >= length:
-        return jax.lax.scan(body, start, rows)
-    chunks = -(-length // chunk)
-    places = jnp.arange(chunks * chunk).reshape(chunks, chunk)
-    is_real = places < length
+def _checkpointed_scan(
+    body: Callable[[Carry, PyTree], tuple[Carry, PyTree]],
+    start: Carry,
+    inputs: PyTree,
+    length: int,
+    chunk_size: int | None,
+) -> tuple[Carry, PyTree]:
+    """Like `jax.lax.scan`, but its gradient recomputes `chunk_size` iterations at a time."""
+    if chunk_size is None or chunk_size >= length:
+        return jax.lax.scan(body, start, inputs)
 
-    # Padded, since a shorter last chunk would be a second program to compile.
-    def split(x: jax.Array) -> jax.Array:
-        return x[jnp.where(is_real, places, 0)]
+    # The last chunk is padded, since a shorter one would be a second program to compile.
+    chunk_count = math.ceil(length / chunk_size)
+    padded_length = chunk_count * chunk_size
+    indices = jnp.arange(padded_length).reshape(chunk_count, chunk_size)
+    is_real = indices < length
 
-    def unless_padding(carry: Any, row: Any) -> tuple[Any, Any]:
-        def pick(real: Any, padding: Any) -> Any:
-            return jax.tree.map(lambda a, b: jnp.where(row[1], a, b), real, padding)
+    def into_chunks(leaf: jax.Array) -> jax.Array:
+        return jnp.asarray(leaf)[jnp.where(is_real, indices, 0)]
 
-        # Padding repeats the first step, since one past the end might give NaN.
-        new, outputs = body(pick(carry, start), row[0])
-        return pick(new, carry), outputs
+    def out_of_chunks(leaf: jax.Array) -> jax.Array:
+        return leaf.reshape(padded_length, *leaf.shape[2:])[:length]
 
-    inner = jax.checkpoint(lambda *x: jax.lax.scan(unless_padding, *x), prevent_cse=False)
-    end, outputs = jax.lax.scan(
-        inner, start, (jax.tree.map(split, jax.tree.map(jnp.asarray, rows)), is_real)
-    )
-    return end, jax.tree.map(lambda y: y.reshape(chunks * chunk, *y.shape[2:])[:length], outputs)
+    def padded_body(carry: Carry, item: tuple[PyTree, jax.Array]) -> tuple[Carry, PyTree]:
+        step_inputs, is_real_step = item
+        # Padding repeats the first iteration, since one that went past the end might give NaN.
+        new_carry, outputs = body(_select(is_real_step, carry, start), step_inputs)
+        return _select(is_real_step, new_carry, carry), outputs
+
+    def scan_chunk(carry: Carry, chunk: tuple[PyTree, jax.Array]) -> tuple[Carry, PyTree]:
+        return jax.lax.scan(padded_body, carry, chunk)
+
+    chunks = (jax.tree.map(into_chunks, inputs), is_real)
+    end, outputs = jax.lax.scan(jax.checkpoint(scan_chunk, prevent_cse=False), start, chunks)
+    return end, jax.tree.map(out_of_chunks, outputs)
+
+
+def _select(condition: jax.Array, if_true: Carry, if_false: Carry) -> Carry:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)

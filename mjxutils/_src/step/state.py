@@ -1,4 +1,4 @@
-"""The state `[qpos, qvel, act]` as one vector, and steps in its tangent space."""
+"""The state `[qpos, qvel, act]` as one vector, and differences of states in its tangent space."""
 
 import jax
 import jax.numpy as jnp
@@ -11,13 +11,39 @@ from mjxutils.types import Model, Values
 
 
 def get_state(m: Model, d: mjx.Data) -> jax.Array:
-    """`[qpos, qvel, act]`, of length `nq + nv + na`. Time and mocap poses are left out."""
+    """Returns the state `[qpos, qvel, act]` as one vector. Time and mocap poses are left out.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        d: The data of one environment.
+
+    Returns:
+        The state, `(nq + nv + na,)`.
+
+    Example:
+        >>> mxu.get_state(m, d).shape
+        (55,)
+    """
     check_data(m, d)
     return jnp.concatenate([d.qpos, d.qvel, d.act])
 
 
 def set_state(m: Model, d: mjx.Data, state: Values) -> mjx.Data:
-    """Returns `d` with the state of `get_state`. Nothing is normalised or recomputed."""
+    """Returns `d` with a new state. Quaternions are not normalized, and nothing is recomputed.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        d: The data of one environment.
+        state: `[qpos, qvel, act]`, `(nq + nv + na,)`, as `get_state` returns it.
+
+    Returns:
+        A copy of `d` with the new `qpos`, `qvel` and `act`.
+
+    Example:
+        >>> raised = mxu.get_state(m, d).at[2].set(2.0)
+        >>> float(mxu.set_state(m, d, raised).qpos[2])
+        2.0
+    """
     check_data(m, d)
     state = read_array("state", state, (m.nq + m.nv + m.na,), d.qpos.dtype)
     qpos, qvel, act = jnp.split(state, [m.nq, m.nq + m.nv])
@@ -25,7 +51,26 @@ def set_state(m: Model, d: mjx.Data, state: Values) -> mjx.Data:
 
 
 def state_add(m: Model, state: Values, delta: Values) -> jax.Array:
-    """The state after a step `delta`, of length `2 nv + na`, as in `mjd_transitionFD`."""
+    """Returns a state that is moved by a vector in its tangent space, as in `mjd_transitionFD`.
+
+    Positions move as by `mj_integratePos` for one second. Velocities and activations are added.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        state: `[qpos, qvel, act]`, `(nq + nv + na,)`.
+        delta: The changes of position, velocity and activation, `(2 nv + na,)`.
+
+    Returns:
+        The new state, `(nq + nv + na,)`.
+
+    Example:
+        Turn the humanoid by half a revolution about z, and read its base's quaternion.
+
+        >>> delta = jnp.zeros(2 * m.nv + m.na).at[5].set(jnp.pi)
+        >>> turned = jax.jit(mxu.state_add)(m, mxu.get_state(m, d), delta)
+        >>> np.allclose(turned[3:7], [0, 0, 0, 1], atol=1e-6)
+        True
+    """
     check_model(m)
     state = read_floats("state", state, (m.nq + m.nv + m.na,))
     delta = read_array("delta", delta, (2 * m.nv + m.na,), state.dtype)
@@ -34,15 +79,26 @@ def state_add(m: Model, state: Values, delta: Values) -> jax.Array:
 
 
 def state_difference(m: Model, state1: Values, state2: Values) -> jax.Array:
-    """The step from `state1` to `state2`, which `state_add` takes. Rotations go the short way.
+    """Returns the tangent vector from `state1` to `state2`: the inverse of `state_add`.
 
-    >>> state, delta = mxu.get_state(m, d), jnp.full(2 * m.nv + m.na, 0.1)
-    >>> step = mxu.state_difference(m, state, mxu.state_add(m, state, delta))
-    >>> bool(jnp.allclose(step, delta, atol=1e-6))
-    True
+    Positions are subtracted as by `mj_differentiatePos`, so rotations go the short way around.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        state1: The state to start from, `(nq + nv + na,)`.
+        state2: The state to arrive at, `(nq + nv + na,)`.
+
+    Returns:
+        The `delta`, `(2 nv + na,)`, for which `state_add(m, state1, delta)` is `state2`.
+
+    Example:
+        >>> state = mxu.get_state(m, d)
+        >>> delta = jax.jit(mxu.state_difference)(m, state, state.at[0].add(0.5))
+        >>> delta.shape, float(delta[0])
+        ((54,), 0.5)
     """
     check_model(m)
     start = read_floats("state1", state1, (m.nq + m.nv + m.na,))
     end = read_array("state2", state2, start.shape, start.dtype)
-    moved = differentiate_pos(m, start[: m.nq], end[: m.nq], 1)
-    return jnp.concatenate([moved, (end - start)[m.nq :]])
+    displacement = differentiate_pos(m, start[: m.nq], end[: m.nq], 1)
+    return jnp.concatenate([displacement, (end - start)[m.nq :]])
