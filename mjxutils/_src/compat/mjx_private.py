@@ -306,7 +306,7 @@ def solve_with_early_exit(m: mjx.Model, d: mjx.Data) -> mjx.Data:
 
 
 def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """Updates the rows of capstan friction, as `mjx.forward` does just before it solves."""
+    """Updates the rows of capstan friction, as `mjx.solve` does before it iterates."""
     return constraint.capstan_refresh_tref(m, d)
 
 

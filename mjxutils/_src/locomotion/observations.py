@@ -1,4 +1,7 @@
-"""What locomotion environments observe, from `qpos` and `qvel`, so never a step old."""
+"""The usual observations of a locomotion environment.
+
+They are computed from `qpos` and `qvel`, so they never lag a step behind like those in `Data`.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +15,7 @@ from mjxutils._src.kinematics.from_qpos import (
 )
 from mjxutils._src.kinematics.links import pick, read_configuration
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import direction_and_length, matmul
+from mjxutils._src.math.arrays import direction_and_length, matmul, to_rank
 from mjxutils._src.math.quaternions import normalize_quat, quat_log
 from mjxutils._src.model.addresses import BALL
 from mjxutils._src.model.inputs import parameter, read_qpos
@@ -25,12 +28,23 @@ from mjxutils.types import Elements, FrameType, Model, Values, Velocity
 def compute_projected_gravity(
     m: Model, qpos: Values, frame_name: Elements | None = None, frame_type: FrameType = "body"
 ) -> jax.Array:
-    """The unit direction of gravity in a frame's axes: `(0, 0, -1)` when it is upright.
+    """Returns the direction of gravity in a frame's axes: `(0, 0, -1)` when the frame is upright.
 
-    The default frame is the base, the first body that has a joint. Without gravity, down is -z.
+    If the model has no gravity, the world's -z is used.
 
-    >>> mxu.compute_projected_gravity(m, m.qpos0).tolist()
-    [0.0, 0.0, -1.0]
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        frame_name: The name or id of a frame, such as an IMU's site, or a sequence of them. By
+            default, the base: the first body that has a joint.
+        frame_type: `"body"`, `"geom"`, `"site"`, `"inertial"` or `"camera"`.
+
+    Returns:
+        A unit vector, `(3,)`, or `(n, 3)` for `n` frames.
+
+    Example:
+        >>> jax.jit(mxu.compute_projected_gravity)(m, m.qpos0).tolist()
+        [0.0, 0.0, -1.0]
     """
     quat = compute_frame_pose(m, qpos, frame_or_base(m, frame_name, frame_type), frame_type).quat
     direction, strength = direction_and_length(parameter(m, "opt.gravity", quat.dtype))
@@ -45,45 +59,142 @@ def compute_base_velocity(
     frame_name: Elements | None = None,
     frame_type: FrameType = "body",
 ) -> Velocity[jax.Array]:
-    """The base's `(linear, angular)` velocity in its own axes, as a velocimeter and a gyro read."""
+    """Returns the velocity of the robot's base in its own axes.
+
+    It matches the `velocimeter` and `gyro` sensors.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        qvel: The joint velocities, `(nv,)`.
+        frame_name: The name or id of a frame, such as an IMU's site, or a sequence of them. By
+            default, the base: the first body that has a joint.
+        frame_type: `"body"`, `"geom"`, `"site"`, `"inertial"` or `"camera"`.
+
+    Returns:
+        The `linear` (m/s) and `angular` (rad/s) velocity. Each is `(3,)`, or `(n, 3)` for `n`
+        frames.
+
+    Example:
+        >>> qvel = jnp.zeros(m.nv).at[0].set(1.5)
+        >>> linear, angular = jax.jit(mxu.compute_base_velocity)(m, m.qpos0, qvel)
+        >>> float(linear[0])
+        1.5
+    """
     frame_name = frame_or_base(m, frame_name, frame_type)
     return compute_frame_velocity(m, qpos, qvel, frame_name, frame_type, ref="local")
 
 
 def compute_com_velocity(m: Model, qpos: Values, qvel: Values, body: Elements = 0) -> jax.Array:
-    """The rate of `compute_com`, in world axes. Matches `subtree_linvel`."""
+    """Returns the velocity of a subtree's center of mass: the time derivative of `compute_com`.
+
+    It matches `subtree_linvel`.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        qvel: The joint velocities, `(nv,)`.
+        body: The subtree's root, or a sequence of roots. By default, the whole scene: name the
+            robot's root if the scene has other bodies.
+
+    Returns:
+        The velocity in world axes, in m/s: `(3,)`, or `(n, 3)` for `n` subtrees.
+
+    Example:
+        >>> qvel = jnp.zeros(m.nv).at[0].set(1.5)
+        >>> velocity = jax.jit(lambda q, v: mxu.compute_com_velocity(m, q, v, "torso"))
+        >>> round(float(velocity(m.qpos0, qvel)[0]), 3)
+        1.5
+    """
     state = read_configuration(m, qpos, None, None)
-    shares = place_subtrees(m, state, body)[3]
-    _, velocities = value_and_rate(m, state, qvel, lambda x: place_subtrees(m, x, body)[2].pos)
+    shares = place_subtrees(m, state, body).shares
+    _, velocities = value_and_rate(
+        m, state, qvel, lambda moved: place_subtrees(m, moved, body).inertial.pos
+    )
     return matmul(shares, vectors.stack(velocities))
 
 
 def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Elements = 0) -> jax.Array:
-    """That of a subtree about its centre of mass, in world axes. Matches `subtree_angmom`."""
+    """Returns the angular momentum of a subtree about its center of mass.
+
+    It is the sum over the subtree's bodies of `I ω + cross(pos - com, mass vel)`, and matches
+    `subtree_angmom`.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        qvel: The joint velocities, `(nv,)`.
+        body: The subtree's root, or a sequence of roots. By default, the whole scene: name the
+            robot's root if the scene has other bodies.
+
+    Returns:
+        The angular momentum in world axes, in kg m²/s: `(3,)`, or `(n, 3)` for `n` subtrees.
+
+    Example:
+        The humanoid spins about the vertical at 1 rad/s.
+
+        >>> qvel = jnp.zeros(m.nv).at[5].set(1.0)
+        >>> momentum = jax.jit(lambda q, v: mxu.compute_angular_momentum(m, q, v, "torso"))
+        >>> round(float(momentum(m.qpos0, qvel)[2]), 1)
+        0.9
+    """
     state = read_configuration(m, qpos, None, None)
     _, bodies, _, shares = place_subtrees(m, state, body)
-    frames, rates = value_and_rate(m, state, qvel, lambda x: place_subtrees(m, x, body)[2])
-    mass, inertia = (parameter(m, f"body_{x}", shares.dtype)[bodies] for x in ("mass", "inertia"))
+    frames, rates = value_and_rate(
+        m, state, qvel, lambda moved: place_subtrees(m, moved, body).inertial
+    )
+    mass = parameter(m, "body_mass", shares.dtype)[bodies]
+    inertia = parameter(m, "body_inertia", shares.dtype)[bodies]
 
-    own_rate = vectors.scale(2, vectors.multiply(vectors.conjugate(frames.quat), rates.quat)[1:])
-    spin = vectors.rotate(tuple(x * inertia[:, i] for i, x in enumerate(own_rate)), frames.quat)
-    levers = tuple(x - matmul(shares, x)[..., None] for x in frames.pos)
-    momenta = vectors.add(spin, vectors.cross(levers, vectors.scale(mass, rates.pos)))
-    members = subtree_mask(m)[resolve(m, "body", body)][..., bodies]
-    return vectors.stack(tuple(jnp.where(members, x, 0).sum(axis=-1) for x in momenta))
+    # Each body's momentum about its own center of mass. In its principal axes, its angular velocity
+    # is the vector part of `2 conjugate(quat) quat_rate`.
+    local_rate = vectors.scale(2, vectors.multiply(vectors.conjugate(frames.quat), rates.quat)[1:])
+    local_spin = tuple(rate * inertia[:, axis] for axis, rate in enumerate(local_rate))
+    spin = vectors.rotate(local_spin, frames.quat)
+
+    def for_each_subtree(vec: vectors.Vec) -> vectors.Vec:
+        return tuple(to_rank(x, shares.ndim) for x in vec)
+
+    com = tuple(matmul(shares, x)[..., None] for x in frames.pos)
+    lever_arms = vectors.sub(for_each_subtree(frames.pos), com)
+    linear_momenta = for_each_subtree(vectors.scale(mass, rates.pos))
+    momenta = vectors.add(for_each_subtree(spin), vectors.cross(lever_arms, linear_momenta))
+    in_subtree = subtree_mask(m)[resolve(m, "body", body)][..., bodies]
+    return vectors.stack(tuple(jnp.where(in_subtree, x, 0).sum(axis=-1) for x in momenta))
 
 
 def compute_limit_distances(m: Model, qpos: Values, joints: Elements | None = None) -> jax.Array:
-    """How far each joint is from its nearer limit: negative beyond it, and infinite without one.
+    """Returns how far each joint is from its nearer limit.
 
-    By default it is for all limited joints. A ball joint's limit is on its angle of rotation.
+    The limit of a ball joint is on its angle of rotation.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        qpos: The configuration, `(nq,)`.
+        joints: The name or id of a joint, or a sequence of them. By default, all limited joints.
+
+    Returns:
+        A distance for each joint, in rad or m. It is negative beyond the limit, and infinite for a
+        joint without one.
+
+    Example:
+        The knee's range ends at 2 degrees.
+
+        >>> distance = jax.jit(lambda qpos: mxu.compute_limit_distances(m, qpos, "knee_left"))
+        >>> round(float(np.degrees(distance(m.qpos0))), 3)
+        2.0
     """
-    qpos, ids = read_qpos(m, qpos), joints_or_limited(m, joints)
-    flat = ids.ravel()
-    low, high = parameter(m, "jnt_range", qpos.dtype)[flat].T
-    start, is_ball = m.jnt_qposadr[flat], m.jnt_type[flat] == BALL
-    distances = jnp.minimum(qpos[start] - low, high - qpos[start])
+    qpos = read_qpos(m, qpos)
+    selected = joints_or_limited(m, joints)
+    ids = selected.ravel()
+    low, high = parameter(m, "jnt_range", qpos.dtype)[ids].T
+    addresses = m.jnt_qposadr[ids]
+    distances = jnp.minimum(qpos[addresses] - low, high - qpos[addresses])
+
+    is_ball = m.jnt_type[ids] == BALL
     if is_ball.any():
-        quats = normalize_quat(vectors.stack(pick(qpos, start, is_ball, vectors.IDENTITY)))
-        distances = jnp.where(is_ball, high - direction_and_length(quat_log(quats))[1], distances)
-    return jnp.where(m.jnt_limited[flat], distances, np.inf).reshape(ids.shape)
+        quats = normalize_quat(vectors.stack(pick(qpos, addresses, is_ball, vectors.IDENTITY)))
+        _, angles = direction_and_length(quat_log(quats))
+        distances = jnp.where(is_ball, high - angles, distances)
+    is_limited = m.jnt_limited[ids].astype(bool)
+    return jnp.where(is_limited, distances, np.inf).reshape(selected.shape)

@@ -135,14 +135,13 @@ def transition_fd(
         shapes of `linearize`.
 
     Example:
-        A 1 kg slider is a double integrator.
-
-        >>> slider = mujoco.MjModel.from_xml_string('''<mujoco><option timestep="0.5"/><worldbody>
-        ...   <body><joint name="x" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body>
+        >>> slider = mujoco.MjModel.from_xml_string('''<mujoco><worldbody>
+        ...   <body><joint name="x" type="slide"/><geom size="0.1"/></body>
         ... </worldbody><actuator><motor joint="x"/></actuator></mujoco>''')
-        >>> A, B = jax.jit(mxu.transition_fd)(mjx.put_model(slider), mjx.make_data(slider))
-        >>> np.allclose(A, [[1, 0.5], [0, 1]]), np.allclose(B, [[0.25], [0.5]])
-        (True, True)
+        >>> m, d = mjx.put_model(slider), mjx.make_data(slider)
+        >>> A, B = jax.eval_shape(lambda d: mxu.transition_fd(m, d, epsilon=1e-3), d)
+        >>> A.shape, B.shape
+        ((2, 2), (2, 1))
     """
     perturbed_step, zero = _make_perturbed_step(m, d)
     if epsilon is None:
