@@ -11,15 +11,24 @@ from mjxutils.cli.robots import HUMANOID, put_robot
 BATCH = 4096
 
 mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
-hand = mj_model.body("hand_left").id, "body"
+hand = (mj_model.body("hand_left").id, "body")  # a frame's id and type
+
+
+def random_qpos(key):
+    return mxu.random_configuration(mj_model, key)
+
+
+def hand_jacobian(qpos):
+    return mxu.compute_frame_jacobian(mj_model, qpos, *hand)
+
 
 keys = jax.random.split(jax.random.key(0), BATCH)
-qposes = jax.jit(jax.vmap(lambda key: mxu.random_configuration(mj_model, key)))(keys)
-jacobians = jax.jit(jax.vmap(lambda q: mxu.compute_frame_jacobian(mj_model, q, *hand)))(qposes)
+qposes = jax.jit(jax.vmap(random_qpos))(keys)
+jacobians = jax.jit(jax.vmap(hand_jacobian))(qposes)
 print(f"Jacobians of the humanoid's left hand: jacp and jacr, each {jacobians.jacp.shape}")
 
-in_c = [mxu.reference.compute_frame_jacobian(mj_model, q, *hand) for q in np.asarray(qposes)]
-error = np.abs(np.stack(jacobians, axis=1) - np.array(in_c)).max()
+expected = [mxu.reference.compute_frame_jacobian(mj_model, q, *hand) for q in np.asarray(qposes)]
+error = np.abs(np.stack(jacobians, axis=1) - np.array(expected)).max()
 print(f"Largest difference from MuJoCo's C engine: {error:.0e}\n", flush=True)
 
 results = against_mjx(put_robot(mj_model), hand, BATCH, ["frame Jacobian"])
