@@ -68,7 +68,7 @@ def _dcmotor_step(f: Function, s: Sample) -> chex.ArrayTree:
 
 
 def _delay_step(f: Function, s: Sample) -> chex.ArrayTree:
-    state = DelayState(s.table, 4 * s.sizes[:4] - 1.5, np.int32(1))
+    state = DelayState(s.table, 4 * s.sizes[:4] - 1.5, np.array(1, np.int32))
     return [f(state, s.quat, interp=interp) for interp in ("zoh", "linear", "cubic")]
 
 

@@ -4,12 +4,15 @@ A case is given a function `f` and a sample `s` to call it on. It runs twice, wi
 with the reference implementation. `array_cases.py` has the functions that take no model.
 """
 
+import chex
+
 from mjxutils._src.editing.edit_rules import DERIVED
 from mjxutils.cli.array_cases import ARRAY_CASES
 from mjxutils.cli.samples import Array, Case, Data, Function, Sample
-from mjxutils.types import IKResult, Model, PoseError
+from mjxutils.types import Model
 
-IK_TOLERANCE = PoseError(position=1e-4, orientation=1e-3)
+IK_POSITION_TOLERANCE = 1e-4
+IK_ORIENTATION_TOLERANCE = 1e-3
 
 _REFRESHED = (
     "xpos xquat xmat xipos ximat xanchor xaxis geom_xpos geom_xmat site_xpos site_xmat "
@@ -34,10 +37,10 @@ def _derived_fields(m: Model) -> list[Array]:
     return [getattr(m, field).ravel() for field in DERIVED]
 
 
-def _solve_ik(f: Function, s: Sample) -> IKResult | None:
+def _solve_ik(f: Function, s: Sample) -> chex.ArrayTree:
     """Starts near a configuration that is known to reach the target."""
     if not s.m.njnt:
-        return None
+        return []
     return f(
         s.m,
         s.qpos + 0.05,
@@ -45,8 +48,8 @@ def _solve_ik(f: Function, s: Sample) -> IKResult | None:
         "body",
         *s.target,
         limits=False,
-        position_tolerance=IK_TOLERANCE.position,
-        orientation_tolerance=IK_TOLERANCE.orientation,
+        position_tolerance=IK_POSITION_TOLERANCE,
+        orientation_tolerance=IK_ORIENTATION_TOLERANCE,
         **s.mocap,
     )
 

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from mjxutils import reference
-from mjxutils.cli.cases import IK_TOLERANCE
+from mjxutils.cli.cases import IK_ORIENTATION_TOLERANCE, IK_POSITION_TOLERANCE
 from mjxutils.cli.report import diagonal_error, relative_error
 from mjxutils.cli.samples import Sample
 from mjxutils.types import IKResult
@@ -51,7 +51,8 @@ def _ik_error(samples: list[Sample], actual: IKResult, _: IKResult) -> float:
     solutions = np.asarray(actual.qpos, float)
     misses = np.array([_miss(s, qpos) for s, qpos in zip(samples, solutions, strict=True)])
     reported = np.stack(actual.error, axis=-1)
-    return max(relative_error(reported, misses), float((misses - IK_TOLERANCE).max()))
+    excess = misses - (IK_POSITION_TOLERANCE, IK_ORIENTATION_TOLERANCE)
+    return max(relative_error(reported, misses), float(excess.max()))
 
 
 def _miss(sample: Sample, qpos: np.ndarray) -> tuple[float, float]:

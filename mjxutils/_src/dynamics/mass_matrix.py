@@ -110,7 +110,8 @@ def _crba(m: Model, state: Configuration) -> jax.Array:
     children = Inertia.zero(dtype)
     if len(schedule.body) > 1:
         links, inertias = prepare(OTHER_LINKS)
-        _, (axes, frames) = scan_down(_place_link, schedule, world, first_pose, (links, inertias))
+        _, outputs = scan_down(_place_link, schedule, world, first_pose, (links, inertias))
+        axes, frames = outputs
         placed = inertias._replace(frame=frames)
         children, momenta = scan_up(_sum_inertias, schedule, children, (axes, placed))
         blocks += to_blocks(OTHER_LINKS, axes, momenta)

@@ -63,7 +63,7 @@ class Residual(NamedTuple):
 class _Task(NamedTuple):
     """The position or the orientation of the frames."""
 
-    weight: jax.Array
+    weight: jax.Array | np.ndarray
     error: Vec
     velocity: Callable[[Twist], Vec]  # how fast the quantity changes under a twist
 

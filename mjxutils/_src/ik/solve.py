@@ -100,7 +100,7 @@ def solve_ik(
 
     (start,) = as_floats(qpos)
     dtype = start.dtype
-    given = [_read(values, dtype) for values in (start, pos, quat, posture)]
+    given = [None if x is None else _read(x, dtype) for x in (start, pos, quat, posture)]
     weights = PoseError(_read(position_weight, dtype), _read(orientation_weight, dtype))
     batch_shape, shapes = check_ik_shapes(m.nq, frames.ids.shape, given, weights)
     starts, targets = _with_batch_last(given, batch_shape or (1,), shapes)
@@ -109,10 +109,11 @@ def solve_ik(
     problem = Problem(m, frames, movable, _normalize_weights(weights, targets), limits, mocap)
 
     angle = jnp.minimum(jnp.asarray(orientation_tolerance, dtype), np.pi)
+    chord = 4 * jnp.sin(angle / 4)
     keys = jax.random.split(jax.random.key(0) if key is None else key, restarts + 1)
     seeds = jax.vmap(lambda key: random_configuration(stop_gradient(m), key))(keys)
     options = Options(
-        tolerance=PoseError(position_tolerance, 4 * jnp.sin(angle / 4)),  # the angle's chord
+        tolerance=PoseError(jnp.asarray(position_tolerance, dtype), chord),
         iterations=iterations,
         seeds=seeds.astype(dtype),
         is_seeded=_qpos_mask(m, movable[m.jnt_type[movable] != FREE]),
@@ -121,8 +122,9 @@ def solve_ik(
     return result if batch_shape else jax.tree.map(lambda x: x[0], result)
 
 
-def _read(values: Values | None, dtype: np.dtype) -> jax.Array | None:
-    return None if values is None else as_floats(values)[0].astype(dtype)
+def _read(values: Values, dtype: np.dtype) -> jax.Array:
+    (array,) = as_floats(values)
+    return array.astype(dtype)
 
 
 def _with_batch_last(

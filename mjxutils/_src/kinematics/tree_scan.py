@@ -40,8 +40,8 @@ OTHER_LINKS = slice(1, None)
 class _Route(NamedTuple):
     """A link's entries of `Schedule.source` and `Schedule.save`."""
 
-    source: chex.Array
-    save: chex.Array
+    source: jax.Array | np.ndarray
+    save: jax.Array | np.ndarray
 
 
 def scan_down(
@@ -68,7 +68,7 @@ def _sources(schedule: Schedule) -> tuple[int, ...]:
     return tuple(np.unique(schedule.source[OTHER_LINKS]).tolist())
 
 
-def _routes(schedule: Schedule, inputs: chex.ArrayTree) -> _Route:
+def _routes(schedule: Schedule, inputs: Inputs) -> _Route:
     routes = _Route(schedule.source[OTHER_LINKS], schedule.save[OTHER_LINKS])
     chex.assert_tree_shape_prefix(inputs, routes.source.shape)
     return routes
