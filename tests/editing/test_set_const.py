@@ -51,6 +51,13 @@ def test_random_edits_of_every_field(linked, seed):
     assert_close(derived(mxu.set_const(edited)), derived(expected))
 
 
+def test_a_model_with_tendons_and_welds_traces_under_strict_promotion(linked):
+    _, m = linked
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        result = jax.eval_shape(mxu.set_const, m)
+    assert result.tendon_length0.shape == m.tendon_length0.shape
+
+
 def test_the_table_lists_every_field_derived_from_each_edit(linked):
     mj_model, m = linked
     for field, values in random_edits(m, 0).items():

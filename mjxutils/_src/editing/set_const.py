@@ -95,7 +95,9 @@ def compute_derived_fields(m: mjx.Model) -> dict[str, jax.Array]:
         d = refresh_kinematics(m, d)
         # Tendon lengths depend on the winding angles, so those come first.
         m = m.replace(wrap_prm=_spool_winding_angles(m, d))
-        d = mjx.transmission(m, mjx.tendon(m, d))
+        # MJX's stages rely on implicit promotion, which the caller may have turned off.
+        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+            d = mjx.transmission(m, mjx.tendon(m, d))
         fields = {
             **_inverse_weights(m, d),
             **_geom_bounds(m),
