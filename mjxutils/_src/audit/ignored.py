@@ -33,7 +33,7 @@ def actuator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         problem = f"MJX ignores its {attribute}"
         return Rule(f"actuator-{attribute}", "actuator", applies, problem, fix)
 
-    move_it = "Multiply it by the square of the gear, and add it to the joint or tendon instead"
+    move_it = "Add it to the joint or tendon instead, multiplied by the square of the gear"
     has_damping = (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
     yield ignored("armature", m.actuator_armature != 0, move_it)
     yield ignored("damping", has_damping, move_it)
