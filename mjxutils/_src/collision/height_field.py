@@ -118,14 +118,14 @@ class _Traversal(NamedTuple):
     """The state of the loop in `_find_triangle`.
 
     Attributes:
-        count: The number of iterations so far.
+        iteration: The number of iterations so far.
         t: How far each ray has come.
         next_edges: The `t` at which it next crosses a column, a row and a diagonal.
         found: Whether it has passed through the surface.
         t_near: A `t` at which it is over the triangle where it did so.
     """
 
-    count: int | jax.Array
+    iteration: int | jax.Array
     t: jax.Array
     next_edges: list[jax.Array]
     found: jax.Array
@@ -183,11 +183,11 @@ def _find_triangle(
             for edge, spacing in zip(state.next_edges, spacings, strict=True)
         ]
         t_near = jnp.where(is_hit, (state.t + t_exit) / 2, state.t_near)
-        return _Traversal(state.count + 1, t_exit, next_edges, state.found | is_hit, t_near)
+        return _Traversal(state.iteration + 1, t_exit, next_edges, state.found | is_hit, t_near)
 
     def is_unfinished(state: _Traversal) -> jax.Array:
         max_edges = 2 * sum(elevations.shape)  # No line crosses more.
-        return jnp.any(~state.found & (state.t < span.leave)) & (state.count <= max_edges)
+        return jnp.any(~state.found & (state.t < span.leave)) & (state.iteration <= max_edges)
 
     start = _Traversal(0, span.enter, first_edges, jnp.zeros_like(starts_under), span.enter)
     end = jax.lax.while_loop(is_unfinished, cross_triangle, start)

@@ -53,7 +53,7 @@ def cast_down(origin: Vec, triangles: np.ndarray | jax.Array) -> jax.Array:
     def try_next(nearest: jax.Array, one_per_cell: jax.Array) -> tuple[jax.Array, None]:
         return earlier(nearest, _distance_down(origin, corners[one_per_cell[cells]])), None
 
-    nearest, _ = jax.lax.scan(try_next, jnp.full_like(origin[2], MISS), candidates)
+    nearest, _ = jax.lax.scan(try_next, jnp.full_like(origin[2], MISS), jnp.asarray(candidates))
     return nearest
 
 

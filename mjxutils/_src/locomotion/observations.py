@@ -47,7 +47,8 @@ def compute_projected_gravity(
         [0.0, 0.0, -1.0]
     """
     quat = compute_frame_pose(m, qpos, frame_or_base(m, frame_name, frame_type), frame_type).quat
-    direction, strength = direction_and_length(parameter(m, "opt.gravity", quat.dtype))
+    gravity = jnp.asarray(parameter(m, "opt.gravity", quat.dtype))
+    direction, strength = direction_and_length(gravity)
     down = vectors.select(strength > 0, vectors.split(direction), (0, 0, -1))
     return vectors.stack(vectors.rotate(down, vectors.conjugate(vectors.split(quat))))
 

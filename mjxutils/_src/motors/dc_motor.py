@@ -280,7 +280,8 @@ def _controller_voltage(
     torque, (setpoint, integral) = advance_controller(pid, state, command, pos, vel, dt)
     voltage = torque * motor.resistance / motor.motorconst + motor.motorconst * vel
     # Unlike the integral of the `pid` actuator, this one never overshoots its bound.
-    return clamp_if_set(voltage, motor.vmax), PIDState(setpoint, clamp_if_set(integral, pid.imax))
+    integral = clamp_if_set(jnp.asarray(integral), pid.imax)
+    return clamp_if_set(voltage, motor.vmax), PIDState(setpoint, integral)
 
 
 def _next_current(

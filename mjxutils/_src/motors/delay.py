@@ -1,7 +1,7 @@
 """A delay line: commands that arrive late, by a fixed or a random number of physics steps."""
 
 import math
-from typing import Any, TypeAlias, get_args
+from typing import TypeAlias, get_args
 
 import jax
 import jax.numpy as jnp
@@ -18,9 +18,9 @@ from mjxutils._src.validation import (
     check_values,
     is_concrete,
 )
-from mjxutils.types import DelayState, Interp, Values
+from mjxutils.types import DelayState, Interp, PyTree, Values
 
-Signal: TypeAlias = Any
+Signal: TypeAlias = PyTree
 """What is delayed: an array, a `Command`, or any other pytree of arrays."""
 
 # Rounding may put `delay / dt` just above a whole number. This much more is not another step.
@@ -184,7 +184,7 @@ def _check_lag(name: str, lag: Values, nsample: int) -> None:
     check_values(name, lag, f"at most nsample, {nsample}", lambda x: x <= nsample + _LAG_TOLERANCE)
 
 
-def _read_at_lag(samples: jax.Array, lag: jax.Array, interp: Interp) -> jax.Array:
+def _read_at_lag(samples: jax.Array, lag: Values, interp: Interp) -> jax.Array:
     """Interpolates `samples`, whose entry `i` is the command from `i` steps ago."""
     oldest = len(samples) - 1
     lag = jnp.broadcast_to(jnp.asarray(lag, samples.dtype), (1, *samples.shape[1:]))

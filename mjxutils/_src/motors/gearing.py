@@ -62,7 +62,7 @@ def reflected_inertia_two_stage(rotor_inertia: Stages, gear_ratio: Stages) -> Nu
         if not hasattr(stages, "__len__") or len(stages) != 3:
             raise ValueError(f"{name} must have three entries: the rotor's and two stages'")
     check_values("gear_ratio[0], the rotor's own,", gear_ratio[0], "1", lambda ratio: ratio == 1)
-    total = 0.0
+    total: Numbers = 0.0
     for inertia, ratio in zip(rotor_inertia, gear_ratio, strict=True):
         check_not_negative(rotor_inertia=inertia)
         total = total * as_numbers(ratio) ** 2 + as_numbers(inertia)
@@ -114,7 +114,7 @@ def reflect_rotary_to_linear(
         effort_limit_rotary=effort_limit_rotary,
     )
     check_values("transmission_ratio", transmission_ratio, "non-zero", lambda r: abs(r) > 0)
-    radius = abs(as_numbers(transmission_ratio))
+    radius: Numbers = abs(as_numbers(transmission_ratio))
     return LinearJointProperties(
         armature=as_numbers(armature_rotary) / radius**2,
         velocity_limit=as_numbers(velocity_limit_rotary) * radius,

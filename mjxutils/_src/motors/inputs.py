@@ -1,15 +1,14 @@
 """Checks the arguments of the motor models, and converts them to arrays."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from mjxutils._src.math.arrays import as_floats, to_rank
-from mjxutils.types import Command, Values
+from mjxutils.types import Command, PyTree, Values
 
 
-def as_motor_arrays(like: jax.Array, name: str, tree: Any) -> Any:
+def as_motor_arrays(like: jax.Array | np.ndarray, name: str, tree: PyTree) -> PyTree:
     """Converts each leaf of a pytree to an array that broadcasts to `like`, in its precision.
 
     `like` has an entry for each motor. `name` is what an error message calls the pytree.
@@ -28,7 +27,7 @@ def as_motor_arrays(like: jax.Array, name: str, tree: Any) -> Any:
     return jax.tree.map_with_path(convert, tree, is_leaf=is_sequence)
 
 
-def per_motor(like: jax.Array, name: str, tree: Any) -> Any:
+def per_motor(like: jax.Array, name: str, tree: PyTree) -> PyTree:
     """Like `as_motor_arrays`, and also gives each leaf that is not a scalar the rank of `like`."""
     return jax.tree.map(lambda leaf: to_rank(leaf, like.ndim), as_motor_arrays(like, name, tree))
 
@@ -58,6 +57,6 @@ def check_type(name: str, value: object, expected: type) -> None:
         raise TypeError(f"{name} must be a {expected.__name__}, not {type(value).__name__}")
 
 
-def or_zero(value: jax.Array | None) -> jax.Array | int:
+def or_zero(value: Values | None) -> jax.Array | int:
     """Returns a field of a `Command`, or zero if it was left out."""
-    return 0 if value is None else value
+    return 0 if value is None else jnp.asarray(value)

@@ -173,7 +173,7 @@ def advance_controller(
 
     torque = _pd_torque(command, pos, vel, pid.kp, pid.kd) + integral * pid.ki
     if command.pos is not None:
-        error = command.pos - pos
+        error = jnp.asarray(command.pos) - pos
         is_saturated = (pid.imax > 0) & (jnp.abs(integral) >= pid.imax) & (integral * error > 0)
         integral += jnp.where(is_saturated, 0, dt * error)
     return torque, PIDState(setpoint, integral)

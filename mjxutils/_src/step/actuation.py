@@ -80,6 +80,6 @@ def _site_displacements(
 def _widen_by_rounding(ranges: jax.Array) -> jax.Array:
     """Widens `(n, 2)` ranges by one rounding error, so that a value at a limit is inside."""
     precision = jnp.finfo(ranges.dtype)
-    size = abs(np.asarray(ranges) if is_concrete(ranges) else ranges)
+    size = np.abs(np.asarray(ranges)) if is_concrete(ranges) else jnp.abs(ranges)
     outward = np.array([[-1, 1]], ranges.dtype)
     return ranges + outward * (precision.eps * size + precision.tiny)

@@ -73,7 +73,8 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data) -> mjx.Data:
         return first / 6 + _RK4_WEIGHTS.astype(dtype) @ others
 
     first_rates = _Rates(start.qvel, start.qacc, start.act_dot)
-    (last, _), other_rates = jax.lax.scan(stage, (start, start.qvel), _RK4_TIMES.astype(dtype))
+    times = jnp.asarray(_RK4_TIMES.astype(dtype))
+    (last, _), other_rates = jax.lax.scan(stage, (start, start.qvel), times)
     mean = jax.tree.map(weighted_mean, first_rates, other_rates)
 
     # An explicit Euler step with the mean rates advances `qvel`, `act` and `time`.
