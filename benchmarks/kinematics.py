@@ -45,7 +45,11 @@ def against_frax() -> list[bench.Result]:
     from frax.robots import franka_panda
 
     robot = franka_panda.load_panda()
-    spec = mjcf.reduced_spec(franka_panda.FRANKA_ASSETS_DIR / "panda.urdf")
+    urdf = mujoco.MjSpec.from_file(str(franka_panda.FRANKA_ASSETS_DIR / "panda.urdf"))
+    # These fixed links have an inertia and no mass. frax counts it, and MuJoCo would drop it.
+    for name in ("panda_link8", "panda_grasptarget"):
+        urdf.body(name).mass = 1e-9
+    spec = mjcf.reduced_spec(urdf)
     spec.joints[-1].parent.add_site(name="tool", pos=robot.ee_offset[:3, 3])
     m = spec.compile()
     states = draw_states(m, BATCH)
