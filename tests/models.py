@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import mujoco
 import numpy as np
-import pytest
 from mujoco import mjx
 
 JointType = mujoco.mjtJoint
@@ -131,12 +130,3 @@ def scene(mj_model, seed=0):
 
 def mocap_of(d):
     return {"mocap_pos": d.mocap_pos, "mocap_quat": d.mocap_quat}
-
-
-def first_and_thorough(cases):
-    """Parameters of which `make test` takes the first, and `make test-thorough` the others."""
-    named = cases if isinstance(cases, dict) else {str(case): case for case in cases}
-    return [
-        pytest.param(case, id=name, marks=[pytest.mark.thorough] * (i > 0))
-        for i, (name, case) in enumerate(named.items())
-    ]

@@ -18,7 +18,7 @@ def assert_close(actual, expected, tolerance=1e-9):
     chex.assert_trees_all_equal_shapes(actual, expected)
     # Not chex.assert_trees_all_close, which has one bound for all leaves and takes NaN for NaN.
     for got, want in zip(jax.tree.leaves(actual), jax.tree.leaves(expected), strict=True):
-        bound = tolerance * np.abs(want).max(initial=1)
+        bound = tolerance * np.nanmax(np.abs(want), initial=1)
         np.testing.assert_allclose(got, want, rtol=0, atol=bound, equal_nan=False)
 
 

@@ -17,6 +17,7 @@ from mjxutils._src.compat import mjx_private
 from mjxutils.cli.cases import CASES
 from mjxutils.mjcf import sources
 from tests.calls import NAMES, valid_call, with_traced_floats
+from tests.tiers import in_tiers
 
 SELECTIONS = {"frame_name", "base_name", "mocap_name", "body", "name", "other_name", "key_name"}
 SELECTIONS |= {"joints", "joint_name", "sensors", "actuators"}
@@ -83,8 +84,14 @@ def test_an_empty_selection_raises_or_gives_nothing(name):
             assert "mjxutils" in raised_in.parts[-4:], error
 
 
-@pytest.mark.parametrize("name", [x for x in NAMES if x not in CASES and "random" not in x])
-@pytest.mark.thorough
+# These compile most of a step each. CI takes `step` itself.
+LIKE_STEP = sorted(STEPPING - {"step"})
+NOT_IN_CASES = [x for x in NAMES if x not in (*CASES, *LIKE_STEP) and "random" not in x]
+
+
+@pytest.mark.parametrize(
+    "name", in_tiers([*NOT_IN_CASES, *LIKE_STEP], quick=0, thorough=len(NOT_IN_CASES))
+)
 def test_new_values_do_not_retrace_and_a_nan_stays_where_it_is(name):
     """For the functions that `test_every_case_on_one_model` leaves out."""
     with jax.enable_x64(False):

@@ -11,7 +11,8 @@ from mjxutils._src.audit.audit_model import all_rules
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils.mjcf.sources import read_model
 from tests.audit import audit_cases as cases
-from tests.models import first_and_thorough, from_xml
+from tests.models import from_xml
+from tests.tiers import in_tiers
 
 pytestmark = pytest.mark.usefixtures("quiet_engine")
 
@@ -44,13 +45,21 @@ def test_a_difference_is_found(code, xml):
     assert codes(from_xml(xml)) == {code}
 
 
-@by_code(cases.DIFFERENT)
-@pytest.mark.thorough
-def test_engines_differ(code, xml):
+def every_fifth_in_ci(table):
+    """These runs check MJX, so they matter most when MJX changes."""
+    parameters = []
+    for index, (code, xml) in enumerate(table):
+        tier = pytest.mark.thorough if index % 5 == 0 else pytest.mark.exhaustive
+        parameters.append(pytest.param(xml, id=code, marks=tier))
+    return pytest.mark.parametrize("xml", parameters)
+
+
+@every_fifth_in_ci(cases.DIFFERENT)
+def test_engines_differ(xml):
     assert cases.difference(from_xml(xml)) > 1e-7
 
 
-@pytest.mark.parametrize("index", first_and_thorough(range(len(cases.SAME))))
+@pytest.mark.parametrize("index", in_tiers(range(len(cases.SAME)), thorough=3))
 def test_engines_agree_where_nothing_is_found(index):
     mj_model = from_xml(cases.SAME[index])
     assert mxu.audit_model(mj_model) == []

@@ -106,7 +106,8 @@ def test_other_suffixes_of_xml(run, project, command, suffix):
 def test_a_name_that_the_terminal_cannot_show(tmp_path, monkeypatch):
     path = tmp_path / "arm.xml"
     path.write_text('<mujoco><worldbody><body name="épaule"/></worldbody></mujoco>', "utf-8")
-    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr("sys.stdout", terminal)
     assert main(["inspect", str(path)]) == 0
     terminal.seek(0)
     assert r"\xe9paule" in terminal.read()

@@ -15,18 +15,22 @@ from mjxutils.mjcf.sources import read_model
 from tests import models
 from tests.audit.audit_cases import ACROSS, OTHER, arm, driven, tendon
 from tests.oracles import assert_close, differences, flat
+from tests.tiers import in_tiers
 
 SPATIAL = '<site site="post"/><site site="tip"/>'
 GEARED = '<actuator><motor tendon="cord" gear="3" armature=".2"/></actuator>'
 
 
+TERMS = {
+    "mass matrix": lambda lib, m, q, v, a: lib.compute_mass_matrix(m, q),
+    "bias": lambda lib, m, q, v, a: lib.compute_bias_forces(m, q, v),
+    "gravity": lambda lib, m, q, v, a: lib.compute_gravity_torques(m, q, gravcomp=True),
+    "inverse dynamics": lambda lib, m, q, v, a: lib.compute_inverse_dynamics(m, q, v, a),
+}
+
+
 def terms(lib, m, qpos, qvel, qacc):
-    return (
-        lib.compute_mass_matrix(m, qpos),
-        lib.compute_bias_forces(m, qpos, qvel),
-        lib.compute_gravity_torques(m, qpos, gravcomp=True),
-        lib.compute_inverse_dynamics(m, qpos, qvel, qacc),
-    )
+    return {name: term(lib, m, qpos, qvel, qacc) for name, term in TERMS.items()}
 
 
 def state_of(mj_model, seed=0):
@@ -34,28 +38,26 @@ def state_of(mj_model, seed=0):
     return d.qpos, d.qvel, d.qvel[::-1]
 
 
-@pytest.mark.parametrize(
-    "xml",
-    [
-        arm(joint='armature=".3"').replace('"upper"', '"upper" gravcomp=".7"'),
-        driven('joint="a" gear="3" armature=".2"'),
-        tendon('armature=".4"'),
-        tendon('armature=".4"', ACROSS, more=OTHER),
-        tendon("", rest=GEARED),
-        arm(flag='gravity="disable"'),
-        arm(flag='spring="disable" damper="disable"').replace('"upper"', '"upper" gravcomp=".7"'),
-    ],
-    ids=[
-        "joint",
-        "actuator",
-        "tendon",
-        "across branches",
-        "actuator on a tendon",
-        "no gravity",
-        "no passive",
-    ],
-)
+def with_gravcomp(xml):
+    return xml.replace('"upper"', '"upper" gravcomp=".7"')
+
+
+GEARED_TWICE = GEARED.replace("</actuator>", '<motor joint="b" gear="2" armature=".1"/></actuator>')
+ADDITIONS = {
+    "every armature": with_gravcomp(
+        tendon('armature=".4"', rest=GEARED_TWICE, joint='armature=".3"')
+    ),
+    "across branches": tendon('armature=".4"', ACROSS, more=OTHER),
+    "no gravity": arm(flag='gravity="disable"'),
+    "no passive": with_gravcomp(arm(flag='spring="disable" damper="disable"')),
+    "actuator": driven('joint="a" gear="3" armature=".2"'),
+    "actuator on a tendon": tendon("", rest=GEARED),
+}
+
+
+@pytest.mark.parametrize("xml", in_tiers(ADDITIONS, thorough=3))
 def test_all_that_c_adds(xml):
+
     mj_model = models.from_xml(xml)
     state = state_of(mj_model)
     ours = jax.jit(lambda *x: terms(mxu, mj_model, *x))(*state)
@@ -78,7 +80,21 @@ def test_spatial_tendon_with_armature_raises_or_gives_nan():
     assert np.isnan(jax.jit(mxu.compute_mass_matrix)(mjx.put_model(mj_model), mj_model.qpos0)).all()
 
 
-def test_derivatives_by_state_and_by_parameters(zoo):
+DERIVATIVES = [
+    ("inverse dynamics", "reverse"),
+    ("mass matrix", "reverse"),
+    ("inverse dynamics", "forward"),
+    ("gravity", "reverse"),
+    ("mass matrix", "forward"),
+    ("gravity", "forward"),
+    ("bias", "reverse"),
+    ("bias", "forward"),
+]
+
+
+@pytest.mark.parametrize("case", in_tiers(DERIVATIVES, thorough=3))
+def test_derivatives_by_state_and_by_parameters(zoo, case):
+    name, mode = case
     fields = ("body_mass", "body_inertia", "body_ipos", "body_pos", "jnt_pos", "dof_armature")
     rng = np.random.default_rng(0)
     qpos, qvel, qacc = state_of(zoo.mj_model)
@@ -95,7 +111,7 @@ def test_derivatives_by_state_and_by_parameters(zoo):
 
     def ours(x):
         edits, state = along(x, zoo.m)
-        return flat(terms(mxu, zoo.m.replace(**edits), *state), jnp)
+        return flat(TERMS[name](mxu, zoo.m.replace(**edits), *state), jnp)
 
     def in_c(x):
         mj_model = copy.copy(zoo.mj_model)
@@ -104,13 +120,16 @@ def test_derivatives_by_state_and_by_parameters(zoo):
             setattr(mj_model, field, values)
         mj_model.body_sameframe[:] = 0
         mj_model.dof_simplenum[:] = 0
-        return flat(terms(mxu.reference, mj_model, *state))
+        return flat(TERMS[name](mxu.reference, mj_model, *state))
 
     zero = np.zeros(len(fields) + 3)
     expected = differences(in_c, zero)
-    weights = rng.normal(size=len(expected))
-    assert_close(jax.jit(jax.jacfwd(ours))(zero), expected, 1e-8)
-    assert_close(jax.jit(jax.grad(lambda x: weights @ ours(x)))(zero), weights @ expected, 1e-8)
+    if mode == "forward":
+        assert_close(jax.jit(jax.jacfwd(ours))(zero), expected, 1e-8)
+    else:
+        weights = rng.normal(size=len(expected))
+        gradient = jax.jit(jax.grad(lambda x: weights @ ours(x)))(zero)
+        assert_close(gradient, weights @ expected, 1e-8)
 
 
 def test_float32_loses_nothing_far_from_the_origin(zoo):
@@ -121,7 +140,7 @@ def test_float32_loses_nothing_far_from_the_origin(zoo):
     found = jax.jit(lambda *x: terms(mxu, zoo.mj_model, *x))(*state)
     assert_close(found, expected, 1e-5)
     # Each entry of the mass matrix against its own diagonal, so that light bodies count too.
-    assert diagonal_error(found[0], expected[0]) <= 1e-5
+    assert diagonal_error(found["mass matrix"], expected["mass matrix"]) <= 1e-5
 
 
 def test_operational_space_inertia_of_a_point_mass():
@@ -139,6 +158,7 @@ def test_operational_space_inertia_of_a_point_mass():
     )
 
 
+@pytest.mark.thorough
 def test_a_payload_is_recovered_from_torques(robots_folder):
     mj_model = read_model(robots_folder / "iiwa14/iiwa14.xml")
     m = mjx.put_model(mj_model)

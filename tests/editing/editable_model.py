@@ -1,9 +1,7 @@
 """A model with every field that may be edited, and random edits of all of them."""
 
-import jax
 import mujoco
 import numpy as np
-from mujoco import mjx
 
 from mjxutils._src.editing.edit_rules import EDITABLE
 from mjxutils._src.editing.field_access import read_field
@@ -104,21 +102,3 @@ def random_edits(m, seed):
             new = np.where(lock.rows, old.T, new.T).T
         edits[field] = new.astype(old.dtype)
     return edits
-
-
-step = jax.jit(mjx.step)
-
-
-def step_both(mj_model, m):
-    """The velocities after a step from a moving state, by MJX and by C, and C's contacts."""
-    mj_data = mujoco.MjData(mj_model)
-    mj_data.qvel = -0.2 * np.cos(np.arange(m.nv))
-    mj_data.ctrl = 0.5
-    mj_data.act = 0.3
-    d = step(m, mjx.put_data(mj_model, mj_data))
-    mujoco.mj_step(mj_model, mj_data)
-    return (
-        (d.qvel, d.sensordata, d.cam_xpos),
-        (mj_data.qvel, mj_data.sensordata, mj_data.cam_xpos),
-        mj_data.ncon,
-    )

@@ -14,6 +14,7 @@ from tests.audit.audit_cases import MESH, resting, tendon, world
 from tests.editing.editable_model import random_edits, rig
 from tests.models import from_xml
 from tests.oracles import assert_close
+from tests.tiers import in_tiers
 
 HINGE = """<body name="link"><joint name="j" axis="0 1 0"/>
   <geom size=".05" pos=".2 0 0" mass="1"/></body>"""
@@ -138,17 +139,29 @@ def test_friction_loss_from_zero():
     assert accelerations(mj_model, edited)[0][0] == pytest.approx(-7.317, abs=5e-4)
 
 
-@pytest.mark.parametrize(
-    ("xml", "field", "change", "same_in_xml"),
-    [
-        (tendon(""), "tendon_frictionloss", {"cord": 2}, tendon('frictionloss="2"')),
-        (BALL, "body_gravcomp", {"ball": 0.5}, BALL.replace('"ball"', '"ball" gravcomp=".5"')),
-        (BALL, "body_ipos", {"ball": [0.1, 0, 0]}, BALL.replace('".1"', '".1" pos=".1 0 0"')),
-        (BALL, "viscosity", 2.0, BALL.replace("<option", '<option viscosity="2"')),
-    ],
-    ids=["tendon friction", "gravcomp", "simple body", "fluid"],
-)
-def test_make_editable_unlocks_and_keeps_the_physics(xml, field, change, same_in_xml):
+# A model, a field that it locks, a change of that field, and the same change made in the XML.
+LOCKED = {
+    "tendon friction": (tendon(""), "tendon_frictionloss", {"cord": 2}, tendon('frictionloss="2"')),
+    "gravcomp": (
+        BALL,
+        "body_gravcomp",
+        {"ball": 0.5},
+        BALL.replace('"ball"', '"ball" gravcomp=".5"'),
+    ),
+    "simple body": (
+        BALL,
+        "body_ipos",
+        {"ball": [0.1, 0, 0]},
+        BALL.replace('".1"', '".1" pos=".1 0 0"'),
+    ),
+    "fluid": (BALL, "viscosity", 2.0, BALL.replace("<option", '<option viscosity="2"')),
+}
+
+
+@pytest.mark.parametrize("case", in_tiers(LOCKED, thorough=3))
+def test_make_editable_unlocks_and_keeps_the_physics(case):
+    xml, field, change, same_in_xml = case
+
     original = from_xml(xml)
     with pytest.raises(ValueError, match="make_editable"):
         mxu.edit_model(mjx.put_model(original), **{field: change})
@@ -158,6 +171,7 @@ def test_make_editable_unlocks_and_keeps_the_physics(xml, field, change, same_in
     assert_close(*accelerations(from_xml(same_in_xml), edited))
 
 
+@pytest.mark.thorough
 def test_make_editable_keeps_contacts_as_they_were():
     xml = resting(height=0.09)
     m = mjx.put_model(mxu.make_editable(mujoco.MjSpec.from_string(xml)))

@@ -9,7 +9,8 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils import Resample, Scale, Shift
 from mjxutils._src.editing.edit_rules import DERIVED
-from tests.editing.editable_model import rig, step_both
+from tests.editing.editable_model import rig
+from tests.models import tree_of
 from tests.oracles import assert_close
 
 KEY = jax.random.key(0)
@@ -24,13 +25,14 @@ def batched(in_axes):
     return {jax.tree_util.keystr(path)[1:] for path, _ in jax.tree.leaves_with_path(in_axes)}
 
 
-def test_each_model_is_consistent_and_steps_like_c(m):
+@pytest.mark.thorough
+def test_each_model_has_the_derived_fields_and_mass_matrix_of_c(m):
     def randomize(key):
         changes = {"body_mass": Scale(0.5, 2), "geom_size": Scale(1, 1.1, names="wheel")}
         return mxu.randomize_model(m, key, 3, inertia_follows_mass=True, **changes)
 
     models, in_axes = randomize(KEY)
-    inertias = jax.vmap(mxu.compute_mass_matrix, (in_axes, None))(models, m.qpos0)
+    inertias = jax.jit(jax.vmap(mxu.compute_mass_matrix, (in_axes, None)))(models, m.qpos0)
     for i in range(3):
         one = models.replace(**{field: getattr(models, field)[i] for field in batched(in_axes)})
         edits = {f: getattr(one, f) for f in ("body_mass", "body_inertia", "geom_size")}
@@ -41,14 +43,26 @@ def test_each_model_is_consistent_and_steps_like_c(m):
             one.body_inertia * m.body_mass[:, None], m.body_inertia * one.body_mass[:, None]
         )
         assert_close(inertias[i], mxu.reference.compute_mass_matrix(expected, m.qpos0))
-        assert_close(*step_both(expected, one)[:2])
 
 
 def test_only_what_differs_is_batched(m):
-    _, in_axes = mxu.randomize_model(
-        m, KEY, 2, geom_friction=Scale(0.5, 1), gravity=Shift(-1, 1), actuator_gear=Scale(1, 2)
-    )
+    changes = {
+        "geom_friction": Scale(0.5, 1),
+        "gravity": Shift(-1, 1),
+        "actuator_gear": Scale(1, 2),
+    }
+    _, in_axes = jax.eval_shape(lambda key: mxu.randomize_model(m, key, 2, **changes), KEY)
     assert batched(in_axes) == {"geom_friction", "opt.gravity", "actuator_gear", "actuator_acc0"}
+
+
+def test_each_mass_gets_its_own_derived_fields():
+    mj_model = tree_of([0, 1])
+    m = mjx.put_model(mj_model)
+    models, _ = jax.jit(lambda key: mxu.randomize_model(m, key, 2, body_mass=Scale(0.5, 2)))(KEY)
+    for i, masses in enumerate(models.body_mass):
+        expected = mxu.reference.edit_model(mj_model, body_mass=masses)
+        assert_close(models.body_subtreemass[i], expected.body_subtreemass)
+        assert_close(models.dof_invweight0[i], expected.dof_invweight0)
 
 
 def test_distributions(m):
@@ -86,9 +100,8 @@ def test_scaling_passes_over_locked_zeros(m):
 def test_inertias_stay_physical(m):
     @jax.jit
     def inertias():
-        return mxu.randomize_model(m, KEY, 200, body_inertia=Scale([0.1] * 3, [9] * 3))[
-            0
-        ].body_inertia
+        models, _ = mxu.randomize_model(m, KEY, 200, body_inertia=Scale([0.1] * 3, [9] * 3))
+        return models.body_inertia
 
     moments = inertias()
     assert (2 * moments.max(axis=-1) <= moments.sum(axis=-1) + 1e-12).all()

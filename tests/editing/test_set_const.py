@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 import pytest
 from mujoco import mjx
@@ -9,9 +10,10 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils._src.editing.edit_rules import DERIVED, EDITABLE
 from mjxutils._src.editing.field_access import read_field
-from tests.editing.editable_model import random_edits, rig, step_both
+from tests.editing.editable_model import random_edits, rig
 from tests.models import from_xml
 from tests.oracles import assert_close, differences, flat
+from tests.tiers import in_tiers
 
 TWO_MASSES = """
 <mujoco><worldbody>
@@ -29,6 +31,24 @@ SPOOL = """
 </worldbody><tendon><spatial>
   <site site="anchor"/><geom geom="drum" turns="{turns}"/><site site="guide"/>
 </spatial></tendon></mujoco>"""
+
+
+step = jax.jit(mjx.step)
+
+
+def step_both(mj_model, m):
+    """The velocities after a step from a moving state, by MJX and by C, and C's contacts."""
+    mj_data = mujoco.MjData(mj_model)
+    mj_data.qvel = -0.2 * np.cos(np.arange(m.nv))
+    mj_data.ctrl = 0.5
+    mj_data.act = 0.3
+    d = step(m, mjx.put_data(mj_model, mj_data))
+    mujoco.mj_step(mj_model, mj_data)
+    return (
+        (d.qvel, d.sensordata, d.cam_xpos),
+        (mj_data.qvel, mj_data.sensordata, mj_data.cam_xpos),
+        mj_data.ncon,
+    )
 
 
 def derived(m):
@@ -119,7 +139,7 @@ def test_heavier_bodies_keep_their_velocity():
     assert_close([speed(heavier), speed(mxu.set_const(heavier))], [np.array(1.2), np.array(1.0)])
 
 
-@pytest.mark.parametrize("turns", [2.3, -1.2])
+@pytest.mark.parametrize("turns", in_tiers([2.3, -1.2], thorough=1))
 def test_a_spool_is_rewound(turns):
     mj_model = from_xml(SPOOL.format(turns=turns))
     edits = {"site_pos": {"guide": [0.6, 0.7, 0.05]}, "qpos0": [0.2]}
@@ -128,6 +148,7 @@ def test_a_spool_is_rewound(turns):
     assert_close(derived(mxu.edit_model(mjx.put_model(mj_model), **edits)), derived(expected))
 
 
+@pytest.mark.thorough
 def test_gravcomp_from_zero_is_switched_on():
     mj_model = from_xml(TWO_MASSES)
     m = mxu.set_const(mjx.put_model(mj_model).replace(body_gravcomp=jnp.array([0.0, 1, 1])))

@@ -6,6 +6,7 @@ from mujoco.mjx._src import math as mjx_math
 
 import mjxutils as mxu
 from tests.oracles import assert_close
+from tests.tiers import precisions
 
 
 def with_derivative_times(factor, function):
@@ -77,6 +78,7 @@ def test_rounding_is_not_blamed_on_the_derivative(function, dtype):
 
 
 @pytest.mark.usefixtures("tolerance")
+@precisions("float32", quick=0, thorough=1)
 def test_no_false_alarm_on_thousands_of_entries(zoo):
     report = mxu.check_gradient(
         lambda qpos: mxu.compute_frame_jacobian(zoo.m, qpos, [2, 3, 5], "body"), zoo.mj_data.qpos

@@ -11,6 +11,7 @@ import scipy.special
 import mjxutils as mxu
 from tests import models
 from tests.oracles import assert_close, differences, second_differences
+from tests.tiers import in_tiers
 
 KINDS = {
     "finite_difference_gradient": jax.grad,
@@ -48,7 +49,7 @@ SMOOTH = {
 }
 
 
-@pytest.mark.parametrize("name", SMOOTH)
+@pytest.mark.parametrize("name", in_tiers(list(SMOOTH), quick=2, thorough=1))
 @pytest.mark.parametrize(
     ("dtype", "bounds"), [("float64", (1e-8, 1e-5)), ("float32", (1e-3, 5e-2))]
 )
@@ -106,7 +107,7 @@ def test_pytrees_are_laid_out_as_in_jax(lib, name):
 
     x = {"gain": 2, "state": (np.arange(6).reshape(2, 3), np.array([0.5]))}
     found = getattr(lib, name)(function, x)
-    expected = KINDS[name](function)(jax.tree.map(jnp.float64, x))
+    expected = jax.jit(KINDS[name](function))(jax.tree.map(jnp.float64, x))
     chex.assert_trees_all_equal_structs(found, expected)
     assert_close(found, expected, 1e-6)
 
@@ -130,9 +131,9 @@ def test_the_function_is_traced_once_whatever_the_batch_size(name, batch_size):
         calls.append(x.shape)
         return rosenbrock(x)
 
-    assert_close(
-        getattr(mxu, name)(counted, x, batch_size=batch_size), KINDS[name](rosenbrock)(x), 1e-6
-    )
+    found = jax.jit(lambda x: getattr(mxu, name)(counted, x, batch_size=batch_size))(x)
+    exact = scipy.optimize.rosen_hess if "hessian" in name else scipy.optimize.rosen_der
+    assert_close(found, exact(x), 1e-6)
     assert calls == [(5,)]
 
 

@@ -7,6 +7,7 @@ import mjxutils as mxu
 from mjxutils import reference
 from tests.mjcf.files import spec_of
 from tests.oracles import assert_close, differences
+from tests.tiers import in_tiers
 
 LINK = '<body pos=".3 0 0"><joint name="{}" axis="0 0 1" range="{}"/><geom size=".05"/>'
 TIP = '<site name="tip" pos=".3 0 0"/>'
@@ -35,18 +36,19 @@ def test_almost_all_reachable_poses_of_an_arm(robots_folder):
             targets
         )
     qposes, error, success = jax.tree.map(np.asarray, result)
-    assert (qposes.dtype, success.mean() >= 0.99) == (np.float32, True)
+    assert qposes.dtype == np.float32
+    assert success.mean() >= 0.99
     assert ((low - 1e-6 <= qposes) & (qposes <= high + 1e-6)).all()
     reached = poses(qposes)
     turns = reference.rotations.quat_mul(reached.quat, reference.rotations.quat_inv(targets.quat))
-    true = [
-        np.linalg.norm(x, axis=1)
-        for x in (reached.pos - targets.pos, reference.rotations.quat_log(turns))
-    ]
-    assert_close(tuple(error), true, 1e-5)
-    assert (true[0][success].max() < 1.1e-4, true[1][success].max() < 1.1e-3) == (True, True)
+    position_error = np.linalg.norm(reached.pos - targets.pos, axis=1)
+    orientation_error = np.linalg.norm(reference.rotations.quat_log(turns), axis=1)
+    assert_close(error, (position_error, orientation_error), 1e-5)
+    assert position_error[success].max() < 1.1e-4
+    assert orientation_error[success].max() < 1.1e-3
 
 
+@pytest.mark.thorough
 def test_a_humanoid_reaches_with_both_feet_fixed(robots_folder):
     m = mujoco.MjModel.from_xml_path(str(robots_folder / "g1/g1.xml"))
     sites = ["left_foot", "right_foot", "right_palm"]
@@ -62,6 +64,7 @@ def test_a_humanoid_reaches_with_both_feet_fixed(robots_folder):
     assert np.linalg.norm(result.qpos[:3] - start[:3]) > 0.05
 
 
+@pytest.mark.thorough
 def test_batches_equal_vmap_and_a_bad_target_harms_no_other():
     targets = np.random.default_rng(0).uniform(-1, 1, (130, 3)) * [1, 1, 0]
     targets[7] = np.nan
@@ -77,14 +80,15 @@ def test_batches_equal_vmap_and_a_bad_target_harms_no_other():
     assert_close((batched.qpos[7], batched.success[7]), (BENT, False))
 
 
+@pytest.mark.parametrize("lib", in_tiers({"jax": mxu, "reference": reference}))
 def test_an_unreachable_target_gives_the_nearest_pose(lib):
-    result = lib.solve_ik(
-        ARM, BENT, "tip", "site", [[0.3, 2, 0], [0.3, 0.95, 0], [0.9, 0, 0.1]], restarts=3
-    )
+    targets = [[0.3, 2, 0], [0.3, 0.95, 0], [0.9, 0, 0.1]]
+    result = lib.solve_ik(ARM, BENT, "tip", "site", targets, restarts=3)
     assert not result.success.any()
     assert_close(result.error.position, [1.1, 0.05, 0.1], 1e-4)
 
 
+@pytest.mark.thorough
 def test_subsets_limits_and_weights(lib):
     target = reference.compute_frame_pose(ARM, [0.1, -0.5, 0.5], "tip", "site")
     problem = ARM, BENT, "tip", "site", *target
@@ -95,30 +99,33 @@ def test_subsets_limits_and_weights(lib):
     )
 
 
-@pytest.mark.parametrize(("angle", "success"), [(0.5, True), (1.5, False)])
-def test_a_ball_joint_and_its_limit(lib, angle, success):
+@pytest.mark.thorough
+def test_a_ball_joint_within_and_beyond_its_limit(lib):
     m = spec_of(f'<body><joint type="ball" range="0 60"/><geom size="1"/>{TIP}</body>').compile()
-    quat = reference.rotations.quat_exp([0, 0.6 * angle, 0.8 * angle])
+    quat = reference.rotations.quat_exp(np.outer([0.5, 1.5], [0, 0.6, 0.8]))
     result = lib.solve_ik(m, m.qpos0, "tip", "site", quat=-2 * quat, restarts=1)
-    assert result.success == success
-    assert_close(result.error.orientation, max(angle - np.pi / 3, 0), 0.01)
+    assert result.success.tolist() == [True, False]
+    assert_close(result.error.orientation, [0, 1.5 - np.pi / 3], 0.01)
 
 
 @pytest.mark.parametrize(
-    ("target", "posture"),
-    [([0.9, 0.4], [0.2, 0.8, 0.1]), ([0.9, 0.4], [0.2, -0.5, 1]), ([1.2, 0.9], BENT)],
+    ("target", "posture", "expected"),
+    [
+        ([0.9, 0.4], [0.2, 0.8, 0.1], None),
+        ([0.9, 0.4], [0.2, -0.5, 1], None),
+        ([1.2, 0.9], BENT, [np.pi / 4, 0, 0]),
+    ],
     ids=["posture", "at a limit", "unreachable"],
 )
-def test_derivatives(solution_and_jacobians, target, posture):
+def test_derivatives(solution_and_jacobians, target, posture, expected):
     x = np.r_[target, posture]
     qpos, forward, reverse = solution_and_jacobians(x)
-    expected = reference.solve_ik(
-        ARM, BENT, "tip", "site", [*target, 0], posture=posture, restarts=0
-    )
-    assert_close(qpos, expected.qpos if expected.success else [np.pi / 4, 0, 0], 1e-3)
-    assert_close(
-        (forward, reverse), [differences(lambda x: solution_and_jacobians(x)[0], x)] * 2, 1e-4
-    )
+    if expected is None:
+        problem = ARM, BENT, "tip", "site", [*target, 0]
+        expected = reference.solve_ik(*problem, posture=posture, restarts=0).qpos
+    assert_close(qpos, expected, 1e-3)
+    jacobian = differences(lambda x: solution_and_jacobians(x)[0], x)
+    assert_close((forward, reverse), (jacobian, jacobian), 1e-4)
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +139,7 @@ def solution_and_jacobians():
     return jax.jit(lambda x: (solve(x), jax.jacfwd(solve)(x), jax.jacrev(solve)(x)))
 
 
+@pytest.mark.thorough
 def test_without_a_posture_the_derivative_is_the_pseudo_inverse():
     def solve(pos):
         qpos = mxu.solve_ik(ARM, BENT, "tip", "site", pos).qpos
@@ -160,6 +168,7 @@ def test_bad_input_raises(lib, options, message):
         lib.solve_ik(ARM, BENT, "tip", "site", **options)
 
 
+@pytest.mark.thorough
 def test_a_fingers_derivatives_in_float32_by_its_target_and_by_a_fixed_joint():
     finger = planar("-170 170", "0 100", "-120 120")
     finger.body_pos /= 10
@@ -180,6 +189,7 @@ def test_a_fingers_derivatives_in_float32_by_its_target_and_by_a_fixed_joint():
     )
 
 
+@pytest.mark.thorough
 def test_a_distant_target():
     gantry = spec_of(f'<body><joint type="slide"/><geom size="1"/>{TIP}</body>').compile()
     assert mxu.solve_ik(gantry, [0.0], "tip", "site", [0.3, 0, 50]).success

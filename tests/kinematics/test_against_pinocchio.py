@@ -7,6 +7,7 @@ import pytest
 
 import mjxutils as mxu
 from tests.oracles import assert_close
+from tests.tiers import in_tiers
 
 REFS = {"local_world_aligned": pin.LOCAL_WORLD_ALIGNED, "local": pin.LOCAL, "world": pin.WORLD}
 FREE, BALL, SLIDE = range(3)
@@ -53,7 +54,7 @@ def to_pinocchio(m, d, site):
     return model, np.array(q), model.addFrame(pin.Frame("site", parent, pose, pin.OP_FRAME))
 
 
-@pytest.mark.parametrize("ref", REFS)
+@pytest.mark.parametrize("ref", in_tiers(list(REFS), thorough=2))
 def test_conventions(zoo, ref):
     mj_data = zoo.mj_data
     site = zoo.mj_model.site("grip").id

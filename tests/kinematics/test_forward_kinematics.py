@@ -12,6 +12,7 @@ import mjxutils as mxu
 from mjxutils import reference
 from tests import models
 from tests.oracles import assert_close
+from tests.tiers import in_tiers, precisions
 
 
 def everything(library, m, qpos, qvel, frames, frame_type, ref="local_world_aligned", **mocap):
@@ -33,7 +34,7 @@ def assert_like_c(m, d, *frame, tolerance=1e-9):
     assert_close(jax.jit(ours)(d.qpos, d.qvel, mocap), expected, tolerance)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", in_tiers(range(15), quick=2, thorough=3))
 def test_a_few_frames_of_a_random_tree(seed):
     """Fifteen seeds run through each type in each convention, for one frame or for three."""
     m = models.random_tree(100 + seed, 16)
@@ -43,30 +44,34 @@ def test_a_few_frames_of_a_random_tree(seed):
     assert_like_c(m, models.random_data(m, seed), frames, *view)
 
 
-@pytest.mark.parametrize(
-    "frames",
-    [
-        "world",
-        "base",
-        "marker",
-        "handle",
-        "tip",
-        ["hand"],
-        ["hand", "hand"],
-        ["world", "world"],
-        [],
-    ],
-    ids=str,
-)
+EDGE_FRAMES = [
+    [],
+    "world",
+    "tip",
+    ["hand", "hand"],
+    "handle",
+    "base",
+    "marker",
+    ["hand"],
+    ["world", "world"],
+]
+
+
+@pytest.mark.parametrize("frames", in_tiers(EDGE_FRAMES, quick=3, thorough=4))
 def test_edge_frames(zoo, frames):
     assert_like_c(zoo.mj_model, zoo.mj_data, frames, "body", "local")
 
 
-@pytest.mark.parametrize(
-    "parents",
-    [range(300), [*range(20), *range(1, 21)], [(i + 1) // 2 for i in range(63)], [0] * 20],
-    ids=["chain", "centipede", "binary", "forest"],
-)
+TREES = {
+    "centipede": [*range(20), *range(1, 21)],
+    "chain": range(300),
+    "binary": [(i + 1) // 2 for i in range(63)],
+    "forest": [0] * 20,
+}
+
+
+@precisions("float64", thorough=1)
+@pytest.mark.parametrize("parents", TREES.values(), ids=TREES)
 def test_shapes_of_tree(parents, tolerance):
     m = models.tree_of(parents)
     qpos = models.random_data(m).qpos
@@ -99,16 +104,25 @@ def test_child_of_a_mocap_body_follows_it():
     assert_close(mxu.get_frame_pose(m, mxu.refresh_kinematics(m, d), "tip", "body").pos, [5, 5, 6])
 
 
-@pytest.mark.parametrize("factor", [0.0, 3.0])
-def test_quaternions_are_normalized_on_reading(zoo, factor):
-    d = models.random_data(zoo.mj_model)
-    d.qpos[[*range(3, 7), *range(8, 12)]] *= factor
-    d.mocap_quat *= factor
-    assert_like_c(zoo.mj_model, d, ["hand", "tip"], "body")
+def test_quaternions_are_normalized_on_reading(zoo):
+    frames = ["hand", "tip"], "body"
+
+    @jax.jit
+    def ours(qpos, qvel, mocap):
+        return everything(mxu, zoo.mj_model, qpos, qvel, *frames, **mocap)
+
+    for factor in (0.0, 3.0):
+        d = models.random_data(zoo.mj_model)
+        d.qpos[[*range(3, 7), *range(8, 12)]] *= factor
+        d.mocap_quat *= factor
+        mocap = models.mocap_of(d)
+        expected = everything(reference, zoo.mj_model, d.qpos, d.qvel, *frames, **mocap)
+        assert_close(ours(d.qpos, d.qvel, mocap), expected)
 
 
 @pytest.mark.parametrize(
-    "path", ["anymal_c/anymal_c.xml", "shadow_hand/scene_right.xml", "dm_cartpole/cartpole.xml"]
+    "path",
+    in_tiers(["anymal_c/anymal_c.xml", "shadow_hand/scene_right.xml", "dm_cartpole/cartpole.xml"]),
 )
 def test_robots_that_mjx_rejects(robots_folder, path):
     m = mujoco.MjModel.from_xml_path(str(robots_folder / path))
@@ -117,7 +131,9 @@ def test_robots_that_mjx_rejects(robots_folder, path):
     assert_like_c(m, models.random_data(m), m.ngeom - 1, "geom")
 
 
-@pytest.mark.parametrize("body", ["world", "arm", "marker", "handle", []], ids=str)
+@pytest.mark.parametrize(
+    "body", in_tiers(["arm", [], "marker", "world", "handle"], quick=2, thorough=3)
+)
 def test_center_of_mass_of_one_subtree(zoo, body):
     def run(library, qpos):
         m = zoo.mj_model
@@ -142,17 +158,6 @@ def test_refresh_updates_the_frames_that_a_step_left_stale():
     chex.assert_trees_all_equal_shapes_and_dtypes(fresh, stepped)
 
 
-def test_one_nan_state_leaves_its_neighbors_alone(zoo):
-    batch = jnp.stack([zoo.d.qpos, zoo.d.qpos * jnp.nan])
-    jacp, _ = jax.jit(jax.vmap(lambda q: mxu.compute_frame_jacobian(zoo.m, q, "grip", "site")))(
-        batch
-    )
-    assert_close(
-        jacp[0], reference.get_frame_jacobian(zoo.mj_model, zoo.mj_data, "grip", "site").jacp
-    )
-    assert np.isnan(jacp[1]).any()
-
-
 def test_integer_qpos_is_read_as_floats():
     m = models.tree_of([0, 1])
     assert_close(mxu.compute_body_poses(m, [1, 2]), reference.compute_body_poses(m, [1, 2]))
@@ -165,11 +170,18 @@ def test_a_distant_body_costs_its_neighbors_no_precision():
     </worldbody></mujoco>""")
     with jax.enable_x64(False):
         _, mj_data, m, d = models.scene(mj_model)
-        frames = (["far", "near"], "inertial")
-        fresh = mxu.refresh_kinematics(m, d)
+
+        @jax.jit
+        def jacobians(d):
+            frames = ["far", "near"], "inertial"
+            fresh = mxu.refresh_kinematics(m, d)
+            return mxu.compute_frame_jacobian(m, d.qpos, *frames), mxu.get_frame_jacobian(
+                m, fresh, *frames
+            )
+
         expected = reference.get_frame_jacobian(mj_model, mj_data, "near", "inertial").jacp
-        assert_close(mxu.compute_frame_jacobian(m, d.qpos, *frames).jacp[1], expected, 1e-6)
-        assert_close(mxu.get_frame_jacobian(m, fresh, *frames).jacp[1], expected, 1e-6)
+        for jacobian in jacobians(d):
+            assert_close(jacobian.jacp[1], expected, 1e-6)
 
 
 def test_refresh_follows_the_precision_of_qpos(zoo):

@@ -1,4 +1,5 @@
 import copy
+import functools
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +12,7 @@ import mjxutils as mxu
 from mjxutils import reference
 from tests import models
 from tests.oracles import assert_close, differences
+from tests.tiers import in_tiers
 
 GETTERS = [
     "get_frame_pose",
@@ -41,6 +43,7 @@ def test_agrees_with_mujocos_sensors(side, zoo):
     assert_close(proper.linear, *sensed("felt"))
 
 
+@pytest.mark.thorough
 def test_reads_what_mjx_forward_wrote(zoo):
     def read(library, m, d):
         return [getattr(library, name)(m, d, "eye", "camera") for name in GETTERS]
@@ -82,19 +85,20 @@ def test_gravity_at_rest_and_in_free_fall(disable, gravity):
         assert_close(proper, np.array([[0, 0, -gravity], [0, 0, 0]]))
 
 
-@pytest.mark.parametrize("name", GETTERS)
-@pytest.mark.parametrize(
-    ("frame_type", "good", "bad"), [("site", 1, [-1, 2]), ("camera", 1, [0, 7])]
-)
-def test_traced_ids(zoo, name, frame_type, good, bad):
-    def read(ids):
-        return getattr(mxu, name)(zoo.m, zoo.d, ids, frame_type)
+@pytest.mark.parametrize("case", in_tiers([("site", [-1, 2]), ("camera", [0, 7])], thorough=1))
+def test_traced_ids(zoo, case):
+    """Id 1 is good. The others are out of range, or a camera that tracks."""
+    frame_type, bad = case
 
-    expected = getattr(reference, name)(zoo.mj_model, zoo.mj_data, good, frame_type)
-    for function in (read, jax.vmap(read)):
-        found = jax.jit(function)(jnp.array([good, *bad]))
+    def read(library, m, d, ids):
+        return [getattr(library, name)(m, d, ids, frame_type) for name in GETTERS]
+
+    ours = functools.partial(read, mxu, zoo.m, zoo.d)
+    expected = read(reference, zoo.mj_model, zoo.mj_data, 1)
+    for function in (ours, jax.vmap(ours)):
+        found = jax.device_get(jax.jit(function)(jnp.array([1, *bad])))
         assert_close(jax.tree.map(lambda x: x[0], found), expected)
-        assert all(np.isnan(half[1:]).all() for half in found)
+        assert all(np.isnan(leaf[1:]).all() for leaf in jax.tree.leaves(found))
 
 
 def test_traced_bodies(zoo):

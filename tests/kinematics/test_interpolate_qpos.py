@@ -10,21 +10,25 @@ from mjxutils import reference
 from mjxutils.cli.robots import draw_states
 from tests import models
 from tests.oracles import assert_close, differences
+from tests.tiers import precisions
 
 XS = np.array([0, 0.5, 2, 3, 3.25])
 X = np.concatenate([XS, [-1, 0.2, 1.1, 2.5, 3.1, 9]])
 BALL = models.from_xml(
     '<mujoco><worldbody><body><joint type="ball"/><geom size="1"/></body></worldbody></mujoco>'
 )
+cubic_on_a_ball = jax.jit(functools.partial(mxu.interpolate_qpos, BALL, method="cubic"))
 
 
-@pytest.mark.parametrize("derivative", range(3))
+@precisions("float64", thorough=1)
 @pytest.mark.parametrize("method", ["linear", "cubic"])
-def test_against_c(zoo, method, derivative, tolerance):
-    args = (X, XS, draw_states(zoo.mj_model, 5)[0])
-    options = {"method": method, "derivative": derivative}
-    found = jax.jit(functools.partial(mxu.interpolate_qpos, zoo.m, **options))(*args)
-    assert_close(found, reference.interpolate_qpos(zoo.mj_model, *args, **options), tolerance)
+def test_against_c(zoo, method, tolerance):
+    def motion(lib, m, *args):
+        return [lib.interpolate_qpos(m, *args, method=method, derivative=i) for i in range(3)]
+
+    args = X, XS, draw_states(zoo.mj_model, 5)[0]
+    found = jax.jit(functools.partial(motion, mxu, zoo.m))(*args)
+    assert_close(found, motion(reference, zoo.mj_model, *args), tolerance)
 
 
 def test_linear_is_slerp_for_either_sign_and_any_length(lib):
@@ -64,6 +68,7 @@ def test_cubic_velocity_is_continuous_and_is_the_motions(zoo):
     assert_close(motion(1.1, 2), differences(lambda t: motion(t[0], 1), [1.1])[:, 0])
 
 
+@pytest.mark.thorough
 def test_derivatives_at_rest():
     def motion(lib, z):
         return lib.interpolate_qpos(BALL, z[:2], z[2:5], z[5:].reshape(3, 4), method="cubic")
@@ -77,7 +82,7 @@ def test_derivatives_at_rest():
 def test_single_and_repeated_knots(xs):
     args = np.arange(-1, 3, 0.5), xs, np.random.default_rng(0).normal(size=(len(xs), 4))
     expected = reference.interpolate_qpos(BALL, *args, method="cubic")
-    assert_close(mxu.interpolate_qpos(BALL, *args, method="cubic"), expected)
+    assert_close(cubic_on_a_ball(*map(np.asarray, args)), expected)
 
 
 def test_bad_input_raises(lib):

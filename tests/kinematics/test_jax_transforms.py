@@ -17,6 +17,7 @@ from mjxutils.cli.cases import CASES
 from mjxutils.cli.samples import Sample, draw_inputs
 from tests import models
 from tests.oracles import assert_close, differences, flat
+from tests.tiers import in_tiers
 
 PARAMETERS = ("body_pos", "site_pos", "body_ipos", "jnt_pos", "qpos0", "body_mass")
 GRIP = "grip", "site"
@@ -90,8 +91,9 @@ def edited_in_mjx(zoo, values):
     )
 
 
-@pytest.mark.parametrize("quantities", [from_qpos, from_qvel, from_data, on_the_manifold])
-@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "quantities", in_tiers([on_the_manifold, from_qpos, from_qvel, from_data], quick=0, thorough=2)
+)
 def test_derivatives_by_state_and_parameters(zoo, quantities):
     """Along random directions, one for each input, and for a random blend of the outputs."""
     rng = np.random.default_rng(0)
@@ -129,7 +131,7 @@ def test_derivatives_by_state_and_parameters(zoo, quantities):
         assert_close(second, differences(lambda t: gradient_in_c(zero + t), [0.0])[:, 0], 1e-6)
 
 
-@pytest.mark.parametrize("quantities", [from_qpos, from_qvel, from_data])
+@pytest.mark.parametrize("quantities", in_tiers([from_qpos, from_qvel, from_data], thorough=2))
 def test_vmap_over_models(zoo, quantities):
     rng = np.random.default_rng(0)
     batch = {
@@ -148,6 +150,7 @@ def test_vmap_over_models(zoo, quantities):
         )
 
 
+@pytest.mark.thorough
 def test_derivatives_by_axes_and_orientations(zoo):
     """Turning a hinge's axis, its body and a site, as a calibration would."""
 
@@ -177,14 +180,15 @@ def test_derivatives_by_axes_and_orientations(zoo):
 
 
 def test_gradient_of_a_batch_is_the_jacobian(zoo):
-    qposes = jnp.stack([qpos for qpos, _ in states(zoo)])
+    qposes = np.stack([qpos for qpos, _ in states(zoo)])
 
     def total_height(batch):
         return jax.vmap(lambda q: mxu.compute_body_poses(zoo.m, q).pos[3, 2])(batch).sum()
 
-    for qpos, gradient in zip(qposes, jax.jit(jax.grad(total_height))(qposes), strict=True):
+    gradients = jax.device_get(jax.jit(jax.grad(total_height))(qposes))
+    for qpos, gradient in zip(qposes, gradients, strict=True):
         jacp, _ = reference.compute_frame_jacobian(zoo.mj_model, qpos, "hand", "body")
-        assert_close(gradient @ mxu.qvel_to_qdot_matrix(zoo.m, qpos), jacp[2])
+        assert_close(gradient @ reference.qvel_to_qdot_matrix(zoo.mj_model, qpos), jacp[2])
 
 
 # These take no state, and keep the model's precision.

@@ -8,6 +8,7 @@ import mjxutils as mxu
 from tests.mjcf.files import forward, spec_of
 from tests.oracles import assert_close, differences
 from tests.step.harness import put_state
+from tests.tiers import in_tiers
 
 # A stool on a foot of each condim, with a leg in the air and a ball on its seat.
 STOOL = """<geom name="floor" type="plane" size="2 2 1" condim="1"/>
@@ -39,7 +40,7 @@ def readings(lib, m, d):
     ]
 
 
-@pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
+@pytest.mark.parametrize("cone", in_tiers(["pyramidal", "elliptic"], thorough=1))
 def test_against_c(cone):
     bodies = STOOL.replace('condim="1"', 'condim="3"') if cone == "elliptic" else STOOL  # for MJX
     mj_model = spec_of(bodies, f'<option cone="{cone}" tolerance="1e-15"/>').compile()
@@ -56,6 +57,7 @@ def test_against_c(cone):
     assert_close(np.r_[aligned.force, local.torque], mj_data.qfrc_constraint[:6], 1e-7)
 
 
+@pytest.mark.thorough
 def test_derivatives_through_a_step():
     mj_model = spec_of(STOOL, '<option tolerance="1e-15"/>').compile()
     m = mjx.put_model(mj_model)
@@ -75,6 +77,7 @@ def test_derivatives_through_a_step():
     assert_close(gradient(qvel), expected, 1e-5)
 
 
+@pytest.mark.thorough
 def test_a_standing_go1_is_carried_by_its_feet(robots_folder):
     mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / "go1/go1.xml"))
     mj_model.opt.iterations = 100

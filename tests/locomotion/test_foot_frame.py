@@ -54,19 +54,22 @@ def test_derivatives_from_a_square_to_an_oblong(sides):
     assert_close(jacobian(feet), expected, 1e-8)
 
 
+@jax.jit
+@functools.partial(jax.vmap, in_axes=(0, 0, None))
+@functools.partial(jax.grad, has_aux=True)
+def gradients_and_rotations(feet, mask, body):
+    frame = mxu.geometry.foot_frame(body, feet, mask=mask)
+    return frame.quat.sum(), frame.mat
+
+
 @pytest.mark.parametrize("scale", [1.0, 2.0**-60, 2.0**60])
 def test_any_feet_give_a_rotation_with_a_derivative(scale, tolerance):
+
     rng = np.random.default_rng(0)
     feet = scale * np.concatenate([rng.integers(0, 2, (200, 4, 3)), rng.normal(size=(100, 4, 3))])
     masks = rng.uniform(size=(300, 4)) < 0.7
     body = scale * np.array([0.3, 0.4, 5])
-
-    @functools.partial(jax.grad, has_aux=True)
-    def total(feet, mask):
-        frame = mxu.geometry.foot_frame(body, feet, mask=mask)
-        return frame.quat.sum(), frame.mat
-
-    gradients, mats = jax.device_get(jax.jit(jax.vmap(total))(feet, masks))
+    gradients, mats = jax.device_get(gradients_and_rotations(feet, masks, body))
     assert np.isfinite(gradients).all()
     assert_close(
         (mats @ mats.mT, np.linalg.det(mats)),

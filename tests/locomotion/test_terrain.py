@@ -78,6 +78,7 @@ def test_fixed_to_the_world(yard, tolerance):
     assert_close(tuple(mxu.reference.ground_height(mj_model, forward(mj_model), points)), expected)
 
 
+@pytest.mark.thorough
 def test_derivatives_and_traced_models(yard):
     mj_model, m, d = yard
     points = POINTS[:5] * [3, 3, 1]

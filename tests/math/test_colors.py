@@ -34,7 +34,7 @@ def test_grays_and_ties(tolerance):
     hsv = jax.jit(mxu.colors.rgb_to_hsv)(rgb)
     assert_close(hsv, mxu.reference.colors.rgb_to_hsv(rgb), tolerance)
     assert_close(jax.jit(mxu.colors.hsv_to_rgb)(hsv), rgb, tolerance)
-    assert np.isfinite(jax.vmap(jax.jacrev(mxu.colors.rgb_to_hsv))(rgb)).all()
+    assert np.isfinite(jax.jit(jax.vmap(jax.jacrev(mxu.colors.rgb_to_hsv)))(rgb)).all()
 
 
 def test_derivatives():

@@ -10,6 +10,7 @@ from tests.oracles import assert_close, differences, second_differences
 
 reference = mxu.reference.linalg
 BLOCK = np.array([[1, 2], [2, 3]])
+wahba_jacobian = jax.jit(jax.jacrev(mxu.linalg.solve_wahba))
 
 
 def test_blocks(lib):
@@ -140,7 +141,7 @@ def test_wahba_with_too_little_to_go_on(weights):
     body = np.eye(3)[1:]
     quat = mxu.linalg.solve_wahba(world, body, weights=weights)
     assert_close(mxu.rotations.rotate(body[0], quat), world[0] if weights[0] else body[0])
-    assert np.isfinite(jax.jacrev(mxu.linalg.solve_wahba)(world, body, weights=weights)).all()
+    assert np.isfinite(wahba_jacobian(world, body, weights=np.array(weights))).all()
 
 
 def test_bad_weights_are_rejected():

@@ -7,6 +7,7 @@ from scipy.spatial import ConvexHull
 
 import mjxutils as mxu
 from tests.oracles import assert_close
+from tests.tiers import in_tiers
 
 reference = mxu.reference.geometry
 SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0.5, 0.5], [0.5, 0]])
@@ -79,7 +80,7 @@ def test_checked_approaches(lib, points, point, nearest, margin):
     assert lib.geometry.support_margin(point, points) == pytest.approx(margin)
 
 
-@pytest.mark.parametrize("n", [3, 8, 200])
+@pytest.mark.parametrize("n", in_tiers([8, 200, 3], thorough=1))
 def test_against_qhull(n, tolerance):
     rng = np.random.default_rng(n)
     clouds = rng.normal(size=(20, n, 2))
@@ -114,8 +115,8 @@ def degenerate(kind, rng):
     [
         ("float64", 1.0, 1e-9),
         ("float32", 1.0, 1e-4),
-        ("float32", 2.0**-70, 1e-4),
-        ("float32", 2.0**70, 1e-4),
+        pytest.param("float32", 2.0**-70, 1e-4, marks=pytest.mark.thorough),
+        pytest.param("float32", 2.0**70, 1e-4, marks=pytest.mark.thorough),
     ],
 )
 def test_degenerate_sets_against_exact_arithmetic(kind, dtype, scale, bound):
@@ -151,7 +152,7 @@ def test_derivative_of_the_margin_inside_on_the_edge_and_outside(point, gradient
 
 def test_a_nan_foot_that_counts_gives_nan():
     feet = np.vstack([SQUARE, [np.nan, 0]])
-    assert np.isnan(mxu.geometry.support_margin([0.5, 0.5], feet))
+    assert np.isnan(jax.jit(mxu.geometry.support_margin)(np.full(2, 0.5), feet))
 
 
 def test_bad_input_raises(lib):

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from mjxutils import reference, rotations
 from tests import models
 from tests.oracles import assert_close, differences, second_differences
+from tests.tiers import precisions
 
 RANDOM = Rotation.random(50, rng=0)
 AXIS = np.array([2, -3, 6]) / 7
@@ -154,6 +155,7 @@ def assert_derivatives(ours, oracle, points, tolerance):
 
 
 @pytest.mark.parametrize("case", SMOOTH)
+@precisions("float64", thorough=1)
 def test_first_and_second_derivatives(case, tolerance):
     name, point = SMOOTH[case]
     assert_derivatives(
@@ -170,6 +172,7 @@ def test_first_and_second_derivatives(case, tolerance):
     ],
     ids=["slerp", "mat_to_quat", "axis_angle_to_quat"],
 )
+@precisions("float64", quick=0, thorough=1)
 def test_derivatives_of_compositions(through, tolerance):
     points = [angle * AXIS for angle in ANGLES]
     assert_derivatives(

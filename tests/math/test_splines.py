@@ -9,6 +9,7 @@ from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
 import mjxutils as mxu
 from tests.oracles import assert_close, differences
+from tests.tiers import in_tiers
 
 XS = [0, 1, 3, 4]
 YS = [0, 2, 1, 5]
@@ -67,9 +68,13 @@ def test_against_scipy_between_and_at_knots(name, n, tolerance):
     xs = np.cumsum(rng.integers(4, 24, n)) / 16
     ys = rng.normal(size=(n, 2, 3))
     x = np.stack([xs, rng.uniform(xs[0], xs[-1], n).astype(np.float32)])
-    for order in range(4):
-        found = jax.jit(functools.partial(getattr(mxu, name), derivative=order))(x, xs, ys)
-        assert_close(found, in_scipy(name, xs, ys)(x, order), tolerance)
+
+    @jax.jit
+    def orders(*args):
+        return [getattr(mxu, name)(*args, derivative=order) for order in range(4)]
+
+    expected = [in_scipy(name, xs, ys)(x, order) for order in range(4)]
+    assert_close(orders(x, xs, ys), expected, tolerance)
 
 
 @pytest.mark.parametrize("name", SPLINES)
@@ -111,7 +116,7 @@ def test_a_repeated_knot_is_a_jump_between_two_splines(lib):
         assert_close(lib.cubic_interpolation(x, xs, ys, derivative=order), expected)
 
 
-@pytest.mark.parametrize("n", [1, 2, 6])
+@pytest.mark.parametrize("n", in_tiers([6, 1, 2], thorough=2))
 @pytest.mark.parametrize("name", SPLINES)
 def test_any_repeats_match_the_reference_and_give_no_nan(name, n):
     rng = np.random.default_rng(n)

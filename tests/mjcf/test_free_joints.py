@@ -50,6 +50,7 @@ def test_the_same_wrench_gives_the_same_motion(key):
     assert_close(mxu.split_to_free_qvel(split.qpos[1:], split.qvel[1:]), free.qvel[1:])
 
 
+@pytest.mark.thorough
 def test_moved_actuators_work_in_mjx():
     m = both_forms(DRIVES)[1]
     d = forward(m, ctrl=1, qvel=0.3)

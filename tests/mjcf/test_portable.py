@@ -56,6 +56,7 @@ def check_rules(root, target):
 
 @pytest.mark.parametrize("target", ["mujoco", "isaac", "zeno"])
 @pytest.mark.parametrize("robot", ROBOTS)
+@pytest.mark.thorough
 def test_real_robots(robots_folder, tmp_path, robot, target):
     check_rules(convert(robots_folder / robot, tmp_path, target=target)[1], target)
 

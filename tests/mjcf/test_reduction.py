@@ -26,6 +26,7 @@ def assert_same_dynamics(source, original):
 
 
 @pytest.mark.parametrize("robot", ROBOTS)
+@pytest.mark.thorough
 def test_real_robots(robots_folder, robot):
     path = robots_folder / robot
     assert_same_dynamics(path, mujoco.MjModel.from_xml_path(str(path)))

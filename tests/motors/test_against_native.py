@@ -1,7 +1,7 @@
 """Our models driving a plain motor in MJX, beside the C engine's own actuators."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import mujoco
@@ -29,7 +29,7 @@ PENDULUM = f"""
 
 class Case(NamedTuple):
     xml: str
-    model: Any = None
+    model: PID | DCMotor | None = None
     inputs: str = "ff"
     delay: tuple[float, int, str] | None = None
 

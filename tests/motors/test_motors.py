@@ -108,22 +108,21 @@ def test_checked_dcmotor(options, state, command, torque):
     assert_close(found, reference.dcmotor_step(*args, **AT))
 
 
-@pytest.mark.parametrize("vel", [0.0, 1e-3, 2.0])
-def test_derivatives_by_every_parameter_at_rest_and_moving(vel):
+def test_derivatives_by_every_parameter_at_rest_and_moving():
     leaves, structure = jax.tree.flatten(WHOLE)
-    state = motors.DCMotorState(PIDState(0.1, 0.2), 3.0, 1e-4 * vel, 0.5)
 
-    def step(lib, z):
-        motor = structure.unflatten(
-            [leaf * factor for leaf, factor in zip(leaves, z[1:], strict=True)]
-        )
-        return lib.dcmotor_step(
-            motor, state, Command(1, 0.5, 0.2), 0.5, vel + 1e-2 * (z[0] - 1), 0.002
-        )
+    def step(lib, z, vel):
+        scaled = [leaf * factor for leaf, factor in zip(leaves, z[1:], strict=True)]
+        motor = structure.unflatten(scaled)
+        state = motors.DCMotorState(PIDState(0.1, 0.2), 3.0, 1e-4 * vel, 0.5)
+        moved = vel + 1e-2 * (z[0] - 1)
+        return lib.dcmotor_step(motor, state, Command(1, 0.5, 0.2), 0.5, moved, 0.002)
 
     start = np.ones(len(leaves) + 1)
-    found = jax.jit(jax.jacrev(lambda z: flat(step(motors, z), jnp)))(start)
-    assert_close(found, differences(lambda z: flat(step(reference, z)), start, 1e-5), 1e-8)
+    jacobian = jax.jit(jax.jacrev(lambda z, vel: flat(step(motors, z, vel), jnp)))
+    for vel in (0.0, 1e-3, 2.0):
+        expected = differences(lambda z, vel=vel: flat(step(reference, z, vel)), start, 1e-5)
+        assert_close(jacobian(start, vel), expected, 1e-8)
 
 
 def test_parts_that_are_off_leave_no_nan_in_a_gradient():

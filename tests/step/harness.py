@@ -1,7 +1,8 @@
 """Models in both engines, each with one compiled program that many tests share."""
 
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -32,29 +33,32 @@ def data_at(mj_model, *, warm=False, **state):
 class Compiled(NamedTuple):
     mj_model: mujoco.MjModel
     m: mjx.Model
-    program: Any
+    program: Callable
 
     def jacobians(self, mj_data):
-        """`[[A, B], [C, D]]` by forward mode and by reverse mode."""
+        """`[[A, B], [C, D]]` by each mode."""
         return self.program(put_state(self.mj_model, mj_data))
 
 
+def by_linearize(m, d):
+    transition = mxu.linearize(m, d, sensors=True)
+    return jnp.block([[transition.A, transition.B], [transition.C, transition.D]])
+
+
+def by_reverse_mode(m, d):
+    def outputs(perturbation):
+        state, readings = perturbed_step(mxu, m, d, perturbation)
+        moved = mxu.state_difference(m, jax.lax.stop_gradient(state), state)
+        return flat([moved, readings], jnp)
+
+    return jax.jacrev(outputs)(jnp.zeros(2 * m.nv + m.na + m.nu))
+
+
 @functools.cache
-def compiled(xml):
+def compiled(xml, modes=(by_linearize, by_reverse_mode)):
     mj_model = mujoco.MjModel.from_xml_string(xml)
     m = mjx.put_model(mj_model)
-
-    def jacobians(d):
-        def outputs(perturbation):
-            state, readings = perturbed_step(mxu, m, d, perturbation)
-            return flat(
-                [mxu.state_difference(m, jax.lax.stop_gradient(state), state), readings], jnp
-            )
-
-        a, b, c, d_ = mxu.linearize(m, d, sensors=True)
-        return jnp.block([[a, b], [c, d_]]), jax.jacrev(outputs)(jnp.zeros(a.shape[0] + m.nu))
-
-    return Compiled(mj_model, m, jax.jit(jacobians))
+    return Compiled(mj_model, m, jax.jit(lambda d: [mode(m, d) for mode in modes]))
 
 
 def perturbed_step(lib, m, d, perturbation):

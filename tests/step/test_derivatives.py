@@ -12,31 +12,43 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils._src.editing.edit_rules import EDITABLE
 from mjxutils._src.editing.field_access import read_field, write_field
-from tests.models import first_and_thorough, from_xml
+from tests.models import from_xml
 from tests.oracles import assert_close, differences, flat, second_differences
 from tests.step import derivative_cases as cases
-from tests.step.harness import compiled, data_at, jacobian_in_c, perturbed_step, put_state
+from tests.step.harness import (
+    by_linearize,
+    by_reverse_mode,
+    compiled,
+    data_at,
+    jacobian_in_c,
+    perturbed_step,
+    put_state,
+)
+from tests.tiers import in_tiers
 
+# A model, a state, an entry of `[A, B]`, and its right value.
 KNOWN = {
     "reverse mode": (cases.LIMITED_HINGE, {"qvel": 1}, (0, 1), 0.005),
+    "tendon at rest": (cases.SPRUNG_SLIDER, {}, (1, 0), -0.2),
+    "force at its limit": (cases.SPRUNG_SLIDER, {}, (1, 2), 0.002),
     "warm contact": (cases.BOX_ON_FLOOR, {"warm": True}, (9, 3), -13.078),
     "warm friction": (cases.DRY_FRICTION, {"qpos": 1.5, "warm": True}, (1, 1), 0.52632),
     "free body at rest": (cases.FREE_BOX, {}, (3, 9), 0.005),
     "ball spring": (cases.BALL_SPRING, {}, (3, 0), -25),
     "ball servo": (cases.BALL_SERVO, {}, (3, 0), -25),
-    "tendon at rest": (cases.SPRUNG_SLIDER, {}, (1, 0), -0.2),
-    "force at its limit": (cases.SPRUNG_SLIDER, {}, (1, 2), 0.002),
 }
 
 
-@pytest.mark.parametrize(("xml", "state", "entry", "right"), KNOWN.values(), ids=KNOWN)
-def test_where_mjx_is_wrong(xml, state, entry, right):
+@pytest.mark.parametrize("case", in_tiers(KNOWN, quick=3, thorough=2))
+def test_where_mjx_is_wrong(case):
+    xml, state, entry, right = case
+
     model = compiled(xml)
     for jacobian in model.jacobians(data_at(model.mj_model, **state)):
         assert jacobian[entry] == pytest.approx(right, rel=1e-4)
 
 
-@pytest.mark.thorough
+@pytest.mark.exhaustive
 def test_a_pushed_ball_after_100_steps():
     mj_model = from_xml(cases.BALL_ON_FLOOR)
     m = mjx.put_model(mj_model)
@@ -52,21 +64,25 @@ def test_a_pushed_ball_after_100_steps():
         assert jax.jit(mode(travel))(0.0) == pytest.approx(0.090157, rel=1e-5)
 
 
+ELLIPTIC = cases.cart('integrator="implicitfast" cone="elliptic" impratio="3"', 6)
+# Reverse mode transposes forward mode's rules, so it checks those too, and also shows a NaN from a
+# branch that is not taken. Most models therefore need only that mode.
 SMALL = {
-    "Euler, pyramidal": cases.cart(),
-    "implicitfast, elliptic": cases.cart(
-        'integrator="implicitfast" cone="elliptic" impratio="3"', 6
-    ),
-    "RK4, sparse": cases.cart('integrator="RK4" jacobian="sparse"', 4),
-    "CG, frictionless": cases.cart('solver="CG" iterations="1000"', 1),
-    "zero rotation": cases.ZERO_ROTATION,
-    "muscle and capstan": cases.CORDS,
+    "Euler, pyramidal, linearize": (cases.cart(), by_linearize),
+    "implicitfast, elliptic": (ELLIPTIC, by_reverse_mode),
+    "zero rotation": (cases.ZERO_ROTATION, by_reverse_mode),
+    "muscle and capstan": (cases.CORDS, by_reverse_mode),
+    "Euler, pyramidal": (cases.cart(), by_reverse_mode),
+    "zero rotation, linearize": (cases.ZERO_ROTATION, by_linearize),
+    "RK4, sparse": (cases.cart('integrator="RK4" jacobian="sparse"', 4), by_reverse_mode),
+    "CG, frictionless": (cases.cart('solver="CG" iterations="1000"', 1), by_reverse_mode),
 }
 
 
 def states_of(mj_model):
     """At rest and moving, each cold and warm. A muscle has a kink where nothing drives it."""
-    drive = 0.3 * (mj_model.actuator_dyntype == mujoco.mjtDyn.mjDYN_MUSCLE.value).any()
+    has_muscle = (mj_model.actuator_dyntype == mujoco.mjtDyn.mjDYN_MUSCLE.value).any()
+    drive = 0.3 if has_muscle else 0.0
     moving = {"qvel": -0.1 * np.cos(np.arange(mj_model.nv)), "ctrl": 0.3, "act": 0.2}
     for state in ({"ctrl": drive, "act": drive / 2}, moving):
         for warm in (False, True):
@@ -81,9 +97,10 @@ def converged_in_c(mj_model):
     return mj_model
 
 
-@pytest.mark.parametrize("xml", first_and_thorough(SMALL))
-def test_states_controls_and_sensors(xml):
-    model = compiled(xml)
+@pytest.mark.parametrize("case", in_tiers(SMALL, thorough=3))
+def test_states_controls_and_sensors(case):
+    xml, mode = case
+    model = compiled(xml, (mode,))
     nx = 2 * model.m.nv + model.m.na
     for mj_data in states_of(model.mj_model):
         expected = np.vsplit(jacobian_in_c(converged_in_c(model.mj_model), mj_data), [nx])
@@ -91,16 +108,18 @@ def test_states_controls_and_sensors(xml):
             assert_close(np.vsplit(jacobian, [nx]), expected, 1e-5)
 
 
-@pytest.mark.parametrize("xml", [cases.WELDED, cases.CYLINDERS], ids=["welds", "cylinders"])
-@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "xml", in_tiers({"welds": cases.WELDED, "cylinders": cases.CYLINDERS}, quick=0, thorough=1)
+)
 def test_against_its_own_values_where_mjx_is_not_c(xml):
-    model = compiled(xml)
+    model = compiled(xml, (by_reverse_mode,))
     by_differences = jax.jit(lambda d: mxu.transition_fd(model.m, d, epsilon=1e-7).A)
     for mj_data in states_of(model.mj_model):
         for jacobian in model.jacobians(mj_data):
             assert_close(jacobian, by_differences(put_state(model.mj_model, mj_data)), 1e-5)
 
 
+@pytest.mark.thorough
 def test_differences_match_cs_with_a_control_at_its_limit():
     mj_model = from_xml(cases.ZERO_ROTATION)
     m = mjx.put_model(mj_model)
@@ -112,8 +131,9 @@ def test_differences_match_cs_with_a_control_at_its_limit():
         assert_close(ours(put_state(mj_model, mj_data)), expected, 1e-7)
 
 
-@pytest.mark.parametrize("xml", [cases.cart(), cases.WELDED], ids=["contact", "welds"])
-@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "xml", in_tiers({"contact": cases.cart(), "welds": cases.WELDED}, quick=0, thorough=1)
+)
 def test_parameters_forces_and_mocap_poses(xml):
     mj_model = from_xml(xml)
     m = mjx.put_model(mj_model)
@@ -158,6 +178,7 @@ def test_parameters_forces_and_mocap_poses(xml):
         assert np.sum(jacobian * direction) == pytest.approx(expected, rel=1e-5, abs=1e-8), field
 
 
+@pytest.mark.thorough
 def test_mass_through_set_const():
     mj_model = from_xml(cases.BALL_ON_FLOOR)
     m = mjx.put_model(mj_model)

@@ -9,6 +9,7 @@ from mujoco import mjx
 import mjxutils as mxu
 from tests.oracles import assert_close, differences
 from tests.step.harness import put_state
+from tests.tiers import in_tiers
 
 ROBOTS = {
     "Go1": "go1/go1.xml",
@@ -19,8 +20,7 @@ ROBOTS = {
 }
 
 
-@pytest.mark.parametrize("path", ROBOTS.values(), ids=ROBOTS)
-@pytest.mark.thorough
+@pytest.mark.parametrize("path", in_tiers(ROBOTS, quick=0, thorough=1))
 def test_values_and_derivatives(robots_folder, path):
     mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / path))
     mj_model.opt.iterations = 100
@@ -43,8 +43,12 @@ def test_values_and_derivatives(robots_folder, path):
         return mxu.get_state(m, after), after.qacc_warmstart
 
     def mjx_states(controls, state=start):
-        carry = state, d.qacc_warmstart
-        return np.array([(carry := mjx_step(*carry, ctrl))[0] for ctrl in controls])
+        warm = d.qacc_warmstart
+        states = []
+        for ctrl in controls:
+            state, warm = mjx_step(state, warm, ctrl)
+            states.append(state)
+        return np.array(states)
 
     def loss(controls):
         states = mxu.rollout(m, d, controls).outputs

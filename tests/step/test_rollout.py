@@ -9,8 +9,9 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from tests.audit.audit_cases import driven
-from tests.models import first_and_thorough, from_xml
+from tests.models import from_xml
 from tests.oracles import assert_close, differences
+from tests.tiers import in_tiers
 
 CONTROLS = np.cos(np.arange(7.0))[:, None]
 
@@ -30,7 +31,7 @@ def test_states_and_the_last_data(arm):
     assert (ours.diverged, ours.diverged_at) == (False, -1)
 
 
-@pytest.mark.parametrize("checkpoint", first_and_thorough([3, None]))
+@pytest.mark.parametrize("checkpoint", in_tiers([3, None], thorough=1))
 def test_the_gradient_of_a_policy(arm, checkpoint):
     def loss(lib, m, d, gains):
         def policy(d, inputs):
@@ -49,6 +50,7 @@ def test_the_gradient_of_a_policy(arm, checkpoint):
     )
 
 
+@pytest.mark.thorough
 def test_diverged_environments_spoil_nothing(arm, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)  # where C logs its warnings
     mj_model, mj_data, m, d = arm
@@ -76,7 +78,7 @@ def test_diverged_environments_spoil_nothing(arm, monkeypatch, tmp_path):
     )
 
 
-@pytest.mark.thorough
+@pytest.mark.exhaustive
 def test_second_order(arm):
     def loss(lib, m, d):
         return lambda u: lib.rollout(m, d, u[:, None], substeps=9).outputs[-1, 2] ** 2

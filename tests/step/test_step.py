@@ -8,10 +8,11 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from tests.editing.editable_model import RIG
-from tests.models import MOCAP_CHILD, first_and_thorough, from_xml
+from tests.models import MOCAP_CHILD, from_xml
 from tests.oracles import assert_close
 from tests.step import derivative_cases as cases
 from tests.step.harness import data_at, put_state
+from tests.tiers import in_tiers
 
 MODELS = {
     "rig": RIG.format(linked="true"),
@@ -20,7 +21,7 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("xml", first_and_thorough(MODELS))
+@pytest.mark.parametrize("xml", in_tiers(MODELS, thorough=1))
 def test_every_field_is_mjxs(xml):
     mj_model = from_xml(xml)
     m = mjx.put_model(mj_model)
@@ -38,7 +39,7 @@ SEARCHES = {
 }
 
 
-@pytest.mark.parametrize("limits", first_and_thorough(SEARCHES))
+@pytest.mark.parametrize("limits", in_tiers(SEARCHES, quick=0, thorough=1))
 def test_a_batch_of_line_searches_ends_where_mjxs_do(limits):
     mj_model = from_xml(cases.cart('cone="elliptic" ls_tolerance="1e-16"'))
     mj_model.opt.iterations, mj_model.opt.tolerance, mj_model.opt.ls_iterations = limits
@@ -59,18 +60,26 @@ def test_children_of_mocap_bodies_follow_c():
 
 
 def test_the_residual_falls_with_iterations():
+    """Each call makes one iteration, from where the last one ended."""
+    mj_model = from_xml(cases.cart('iterations="1"'))
+    m = mjx.put_model(mj_model)
+    d = put_state(mj_model, data_at(mj_model, qvel=-np.cos(np.arange(9))))
+
+    @jax.jit
+    def iterate(start):
+        solved = mxu.forward(m, d.replace(qacc_warmstart=start))
+        return solved, mxu.solver_residual(m, solved)
+
+    qacc = d.qacc_warmstart
     residuals = []
-    for iterations in (1, 50):
-        mj_model = from_xml(cases.cart(f'iterations="{iterations}"'))
-        m = mjx.put_model(mj_model)
-        mj_data = data_at(mj_model, qvel=-np.cos(np.arange(9)))
-        d = jax.jit(lambda d, m=m: mxu.forward(m, d))(put_state(mj_model, mj_data))
-        residuals.append(mxu.solver_residual(m, d))
-        assert_close(
-            residuals[-1], mxu.reference.solver_residual(mj_model, mjx.get_data(mj_model, d))
-        )
+    for _ in range(20):
+        solved, residual = iterate(qacc)
+        in_c = mxu.reference.solver_residual(mj_model, mjx.get_data(mj_model, solved))
+        assert_close(residual, in_c)
+        qacc = solved.qacc
+        residuals.append(residual)
     assert residuals[0] > 1e-3
-    assert residuals[1] < 1e-12
+    assert residuals[-1] < 1e-12
 
 
 def test_the_active_rows_are_cs():
