@@ -438,7 +438,8 @@ class Finding(NamedTuple):
         code: A stable name for this kind of problem, for programs to filter by.
         element: The element or option that has the problem, such as `geom 'foot'`.
         problem: What is wrong.
-        mend: What to do about it. `fix` is the same text.
+        fix: What to do about it.
+        mend: The older name of `fix`. The constructor and `_replace` take this one.
     """
 
     severity: Severity

@@ -1,6 +1,6 @@
 """Tools for model files, `MjSpec` and `MjModel`. They run on the host, outside `jit`.
 
-An argument named `path` may be an MJCF or URDF file or an `MjSpec`, and is never changed. The
+An argument named `path` takes an MJCF or URDF file or an `MjSpec`, and does not modify it. The
 functions that add or replace elements take a `spec`, and edit it in place.
 """
 

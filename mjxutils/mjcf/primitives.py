@@ -78,7 +78,7 @@ def ellipsoid(size: np.ndarray) -> MeshData:
 
 
 def capsule(size: np.ndarray) -> MeshData:
-    """Returns a capsule along z, for `size = (radius, radius, half_length)`."""
+    """Returns a capsule along z. `size` is `(radius, radius, half_length)`, unlike `geom_size`."""
     radius, _, half_length = size
     top = _sphere_zone(radius, half_length, start=0, end=0.5)
     bottom = _sphere_zone(radius, -half_length, start=0.5, end=1)
@@ -86,7 +86,7 @@ def capsule(size: np.ndarray) -> MeshData:
 
 
 def cylinder(size: np.ndarray) -> MeshData:
-    """Returns a cylinder along z, for `size = (radius, radius, half_length)`."""
+    """Returns a cylinder along z. `size` is `(radius, radius, half_length)`, unlike `geom_size`."""
     radius, _, half_length = size
     top = _disk(radius, half_length, polar_angle=0)
     bottom = _disk(radius, -half_length, polar_angle=np.pi)
@@ -105,7 +105,8 @@ def height_field(heights: np.ndarray, size: np.ndarray) -> MeshData:
     )
     surface = np.stack([x, y, heights * top_height], axis=-1)
 
-    # The walls and the underside are one grid of three rings: a point, the base's edge, the rim.
+    # The underside and the walls are one grid of three rows: the underside's center (repeated), the
+    # underside's outline, and the surface's outline.
     rim = np.concatenate([surface[0], surface[1:, -1], surface[-1, -2::-1], surface[-2::-1, 0]])
     base_edge = rim * [1, 1, 0] - [0, 0, base_depth]
     base_center = np.broadcast_to([0, 0, -base_depth], base_edge.shape)
@@ -146,7 +147,7 @@ def _patch(*components: ArrayLike) -> np.ndarray:
 
 
 def _join(*patches: np.ndarray) -> MeshData:
-    """Joins patches, winds each triangle to face its normals, and drops those without area."""
+    """Joins patches, orders each triangle's corners by its normals, and drops empty triangles."""
     triangles = np.concatenate(patches).reshape(-1, 3, _ROW_SIZE)
     summed_normals = triangles[..., _NORMAL].sum(axis=1)
     signed_area = np.sum(_area_normals(triangles[..., _POSITION]) * summed_normals, axis=1)
@@ -158,7 +159,7 @@ def _join(*patches: np.ndarray) -> MeshData:
 
 
 def _box_face(size: np.ndarray, axis: int, side: int) -> np.ndarray:
-    """Returns the face of a box that lies on the side 1 or -1 of an axis."""
+    """Returns the face of a box at the positive (`side=1`) or negative (-1) end of `axis`."""
     u = np.array([0, 1])
     v = np.array([[0], [1]])
     on_unit_cube = [2 * u - 1, 1 - 2 * v]
@@ -169,7 +170,7 @@ def _box_face(size: np.ndarray, axis: int, side: int) -> np.ndarray:
 
 
 def _revolve(radii: np.ndarray, heights: np.ndarray, polar_angles: np.ndarray) -> np.ndarray:
-    """Revolves a profile about z. `polar_angles` are between that axis and its normals."""
+    """Revolves a profile about z. `polar_angles` are between z and the normal at each point."""
     u = np.linspace(0, 1, _SEGMENTS + 1)
     v = np.linspace(0, 1, len(heights))[:, None]
     cos = np.cos(2 * np.pi * u)

@@ -1,8 +1,8 @@
-"""A `jax.custom_jvp` whose rule holds to second order on every version of JAX that we support.
+"""A `jax.custom_jvp` whose rule is also used for second derivatives, on every supported JAX.
 
 Before 0.12, JAX drops the custom rules inside a `scan` once it has linearized it, so the Hessian of
 a rollout would be silently wrong. On those versions each call is wrapped in a primitive of our own.
-JAX cannot look inside that, so it has to keep the rule.
+JAX cannot look inside the primitive, so it has to keep the rule.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ _Function: TypeAlias = Callable[..., jax.Array]
 
 
 class _OpaqueCustomJvp(jax.custom_jvp):
-    """A `jax.custom_jvp` that is called through the primitive. It must return one array."""
+    """A `jax.custom_jvp` that is called through `_opaque_call`. It must return one array."""
 
     def __call__(self, *args: PyTree) -> jax.Array:
         leaves, structure = jax.tree.flatten(args)

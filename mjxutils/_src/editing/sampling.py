@@ -69,6 +69,8 @@ def make_sampler(m: mjx.Model, field: str, variation: Variation) -> FieldSampler
         is_selected = _default_rows(m, field, num_rows)
     else:
         is_selected = _named_rows(m, field, variation.names)
+        if not is_selected.any():
+            raise ValueError(f"names selects no row of {field}: give a name, or leave names out")
     if not is_selected.any():
         raise ValueError(f"the model has no {field} to randomize")
 

@@ -21,7 +21,7 @@ from mjxutils._src.editing.value_checks import PLACEHOLDER, check_unlocked
 from mjxutils._src.kinematics.from_data import get_frame_jacobian
 from mjxutils._src.kinematics.refresh_data import refresh_kinematics
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import direction_and_length
+from mjxutils._src.math.arrays import direction_and_length, standard_promotion
 from mjxutils._src.math.vectors import PoseTuple
 from mjxutils._src.model.addresses import FREE, coordinates
 from mjxutils._src.model.element_types import body_equalities, is_one_of
@@ -96,7 +96,7 @@ def compute_derived_fields(m: mjx.Model) -> dict[str, jax.Array]:
         # Tendon lengths depend on the winding angles, so those come first.
         m = m.replace(wrap_prm=_spool_winding_angles(m, d))
         # MJX's stages rely on implicit promotion, which the caller may have turned off.
-        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        with standard_promotion():
             d = mjx.transmission(m, mjx.tendon(m, d))
         fields = {
             **_inverse_weights(m, d),

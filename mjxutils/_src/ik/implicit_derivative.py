@@ -23,7 +23,7 @@ from mjxutils._src.math.arrays import stop_gradient
 def with_implicit_derivative(
     problem: Problem, solution: jax.Array, targets: Targets, success: jax.Array
 ) -> jax.Array:
-    """Returns one solution, now with derivatives by the targets, the posture and the model."""
+    """Returns one solution, now differentiable with respect to the targets and the model."""
     error, jacobian = stop_gradient(problem.residual(solution, targets)[:2])
     # Relative to each row, so that a finger's derivatives are as accurate as an arm's.
     row_squares = jnp.sum(jacobian**2, axis=1)

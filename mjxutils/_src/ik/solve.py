@@ -54,8 +54,9 @@ def solve_ik(
     equalities are not considered.
 
     `qpos`, the targets and `posture` may have a leading batch axis, which is faster than `vmap`.
-    Derivatives by the targets, the posture and the model are implicit. Where the solution is not
-    unique and there is no posture, they are those of the smallest motion that keeps it a solution.
+    Derivatives with respect to the targets, the posture and the model come from the implicit
+    function theorem. Where the solution is not unique and there is no posture, they are those of
+    the smallest motion that keeps it a solution.
 
     Args:
         m: An `mjx.Model` or an `MjModel`.

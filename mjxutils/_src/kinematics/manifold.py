@@ -73,7 +73,8 @@ def differentiate_pos(m: Model, qpos1: Values, qpos2: Values, dt: Values) -> jax
 def qvel_to_qdot_matrix(m: Model, qpos: Values) -> jax.Array:
     """Returns the matrix `N` for which `d(qpos)/dt = N @ qvel`.
 
-    A derivative by `qpos`, such as `jax.jacobian` gives, times `N` is the derivative by `qvel`.
+    A Jacobian with respect to `qpos`, such as `jax.jacobian` gives, times `N` has one column for
+    each degree of freedom, as MuJoCo's Jacobians do.
 
     Args:
         m: An `mjx.Model` or an `MjModel`.

@@ -1,5 +1,7 @@
 """Small helpers on arrays: conversion, broadcasting, precision and what is differentiated."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TypeVar
 
 import jax
@@ -14,11 +16,20 @@ T = TypeVar("T")
 AnyArray = TypeVar("AnyArray", jax.Array, np.ndarray)
 
 
+@contextlib.contextmanager
+def standard_promotion() -> Iterator[None]:
+    """Allows implicit rank and dtype promotion, even if the caller has made them errors.
+
+    It is for MJX's stages, and for functions whose arguments are documented to broadcast freely.
+    """
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
+
+
 def as_floats(*values: Values) -> list[jax.Array]:
     """Returns arrays of one floating type. Python's numbers, and lists of them, adopt it."""
     check_real("arrays", values)
-    # Integers and mixed precisions are accepted, whatever the caller's promotion mode.
-    with jax.numpy_dtype_promotion("standard"):
+    with standard_promotion():  # integers and mixed precisions are accepted
         dtype = jnp.result_type(float, *jax.tree.leaves(values))
     return [jnp.asarray(each, dtype) for each in values]
 
@@ -49,6 +60,17 @@ def to_rank(array: T, ndim: int) -> T:
     if not isinstance(array, jax.Array | np.ndarray) or array.ndim == 0 or array.ndim >= ndim:
         return array
     return array[(None,) * (ndim - array.ndim)]  # type: ignore[return-value]
+
+
+def align_batches(**vecs: jax.Array) -> list[jax.Array]:
+    """Gives arrays of vectors one rank. Raises unless their leading axes broadcast."""
+    batch_shapes = {name: vec.shape[:-1] for name, vec in vecs.items()}
+    try:
+        rank = len(jnp.broadcast_shapes(*batch_shapes.values())) + 1
+    except ValueError:
+        shapes = ", ".join(f"{name} has {shape}" for name, shape in batch_shapes.items())
+        raise ValueError(f"the leading axes do not broadcast: {shapes}") from None
+    return [to_rank(vec, rank) for vec in vecs.values()]
 
 
 def leading(array: AnyArray, other: jax.Array) -> AnyArray:

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.math.arrays import with_trailing_shape
+from mjxutils._src.math.arrays import standard_promotion, with_trailing_shape
 from mjxutils._src.validation import check_fraction, check_not_negative, is_concrete
 from mjxutils.types import HSV, RGB, RGBA, Array, Values
 
@@ -67,6 +67,7 @@ def hsv_to_rgb(hsv: Values) -> RGB | jax.Array:
     return _join_channels(hsv, RGB, channels)
 
 
+@standard_promotion()
 def darken_rgba(rgba: Values, factor: float | Array = 0.85) -> RGBA | jax.Array:
     """Darkens a color by scaling its red, green and blue. Alpha stays as it is.
 
@@ -87,6 +88,7 @@ def darken_rgba(rgba: Values, factor: float | Array = 0.85) -> RGBA | jax.Array:
     return _join_channels(rgba, RGBA, [*darker, alpha])
 
 
+@standard_promotion()
 def lighten_rgba(rgba: Values, factor: float | Array = 0.15) -> RGBA | jax.Array:
     """Lightens a color by blending it with white. Alpha stays as it is.
 
@@ -107,6 +109,7 @@ def lighten_rgba(rgba: Values, factor: float | Array = 0.15) -> RGBA | jax.Array
     return _join_channels(rgba, RGBA, [*lighter, alpha])
 
 
+@standard_promotion()
 def adjust_saturation(rgba: Values, factor: float | Array) -> RGBA | jax.Array:
     """Multiplies a color's saturation, up to at most 1. Hue, value and alpha stay as they are.
 

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from mjxutils._src.math.arrays import (
+    align_batches,
     as_floats,
     direction_and_length,
     to_rank,
@@ -42,10 +43,7 @@ def project_to_segment(x: Values, p0: Values, p1: Values) -> jax.Array:
         raise ValueError("x has shape (), expected (..., n)")
     start = with_trailing_shape("p0", start, point.shape[-1])
     end = with_trailing_shape("p1", end, point.shape[-1])
-    rank = max(point.ndim, start.ndim, end.ndim)
-    point = to_rank(point, rank)
-    start = to_rank(start, rank)
-    end = to_rank(end, rank)
+    point, start, end = align_batches(x=point, p0=start, p1=end)
 
     direction, length = direction_and_length(end - start)
     along = _dot(point - start, direction)[..., None]

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import as_floats, polynomial, to_rank, with_trailing_shape
+from mjxutils._src.math.arrays import align_batches, as_floats, polynomial, with_trailing_shape
 from mjxutils._src.math.vectors import Quat, Vec
 from mjxutils.types import Values
 
@@ -62,9 +62,8 @@ def quat_mul(a: Values, b: Values) -> jax.Array:
         [0.0, 0.0, 0.0, 1.0]
     """
     a, b = as_floats(a, b)
-    left = vectors.split(with_trailing_shape("a", a, 4))
-    right = vectors.split(with_trailing_shape("b", b, 4))
-    return vectors.stack(vectors.multiply(left, right))
+    left, right = align_batches(a=with_trailing_shape("a", a, 4), b=with_trailing_shape("b", b, 4))
+    return vectors.stack(vectors.multiply(vectors.split(left), vectors.split(right)))
 
 
 def quat_inv(quat: Values) -> jax.Array:
@@ -102,6 +101,9 @@ def rotate(vec: Values, quat: Values) -> jax.Array:
         [-1.0, -2.0, 3.0]
     """
     vec, quat = as_floats(vec, quat)
+    vec, quat = align_batches(
+        vec=with_trailing_shape("vec", vec, 3), quat=with_trailing_shape("quat", quat, 4)
+    )
     return vectors.stack(vectors.rotate(read_vec(vec, "vec"), read_quat(quat)))
 
 
@@ -189,10 +191,12 @@ def slerp(a: Values, b: Values, t: Values) -> jax.Array:
         45
     """
     a, b = as_floats(a, b)
-    start = read_quat(a, "a")
-    end = read_quat(b, "b")
+    a, b, fraction = align_batches(
+        a=with_trailing_shape("a", a, 4),
+        b=with_trailing_shape("b", b, 4),
+        t=jnp.asarray(t, a.dtype)[..., None],
+    )
+    start = read_quat(a)
+    end = read_quat(b)
     rotvec = quat_log(vectors.stack(vectors.multiply(vectors.conjugate(start), end)))
-    fraction = jnp.asarray(t, rotvec.dtype)[..., None]
-    rank = max(fraction.ndim, rotvec.ndim)
-    partial_rotation = quat_exp(to_rank(fraction, rank) * to_rank(rotvec, rank))
-    return quat_mul(to_rank(vectors.stack(start), rank), partial_rotation)
+    return quat_mul(vectors.stack(start), quat_exp(fraction * rotvec))

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import as_floats, with_trailing_shape
+from mjxutils._src.math.arrays import align_batches, as_floats, with_trailing_shape
 from mjxutils._src.math.quaternions import quat_log, read_quat, read_vec
 from mjxutils._src.math.vectors import Quat, Vec
 from mjxutils._src.validation import is_concrete
@@ -82,10 +82,13 @@ def axis_angle_to_quat(axis: Values, angle: Values) -> jax.Array:
         Array([0.707..., 0. , 0. , 0.707...], dtype=float32)
     """
     axis_array, angle_array = as_floats(axis, angle)
-    direction = read_vec(axis_array, "axis")
+    axis_array, angle_array = align_batches(
+        axis=with_trailing_shape("axis", axis_array, 3), angle=angle_array[..., None]
+    )
+    direction = vectors.split(axis_array)
     if _has_zero_vector(axis):
         raise ValueError("axis is zero; for a rotation vector, which may be zero, use quat_exp")
-    half_angle = 0.5 * angle_array
+    half_angle = 0.5 * angle_array[..., 0]
     scalar_part = jnp.cos(half_angle)
     vector_part = vectors.scale(jnp.sin(half_angle), vectors.normalize(direction))
     return vectors.stack((scalar_part, *vector_part))

@@ -6,8 +6,8 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.math.arrays import as_numbers, polynomial
-from mjxutils._src.motors.inputs import as_motor_arrays, check_type, or_zero, per_motor, read_inputs
+from mjxutils._src.math.arrays import as_numbers, polynomial, standard_promotion
+from mjxutils._src.motors.inputs import as_motor_arrays, check_type, or_zero, read_inputs
 from mjxutils._src.motors.limits import clamp, clamp_if_set
 from mjxutils._src.motors.parameters import Parameters, PerMotor
 from mjxutils._src.motors.pid import PID, advance_controller, check_pid, pid_init
@@ -175,6 +175,7 @@ def dcmotor_init(pos: Values) -> DCMotorState:
     )
 
 
+@standard_promotion()
 def dcmotor_step(
     motor: DCMotor, state: DCMotorState, command: Command, pos: Values, vel: Values, dt: Values
 ) -> tuple[jax.Array, DCMotorState]:
@@ -212,9 +213,9 @@ def dcmotor_step(
     uses_controller = any(target is not None for target in (command.pos, command.vel, command.ff))
     _check_motor(motor, uses_controller)
     check_type("state", state, DCMotorState)
-    motor = per_motor(pos, "motor", motor)
+    motor = as_motor_arrays(pos, "motor", motor)
     controller, temperature, bristle, current = as_motor_arrays(pos, "state", state)
-    timestep = per_motor(pos, "dt", dt)
+    timestep = as_motor_arrays(pos, "dt", dt)
 
     voltage = or_zero(command.voltage)
     if uses_controller:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import jax
 import numpy as np
 
-from mjxutils._src.math.arrays import as_numbers
+from mjxutils._src.math.arrays import as_numbers, standard_promotion
 from mjxutils._src.validation import check_not_negative, check_values
 from mjxutils.types import LinearJointProperties, PDGains, Values
 
@@ -22,6 +22,7 @@ Stages: TypeAlias = Sequence[Values] | np.ndarray | jax.Array
 """Three values: the rotor's, and those of the two stages of a gearbox."""
 
 
+@standard_promotion()
 def reflected_inertia(rotor_inertia: Values, gear_ratio: Values) -> Numbers:
     """Returns a rotor's inertia at the output of a gearbox, `I N²`: the joint's `armature`.
 
@@ -40,6 +41,7 @@ def reflected_inertia(rotor_inertia: Values, gear_ratio: Values) -> Numbers:
     return as_numbers(rotor_inertia) * as_numbers(gear_ratio) ** 2
 
 
+@standard_promotion()
 def reflected_inertia_two_stage(rotor_inertia: Stages, gear_ratio: Stages) -> Numbers:
     """Returns the inertia at the output of a two-stage gearbox, `I0 (N1 N2)² + I1 N2² + I2`.
 
@@ -69,6 +71,7 @@ def reflected_inertia_two_stage(rotor_inertia: Stages, gear_ratio: Stages) -> Nu
     return total
 
 
+@standard_promotion()
 def rpm_to_rad(rpm: Values) -> Numbers:
     """Converts revolutions per minute to radians per second.
 
@@ -85,6 +88,7 @@ def rpm_to_rad(rpm: Values) -> Numbers:
     return as_numbers(rpm) * (math.pi / 30)
 
 
+@standard_promotion()
 def reflect_rotary_to_linear(
     armature_rotary: Values,
     velocity_limit_rotary: Values,
@@ -122,6 +126,7 @@ def reflect_rotary_to_linear(
     )
 
 
+@standard_promotion()
 def pd_gains(inertia: Values, natural_frequency: Values, damping_ratio: Values = 1.0) -> PDGains:
     """Returns the PD gains that give a joint a chosen natural frequency and damping ratio.
 

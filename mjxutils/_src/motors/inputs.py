@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.math.arrays import as_floats, to_rank
+from mjxutils._src.math.arrays import as_floats
 from mjxutils.types import Command, PyTree, Values
 
 
@@ -27,11 +27,6 @@ def as_motor_arrays(like: jax.Array | np.ndarray, name: str, tree: PyTree) -> Py
     return jax.tree.map_with_path(convert, tree, is_leaf=is_sequence)
 
 
-def per_motor(like: jax.Array, name: str, tree: PyTree) -> PyTree:
-    """Like `as_motor_arrays`, and also gives each leaf that is not a scalar the rank of `like`."""
-    return jax.tree.map(lambda leaf: to_rank(leaf, like.ndim), as_motor_arrays(like, name, tree))
-
-
 def is_sequence(node: object) -> bool:
     """Returns whether this is a plain list or tuple, which here stands for an array."""
     return type(node) in (list, tuple)
@@ -48,7 +43,7 @@ def read_inputs(
     if command.voltage is not None and not takes_voltage:
         raise ValueError("only dcmotor_step takes a voltage; a torque goes in Command(ff=...)")
     pos, vel = as_floats(pos, vel)
-    return per_motor(pos, "command", command), pos, per_motor(pos, "vel", vel)
+    return as_motor_arrays(pos, "command", command), pos, as_motor_arrays(pos, "vel", vel)
 
 
 def check_type(name: str, value: object, expected: type) -> None:

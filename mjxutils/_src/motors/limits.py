@@ -5,8 +5,8 @@ import math
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.math.arrays import as_floats
-from mjxutils._src.motors.inputs import per_motor
+from mjxutils._src.math.arrays import as_floats, standard_promotion
+from mjxutils._src.motors.inputs import as_motor_arrays
 from mjxutils._src.validation import check_not_negative, check_positive
 from mjxutils.types import Values
 
@@ -21,6 +21,7 @@ def clamp_if_set(value: jax.Array, bound: jax.Array) -> jax.Array:
     return jnp.where(bound > 0, clamp(value, bound), value)
 
 
+@standard_promotion()
 def limit_torque_speed(
     torque: Values,
     vel: Values,
@@ -52,11 +53,11 @@ def limit_torque_speed(
     check_positive(no_load_speed=no_load_speed)
     check_not_negative(stall_torque=stall_torque, effort_limit=effort_limit)
     torque, vel = jnp.broadcast_arrays(*as_floats(torque, vel))
-    stall = per_motor(vel, "stall_torque", stall_torque)
-    back_emf_loss = stall * vel / per_motor(vel, "no_load_speed", no_load_speed)
+    stall = as_motor_arrays(vel, "stall_torque", stall_torque)
+    back_emf_loss = stall * vel / as_motor_arrays(vel, "no_load_speed", no_load_speed)
     upper = stall - back_emf_loss
     lower = -stall - back_emf_loss
     torque = jnp.where(torque > upper, upper, jnp.where(torque < lower, lower, torque))
     # Comparisons with NaN are false, so the bounds alone would hide a NaN in the velocity.
     torque = jnp.where(jnp.isnan(vel), vel, torque)
-    return clamp(torque, per_motor(vel, "effort_limit", effort_limit))
+    return clamp(torque, as_motor_arrays(vel, "effort_limit", effort_limit))

@@ -5,14 +5,15 @@ import math
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.math.arrays import as_floats
-from mjxutils._src.motors.inputs import check_type, or_zero, per_motor, read_inputs
+from mjxutils._src.math.arrays import as_floats, standard_promotion
+from mjxutils._src.motors.inputs import as_motor_arrays, check_type, or_zero, read_inputs
 from mjxutils._src.motors.limits import clamp, clamp_if_set
 from mjxutils._src.motors.parameters import Parameters, PerMotor
 from mjxutils._src.validation import check_not_negative, check_positive, check_values
 from mjxutils.types import Command, PIDState, Values
 
 
+@standard_promotion()
 def ideal_pd(
     command: Command,
     pos: Values,
@@ -48,8 +49,10 @@ def ideal_pd(
     """
     check_not_negative(effort_limit=effort_limit)
     command, pos, vel = read_inputs(command, pos, vel)
-    torque = _pd_torque(command, pos, vel, per_motor(pos, "kp", kp), per_motor(pos, "kd", kd))
-    return clamp(torque, per_motor(pos, "effort_limit", effort_limit))
+    torque = _pd_torque(
+        command, pos, vel, as_motor_arrays(pos, "kp", kp), as_motor_arrays(pos, "kd", kd)
+    )
+    return clamp(torque, as_motor_arrays(pos, "effort_limit", effort_limit))
 
 
 def _pd_torque(
@@ -104,6 +107,7 @@ def pid_init(pos: Values) -> PIDState:
     return PIDState(setpoint, jnp.zeros_like(setpoint))
 
 
+@standard_promotion()
 def pid_step(
     pid: PID, state: PIDState, command: Command, pos: Values, vel: Values, dt: Values
 ) -> tuple[jax.Array, PIDState]:
@@ -144,9 +148,9 @@ def pid_step(
     if command.pos is None:
         for name in ("ki", "slewmax"):
             check_values(name, getattr(pid, name), "0 for a command without pos", lambda x: x == 0)
-    pid = per_motor(pos, "pid", pid)
-    state = per_motor(pos, "state", state)
-    return advance_controller(pid, state, command, pos, vel, per_motor(pos, "dt", dt))
+    pid = as_motor_arrays(pos, "pid", pid)
+    state = as_motor_arrays(pos, "state", state)
+    return advance_controller(pid, state, command, pos, vel, as_motor_arrays(pos, "dt", dt))
 
 
 def check_pid(name: str, pid: PID) -> None:
