@@ -253,9 +253,15 @@ def difference(mj_model):
         d = mjx.make_data(mj_model)
         d = d.replace(qvel=mj_data.qvel.copy(), ctrl=mj_data.ctrl.copy())
         d = d.replace(mocap_pos=mj_data.mocap_pos.copy())
-        step = jax.jit(lambda d: mjx.step(m, d))
+
+        @jax.jit
+        def step(d):
+            # The result keeps the argument's types, or the second call would compile again.
+            return jax.tree.map(lambda new, old: new.astype(old.dtype), mjx.step(m, d), d)
+
+        d = jax.device_put(jax.device_get(d), jax.devices()[0])
         for _ in range(steps):
-            d = step(jax.device_put(d))
+            d = step(d)
     except (NotImplementedError, TypeError, ValueError, KeyError, IndexError) as error:
         return error
     mujoco.mj_step(mj_model, mj_data, steps)

@@ -45,28 +45,28 @@ def test_a_difference_is_found(code, xml):
     assert codes(from_xml(xml)) == {code}
 
 
-def every_fifth_in_ci(table):
+def every_tenth_in_ci(table):
     """These runs check MJX, so they matter most when MJX changes."""
     parameters = []
     for index, (code, xml) in enumerate(table):
-        tier = pytest.mark.thorough if index % 5 == 0 else pytest.mark.exhaustive
+        tier = pytest.mark.thorough if index % 10 == 0 else pytest.mark.exhaustive
         parameters.append(pytest.param(xml, id=code, marks=tier))
     return pytest.mark.parametrize("xml", parameters)
 
 
-@every_fifth_in_ci(cases.DIFFERENT)
+@every_tenth_in_ci(cases.DIFFERENT)
 def test_engines_differ(xml):
     assert cases.difference(from_xml(xml)) > 1e-7
 
 
-@pytest.mark.parametrize("index", in_tiers(range(len(cases.SAME)), thorough=3))
+@pytest.mark.parametrize("index", in_tiers(range(len(cases.SAME)), thorough=1))
 def test_engines_agree_where_nothing_is_found(index):
     mj_model = from_xml(cases.SAME[index])
     assert mxu.audit_model(mj_model) == []
     assert cases.difference(mj_model) < 1e-9
 
 
-@pytest.mark.thorough
+@pytest.mark.exhaustive
 def test_a_flat_cylinder_has_the_right_values_and_no_usable_derivative():
     mj_model = from_xml(cases.resting('type="cylinder" size=".1 .1"'))
     assert codes(mj_model, "warning") == {"flat-cylinder"}

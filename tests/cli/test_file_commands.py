@@ -126,10 +126,12 @@ def test_inputs_are_never_overwritten(run, tmp_path, project, command):
         "old.stl",
     ):
         status, _, err = run(command, project, "-o", output)
-        assert (status, "an input" in err) == (2, True)
+        assert status == 2
+        assert "an input" in err
     for output in ("plain", "nowhere/out"):
         status, _, err = run(command, project, "-o", output)
-        assert (status, "cannot write" in err) == (2, True)
+        assert status == 2
+        assert "cannot write" in err
     assert contents(tmp_path) == before
 
 

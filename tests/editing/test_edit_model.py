@@ -158,7 +158,7 @@ LOCKED = {
 }
 
 
-@pytest.mark.parametrize("case", in_tiers(LOCKED, thorough=3))
+@pytest.mark.parametrize("case", in_tiers(LOCKED, thorough=1))
 def test_make_editable_unlocks_and_keeps_the_physics(case):
     xml, field, change, same_in_xml = case
 

@@ -139,7 +139,7 @@ def test_heavier_bodies_keep_their_velocity():
     assert_close([speed(heavier), speed(mxu.set_const(heavier))], [np.array(1.2), np.array(1.0)])
 
 
-@pytest.mark.parametrize("turns", in_tiers([2.3, -1.2], thorough=1))
+@pytest.mark.parametrize("turns", in_tiers([2.3, -1.2]))
 def test_a_spool_is_rewound(turns):
     mj_model = from_xml(SPOOL.format(turns=turns))
     edits = {"site_pos": {"guide": [0.6, 0.7, 0.05]}, "qpos0": [0.2]}

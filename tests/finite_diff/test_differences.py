@@ -49,7 +49,7 @@ SMOOTH = {
 }
 
 
-@pytest.mark.parametrize("name", in_tiers(list(SMOOTH), quick=2, thorough=1))
+@pytest.mark.parametrize("name", in_tiers(list(SMOOTH), quick=2))
 @pytest.mark.parametrize(
     ("dtype", "bounds"), [("float64", (1e-8, 1e-5)), ("float32", (1e-3, 5e-2))]
 )

@@ -57,7 +57,7 @@ EDGE_FRAMES = [
 ]
 
 
-@pytest.mark.parametrize("frames", in_tiers(EDGE_FRAMES, quick=3, thorough=4))
+@pytest.mark.parametrize("frames", in_tiers(EDGE_FRAMES, quick=3, thorough=2))
 def test_edge_frames(zoo, frames):
     assert_like_c(zoo.mj_model, zoo.mj_data, frames, "body", "local")
 

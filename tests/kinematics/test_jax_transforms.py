@@ -91,11 +91,20 @@ def edited_in_mjx(zoo, values):
     )
 
 
-@pytest.mark.parametrize(
-    "quantities", in_tiers([on_the_manifold, from_qpos, from_qvel, from_data], quick=0, thorough=2)
-)
-def test_derivatives_by_state_and_parameters(zoo, quantities):
+# The quantities, and the highest order of derivative.
+DERIVATIVES = {
+    "manifold, second order": (on_the_manifold, 2),
+    "from qpos, first order": (from_qpos, 1),
+    "from qpos, second order": (from_qpos, 2),
+    "from qvel, second order": (from_qvel, 2),
+    "from data, second order": (from_data, 2),
+}
+
+
+@pytest.mark.parametrize("case", in_tiers(DERIVATIVES, quick=0, thorough=2))
+def test_derivatives_by_state_and_parameters(zoo, case):
     """Along random directions, one for each input, and for a random blend of the outputs."""
+    quantities, order = case
     rng = np.random.default_rng(0)
     start = {name: getattr(zoo.mj_model, name) for name in PARAMETERS} | models.mocap_of(
         zoo.mj_data
@@ -114,6 +123,8 @@ def test_derivatives_by_state_and_parameters(zoo, quantities):
 
     @jax.jit
     def derivatives(x, at):
+        if order == 1:
+            return jax.jacfwd(ours)(x, at), jax.grad(ours)(x, at), None
         reverse, second = jax.jvp(lambda y: jax.grad(ours)(y, at), (x,), (jnp.ones_like(x),))
         return jax.jacfwd(ours)(x, at), reverse, second
 
@@ -128,7 +139,9 @@ def test_derivatives_by_state_and_parameters(zoo, quantities):
 
         forward, reverse, second = derivatives(zero, at)
         assert_close((forward, reverse), (gradient_in_c(zero),) * 2, 1e-8)
-        assert_close(second, differences(lambda t: gradient_in_c(zero + t), [0.0])[:, 0], 1e-6)
+        if order == 2:
+            expected = differences(lambda t: gradient_in_c(zero + t), [0.0])[:, 0]
+            assert_close(second, expected, 1e-6)
 
 
 @pytest.mark.parametrize("quantities", in_tiers([from_qpos, from_qvel, from_data], thorough=2))

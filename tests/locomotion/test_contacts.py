@@ -77,7 +77,7 @@ def test_derivatives_through_a_step():
     assert_close(gradient(qvel), expected, 1e-5)
 
 
-@pytest.mark.thorough
+@pytest.mark.exhaustive
 def test_a_standing_go1_is_carried_by_its_feet(robots_folder):
     mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / "go1/go1.xml"))
     mj_model.opt.iterations = 100

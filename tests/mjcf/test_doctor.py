@@ -151,7 +151,7 @@ def test_every_rule_is_tested_and_in_the_manual():
 def test_an_explosion_comes_with_fixes_that_were_tried(tmp_path):
     (finding,) = findings(tmp_path, STIFF)
     assert (finding.severity, finding.element) == ("error", "joint 'j'")
-    assert 'integrator="implicitfast" or timestep="0.0005"' in finding.mend
+    assert 'integrator="implicitfast" or timestep="0.0005"' in finding.fix
 
 
 def test_all_missing_files_are_named(tmp_path):

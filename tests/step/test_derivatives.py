@@ -39,7 +39,7 @@ KNOWN = {
 }
 
 
-@pytest.mark.parametrize("case", in_tiers(KNOWN, quick=3, thorough=2))
+@pytest.mark.parametrize("case", in_tiers(KNOWN, quick=3, thorough=1))
 def test_where_mjx_is_wrong(case):
     xml, state, entry, right = case
 
@@ -97,7 +97,7 @@ def converged_in_c(mj_model):
     return mj_model
 
 
-@pytest.mark.parametrize("case", in_tiers(SMALL, thorough=3))
+@pytest.mark.parametrize("case", in_tiers(SMALL, thorough=2))
 def test_states_controls_and_sensors(case):
     xml, mode = case
     model = compiled(xml, (mode,))

@@ -28,10 +28,11 @@ def test_states_and_the_last_data(arm):
     expected = mxu.reference.rollout(mj_model, mj_data, CONTROLS, substeps=3)
     assert expected.data.nefc == 1
     assert_close((ours.outputs, ours.data.time), (expected.outputs, 21 * 0.002))
-    assert (ours.diverged, ours.diverged_at) == (False, -1)
+    assert not ours.diverged
+    assert ours.diverged_at == -1
 
 
-@pytest.mark.parametrize("checkpoint", in_tiers([3, None], thorough=1))
+@pytest.mark.parametrize("checkpoint", in_tiers([3, None]))
 def test_the_gradient_of_a_policy(arm, checkpoint):
     def loss(lib, m, d, gains):
         def policy(d, inputs):

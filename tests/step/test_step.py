@@ -27,7 +27,8 @@ def test_every_field_is_mjxs(xml):
     m = mjx.put_model(mj_model)
     d = put_state(mj_model, data_at(mj_model, qvel=-np.cos(np.arange(m.nv)), ctrl=1.5, act=0.2))
     d = d.replace(qpos=1.001 * d.qpos, xfrc_applied=d.xfrc_applied + np.arange(6) / 10)
-    ours, theirs = (jax.jit(lambda d, step=step: step(m, d))(d) for step in (mxu.step, mjx.step))
+    ours = jax.jit(lambda d: mxu.step(m, d))(d)
+    theirs = jax.jit(lambda d: mjx.step(m, d))(d)
     chex.assert_trees_all_equal_dtypes(ours, theirs)
     assert_close(ours, theirs)
 
