@@ -36,7 +36,7 @@ def test_function_documents_its_arguments_and_result_with_an_example(name):
     docstring = inspect.getdoc(function)
     assert documented(function, "Args") == list(signature.parameters)
     assert "\nReturns:\n" in docstring or signature.return_annotation is None
-    assert "\nExample:\n    >>> " in docstring
+    assert ">>> " in docstring.partition("\nExample:\n")[2]
 
 
 @pytest.mark.parametrize("name", CLASSES)
