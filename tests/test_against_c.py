@@ -60,7 +60,8 @@ def assert_part_agrees(mj_model, index, part, monkeypatch):
     names = list(MODEL_CASES)[(index + part) % PART_COUNT :: PART_COUNT]
     precision = ("float32", "float64")[(index // PART_COUNT + part) % 2]
     monkeypatch.setattr(samples, "VIEWS", (samples.VIEWS[index % len(samples.VIEWS)],))
-    assert set(names) - assert_agrees(mj_model, names, precision) <= MAY_BE_SKIPPED
+    skipped = set(names) - assert_agrees(mj_model, names, precision)
+    assert skipped <= MAY_BE_SKIPPED | (set() if mj_model.nu else {"set_actuator_ctrl"})
 
 
 @pytest.mark.parametrize("part", PARTS)
