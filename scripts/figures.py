@@ -3,109 +3,17 @@
 import json
 import pathlib
 
+from mjxutils.cli.timing import MAX_SPREAD, Timing
+
 RESULTS = pathlib.Path(__file__).parents[1] / "docs" / "benchmarks.json"
 
+# Two times that are nearer than this ratio count as equal.
+SAME_SPEED = 1.1
 
-def record():
-    return json.loads(RESULTS.read_text())
+NOISY = "too noisy"
 
-
-def table(head, rows):
-    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
-
-
-def digits(number, count=3):
-    return f"{float(f'{number:.{count}g}'):,g}"
-
-
-def duration(ns):
-    scale, unit = next(x for x in ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (0, "ns")) if ns >= x[0])
-    return f"{digits(ns / (scale or 1))} {unit}"
-
-
-def time_of(timing):
-    low, high = timing["quartiles_ns"]
-    return f"{duration(timing['median_ns'])} ±{50 * (high - low) / timing['median_ns']:.0f} %"
-
-
-def cost_of(timing):
-    """Compile time and peak memory, which a peer that is not compiled does not report."""
-    if timing["compile_s"] is None:
-        return ["", ""]
-    megabytes = (timing["scratch_bytes"] + timing["output_bytes"]) / 1e6
-    return [f"{timing['compile_s']:.1f} s", f"{digits(megabytes, 2)} MB"]
-
-
-def section_table(section):
-    peer = section["peer"]
-    rows = [
-        [
-            "",
-            f"A {section['unit']}",
-            "Compile",
-            "Memory",
-            peer,
-            "Its compile",
-            "Its memory",
-            "Times faster",
-        ]
-    ]
-    for result in section["results"]:
-        ours, theirs = result["mjxutils"], result["peer"]
-        versus = (
-            [time_of(theirs), *cost_of(theirs), digits(result["speedup"], 2)]
-            if theirs
-            else [""] * 4
-        )
-        rows.append([result["job"], time_of(ours), *cost_of(ours), *versus])
-    head, *rows = zip(
-        *(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True
-    )
-    heading = ", ".join(filter(None, [f"**{section['title']}**", section["precision"]]))
-    return f"{heading}\n\n{table(head, rows)}"
-
-
-def suite(name):
-    return lambda: "\n".join(map(section_table, record()[name]["sections"]))
-
-
-def scaling():
-    sections = sorted(record()["scaling"]["sections"], key=lambda x: x["title"].lower())
-
-    def cells(section):
-        return [
-            f"{duration(x['mjxutils']['median_ns'])}, {digits(x['speedup'], 2)}x"
-            for x in section["results"]
-        ]
-
-    head = ["Job", "Peer", "Precision", *(x["job"] for x in sections[0]["results"])]
-    return table(head, [[x["title"], x["peer"], x["precision"], *cells(x)] for x in sections])
-
-
-def all_rows():
-    for results in record().values():
-        for section in results["sections"]:
-            yield from ((section, result) for result in section["results"])
-
-
-def losses():
-    rows = [
-        [f"{x['title']}, {row['job']}", x["precision"], x["peer"], digits(1 / row["speedup"], 2)]
-        for x, row in all_rows()
-        if row["speedup"] and row["speedup"] < 1
-    ]
-    return table(["Job", "Precision", "Peer", "Times slower"], rows)
-
-
-def setting():
-    known = {k: v for results in record().values() for k, v in results["environment"].items()}
-    machine = f"{known['cpu_cores']} cores of an {known['processor']}"
-    skipped = ("device", "devices", "cpu_cores", "processor", "sharded", "mjxutils")
-    versions = ", ".join(f"{k} {v}" for k, v in known.items() if k not in skipped)
-    return f"Measured on {machine}, with {versions}.\n"
-
-
-_HEADLINES = {
+# The README's label of a row, and its section's title, the start of its job, and its precision.
+HEADLINES = {
     "A site's Jacobian, iiwa arm": ("iiwa", "frame Jacobian", "float32"),
     "The same, G1 humanoid": ("G1", "frame Jacobian", "float32"),
     "The same, in float64": ("Frame Jacobian", "G1", "float64"),
@@ -115,12 +23,130 @@ _HEADLINES = {
 }
 
 
+def record():
+    return json.loads(RESULTS.read_text())
+
+
+def all_rows():
+    """Yields every result with its section."""
+    for results in record().values():
+        for section in results["sections"]:
+            for result in section["results"]:
+                yield section, result
+
+
+def table(head, rows):
+    """A Markdown table."""
+    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
+
+
+def significant(number, digits=3):
+    return f"{float(f'{number:.{digits}g}'):,g}"
+
+
+def duration(ns):
+    for scale, unit in ((1e9, "s"), (1e6, "ms"), (1e3, "µs")):
+        if ns >= scale:
+            return f"{significant(ns / scale)} {unit}"
+    return f"{significant(ns)} ns"
+
+
+def median_time(timing):
+    return duration(timing["median_ns"])
+
+
+def is_steady(result):
+    """Whether a result may be published. A noisy one has to be measured again."""
+    timings = filter(None, (result["mjxutils"], result["peer"]))
+    return all(Timing(**timing).spread <= MAX_SPREAD for timing in timings)
+
+
+def comparison(speedup):
+    if speedup >= SAME_SPEED:
+        return f"{significant(speedup, 2)}x faster"
+    if speedup <= 1 / SAME_SPEED:
+        return f"{significant(1 / speedup, 2)}x slower"
+    return "about equal"
+
+
+def timing_cells(timing):
+    """The time, compile time and peak memory. A peer that is not compiled has only the first."""
+    if timing is None:
+        return ["", "", ""]
+    time = f"{median_time(timing)} ±{100 * Timing(**timing).spread:.0f} %"
+    if timing["compile_s"] is None:
+        return [time, "", ""]
+    megabytes = (timing["scratch_bytes"] + timing["output_bytes"]) / 1e6
+    return [time, f"{timing['compile_s']:.1f} s", f"{significant(megabytes, 2)} MB"]
+
+
+def section_table(section):
+    ours = [f"Per {section['unit']}", "Compile", "Memory"]
+    theirs = [section["peer"], "Its compile", "Its memory"]
+    rows = [["", *ours, *theirs, "mjxutils is"]]
+    for result in filter(is_steady, section["results"]):
+        verdict = comparison(result["speedup"]) if result["peer"] else ""
+        cells = [*timing_cells(result["mjxutils"]), *timing_cells(result["peer"])]
+        rows.append([result["job"], *cells, verdict])
+    filled_columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    head, *body = zip(*filled_columns, strict=True)
+    heading = ", ".join(filter(None, [f"**{section['title']}**", section["precision"]]))
+    return f"{heading}\n\n{table(head, body)}"
+
+
+def suite(name):
+    """A function that returns all tables of a suite."""
+
+    def tables():
+        sections = record()[name]["sections"]
+        return "\n".join(section_table(x) for x in sections if any(map(is_steady, x["results"])))
+
+    return tables
+
+
+def scaling():
+    sections = record()["scaling"]["sections"]
+    batches = [result["job"].capitalize() for result in sections[0]["results"]]
+    rows = []
+    for section in sections:
+        row = [section["title"], section["peer"], section["precision"]]
+        for result in section["results"]:
+            cell = f"{median_time(result['mjxutils'])}, {comparison(result['speedup'])}"
+            row.append(cell if is_steady(result) else NOISY)
+        rows.append(row)
+    return table(["Job", "Peer", "Precision", *batches], rows)
+
+
+def losses():
+    rows = []
+    for section, result in all_rows():
+        if result["peer"] and is_steady(result) and result["speedup"] <= 1 / SAME_SPEED:
+            job = f"{section['title']}, {result['job']}"
+            rows.append([job, section["precision"], section["peer"], comparison(result["speedup"])])
+    return table(["Job", "Precision", "Peer", "mjxutils is"], rows)
+
+
+def setting():
+    environment = {}
+    for results in record().values():
+        environment |= results["environment"]
+    machine = f"{environment['cpu_cores']} cores of an {environment['processor']}"
+    not_versions = ("device", "devices", "cpu_cores", "processor", "sharded", "mjxutils")
+    versions = [f"{key} {value}" for key, value in environment.items() if key not in not_versions]
+    return f"Measured on {machine}, with {', '.join(versions)}.\n"
+
+
 def headlines():
-    rows = [
-        [label, duration(row["mjxutils"]["median_ns"]), section["peer"], digits(row["speedup"], 2)]
-        for label, (title, job, precision) in _HEADLINES.items()
-        for section, row in all_rows()
-        if (section["title"], section["precision"]) == (title, precision)
-        and row["job"].startswith(job)
-    ]
+    rows = []
+    for label, (title, job, precision) in HEADLINES.items():
+        ((section, result),) = [
+            (section, result)
+            for section, result in all_rows()
+            if (section["title"], section["precision"]) == (title, precision)
+            and result["job"].startswith(job)
+        ]
+        time = median_time(result["mjxutils"])
+        if not is_steady(result):
+            raise ValueError(f"{label} is {NOISY}: run its suite again")
+        rows.append([label, time, section["peer"], significant(result["speedup"], 2)])
     return table(["On two CPU cores, at a batch of 4096", "Each", "Peer", "Times faster"], rows)
