@@ -152,7 +152,7 @@ class Stencil(NamedTuple):
             # At the end, start from the last row instead of stepping to it, so that it is exact.
             own = len(weights) // 2
             terms.append(jnp.where(leading(self.at_end, near[0]), near[own + 1], near[own]))
-            weights[own] -= jnp.where(self.at_end, 1.0, 0.0)
+            weights[own] -= jnp.where(self.at_end, jnp.ones_like(weights[own]), 0)
         for i, weight in enumerate(weights):
             terms.append(leading(weight, near[0]) * (near[i + 1] - near[i]))
         return functools.reduce(jnp.add, terms)
@@ -173,7 +173,7 @@ def locate(x: jax.Array, xs: jax.Array, method: Spline) -> Stencil:
     def weights(x: jax.Array) -> list[jax.Array]:
         # `t` runs from 0 to 1 over the segment. `clip` would halve its derivative at the end knots.
         unclamped = jnp.where(is_clamped, 0, x - start) / _one_if_zero(width)
-        t = jnp.where(is_clamped, jnp.where(at_end, 1.0, 0.0), unclamped)
+        t = jnp.where(is_clamped, jnp.where(at_end, jnp.ones_like(unclamped), 0), unclamped)
         if method == "linear":
             # This factor makes the derivative NaN too, where `x` is.
             return [t * jnp.where(jnp.isnan(x), jnp.nan, jnp.ones_like(t))]
