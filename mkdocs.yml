@@ -53,9 +53,8 @@ plugins:
           options:
             docstring_style: google
             docstring_options:
-              # A Returns section is one paragraph, which may hold colons.
+              # A Returns section is one paragraph.
               returns_multiple_items: false
-              returns_named_value: false
             docstring_section_style: list
             extensions: ["scripts/mkdocs_hooks.py:ExampleSections"]
             filters: ["!^_"]

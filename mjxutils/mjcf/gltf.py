@@ -49,7 +49,7 @@ def export_glb(
             `(x, z, -y)`. `"z"` keeps MuJoCo's axes.
 
     Returns:
-        Nothing: the result is the file.
+        Nothing. The result is the file.
 
     Raises:
         ValueError: If the groups hold no visible geom.

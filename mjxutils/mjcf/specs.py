@@ -59,7 +59,7 @@ def disable_collision(geom: mujoco.MjsGeom) -> None:
         geom: A geom of an `MjSpec`.
 
     Returns:
-        Nothing: the geom is changed in place.
+        Nothing. The geom is changed in place.
 
     Example:
         >>> spec = mujoco.MjSpec()
@@ -103,7 +103,7 @@ def disable_shadows_and_reflections(scene: mujoco.MjvScene) -> None:
         scene: The `user_scn` of a passive viewer, or the `scene` of a `mujoco.Renderer`.
 
     Returns:
-        Nothing: the scene's flags are changed in place.
+        Nothing. The scene's flags are changed in place.
 
     Example:
         >>> scene = mujoco.MjvScene(mj_model, maxgeom=100)

@@ -26,7 +26,7 @@ def get_model_into(mj_model: mujoco.MjModel, m: mjx.Model) -> None:
         m: The edited model. It must be unbatched and not traced.
 
     Returns:
-        Nothing: `mj_model` is changed in place.
+        Nothing. `mj_model` is changed in place.
 
     Raises:
         ValueError: If the two models do not match, or if MuJoCo rejects the edits. `mj_model` is
