@@ -10,6 +10,7 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils._src.compat import mjx_private
+from mjxutils._src.math.arrays import standard_promotion
 from tests import models
 from tests.step import derivative_cases as cases
 
@@ -27,7 +28,7 @@ PRIVATE_ENTRIES = (
 def with_standard_promotion(function):
     @functools.wraps(function)
     def call(*args, **kwargs):
-        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        with standard_promotion():
             result = function(*args, **kwargs)
         # `collision_with_cylinder` returns a stage, which is called later.
         return with_standard_promotion(result) if inspect.isfunction(result) else result

@@ -19,6 +19,7 @@ from mjxutils._src.editing.field_rows import (
 from mjxutils._src.editing.locked_rows import locks
 from mjxutils._src.editing.value_checks import PLACEHOLDER, check_edit, check_unlocked, is_range
 from mjxutils._src.editing.variations import Scale, Variation
+from mjxutils._src.math.arrays import to_rank
 from mjxutils._src.model.addresses import FREE
 from mjxutils._src.model.names import element_names, resolve_one
 from mjxutils._src.validation import check_positive, check_values, is_concrete
@@ -50,10 +51,8 @@ class FieldSampler(NamedTuple):
         num_rows = 1 if variation.shared else len(self.rows)
         num_columns = 1 if columns_share_factor else len(self.columns)
         fraction = jax.random.uniform(key, (num_rows, num_columns), dtype)
-        if low.ndim:
-            low = low[None, :]
-        if high.ndim:
-            high = high[None, :]
+        low = to_rank(low, fraction.ndim)
+        high = to_rank(high, fraction.ndim)
         if variation.log:
             return low * (high / low) ** fraction
         return low + (high - low) * fraction

@@ -104,7 +104,7 @@ def rotate(vec: Values, quat: Values) -> jax.Array:
     vec, quat = align_batches(
         vec=with_trailing_shape("vec", vec, 3), quat=with_trailing_shape("quat", quat, 4)
     )
-    return vectors.stack(vectors.rotate(read_vec(vec, "vec"), read_quat(quat)))
+    return vectors.stack(vectors.rotate(vectors.split(vec), read_quat(quat)))
 
 
 def quat_exp(rotvec: Values) -> jax.Array:
