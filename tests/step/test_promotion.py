@@ -16,7 +16,9 @@ from tests.step import derivative_cases as cases
 
 # The ways into MJX's private code. Its public functions are found from the `mjx` module.
 PRIVATE_ENTRIES = (
-    "collision_with_cylinder",
+    "collide",
+    "contact_by_descent",
+    "contact_parameters",
     "constraint_forces",
     "mass_matrix",
     "refresh_capstans",
@@ -29,9 +31,7 @@ def with_standard_promotion(function):
     @functools.wraps(function)
     def call(*args, **kwargs):
         with standard_promotion():
-            result = function(*args, **kwargs)
-        # `collision_with_cylinder` returns a stage, which is called later.
-        return with_standard_promotion(result) if inspect.isfunction(result) else result
+            return function(*args, **kwargs)
 
     return call
 

@@ -3,12 +3,10 @@
 Importing it checks that the private parts still exist.
 """
 
-import functools
 import importlib.metadata
-import inspect
 import pkgutil
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
@@ -21,7 +19,8 @@ from mjxutils.types import Model
 
 T = TypeVar("T")
 
-_Stage: TypeAlias = Callable[[mjx.Model, mjx.Data], mjx.Data]
+SignedDistance: TypeAlias = Callable[[jax.Array, jax.Array], jax.Array]
+"""The signed distance to a shape, from a point `pos` in its frame and from its `size`."""
 
 # The functions of MJX's `constraint` module that build rows, in the order of their rows. With each
 # is the number of consecutive rows that share one impedance. Contacts with friction follow these.
@@ -40,8 +39,15 @@ _ROW_BUILDERS = {
 
 # What we need from each module or class of `mujoco.mjx._src`.
 _PRIVATE_PARTS = {
-    "collision_driver": ("geom_pairs", "has_collision_fn", "collision", "_COLLISION_FUNC"),
-    "collision_sdf": ("_cylinder", "collider"),
+    "collision_driver": (
+        "geom_pairs",
+        "has_collision_fn",
+        "_geom_groups",
+        "_contact_groups",
+        "_numeric",
+        "_COLLISION_FUNC",
+    ),
+    "collision_sdf": ("_sphere", "_capsule", "_ellipsoid", "_cylinder", "_optim"),
     "constraint": (
         *_ROW_BUILDERS,
         "_efc_contact_pyramidal",
@@ -162,7 +168,7 @@ def field(d: mjx.Data, name: str) -> Any:
     return getattr(d._impl, name)
 
 
-def with_fields(d: mjx.Data, **fields: jax.Array) -> mjx.Data:
+def with_fields(d: mjx.Data, **fields: jax.Array | mjx.Contact) -> mjx.Data:
     """Returns `d` with new values in its private fields."""
     return d.replace(_impl=d._impl.replace(**fields))
 
@@ -326,22 +332,80 @@ def has_collider(types: np.ndarray) -> np.ndarray:
     return np.array([collision_driver.has_collision_fn(*row) for row in types.tolist()], bool)
 
 
-def cylinder_distance(pos: jax.Array, size: jax.Array) -> jax.Array:
-    """Returns MJX's signed distance from a point, in a cylinder's frame, to the cylinder."""
-    return collision_sdf._cylinder(pos, size)
+class PairGroup(NamedTuple):
+    """Pairs of geoms that one call of a collider tests.
+
+    Attributes:
+        key: What MJX identifies the group by.
+        types: The types of the two geoms, the lower first.
+        condim: The dimension of the contacts.
+        geoms: The ids of each pair's geoms, `(n, 2)`.
+        slots_per_pair: How many contacts the collider returns for each pair.
+    """
+
+    key: Hashable
+    types: tuple[int, int]
+    condim: int
+    geoms: np.ndarray
+    slots_per_pair: int
 
 
-@functools.cache
-def collision_with_cylinder(distance: Callable[[jax.Array, jax.Array], jax.Array]) -> _Stage:
-    """Returns a copy of `mjx.collision` that calls `distance` in place of `cylinder_distance`."""
-    colliders = dict(collision_driver._COLLISION_FUNC)
-    for shapes, collider in colliders.items():
-        if collider.__module__ == collision_sdf.__name__:
-            # MJX's decorator wraps a function for one pair of geoms. Unwrap it, and wrap a copy.
-            for_one_pair = inspect.getclosurevars(collider).nonlocals["func"]
-            for_one_pair = _copy_with_globals(for_one_pair, _cylinder=distance)
-            colliders[shapes] = collision_sdf.collider(collider.ncon)(for_one_pair)
-    return _copy_with_globals(collision_driver.collision, _COLLISION_FUNC=colliders)
+class Geom(NamedTuple):
+    """A geom's position, rotation matrix and size."""
+
+    pos: jax.Array
+    mat: jax.Array
+    size: jax.Array
+
+
+class Contacts(NamedTuple):
+    """What a collider finds, with a leading axis if there are several contacts.
+
+    Attributes:
+        dist: The signed distance, negative in penetration.
+        pos: The point midway between the two surfaces.
+        frame: The rows are the normal, from the first geom to the second, and two tangents.
+    """
+
+    dist: jax.Array
+    pos: jax.Array
+    frame: jax.Array
+
+
+def pair_groups(m: mjx.Model) -> list[PairGroup]:
+    """Returns the pairs of geoms that may collide, in MJX's groups and order."""
+    groups = []
+    for key, rows in collision_driver._geom_groups(m).items():
+        slots = collision_driver._COLLISION_FUNC[key.types].ncon
+        groups.append(PairGroup(key, key.types, int(key.condim), np.array(rows)[:, :2], slots))
+    return groups
+
+
+def contact_parameters(m: mjx.Model, d: mjx.Data) -> dict[Hashable, mjx.Contact]:
+    """Returns each pair's friction, margin and so on, by its group's key, without geometry."""
+    return collision_driver._contact_groups(m, d)
+
+
+def budget(m: Model, name: str) -> int:
+    """Returns `max_geom_pairs` or `max_contact_points` as MJX reads it. Negative means no limit."""
+    return collision_driver._numeric(m, name)
+
+
+def collide(m: mjx.Model, d: mjx.Data, group: PairGroup, geoms: np.ndarray | jax.Array) -> Contacts:
+    """Runs MJX's collider on `(n, 2)` pairs of a group."""
+    return Contacts(*collision_driver._COLLISION_FUNC[group.types](m, d, group.key, geoms))
+
+
+def signed_distance(shape: str) -> SignedDistance:
+    """Returns MJX's signed distance function of a sphere, capsule, ellipsoid or cylinder."""
+    return getattr(collision_sdf, f"_{shape}")
+
+
+def contact_by_descent(
+    distances: tuple[SignedDistance, SignedDistance], first: Geom, second: Geom, start: jax.Array
+) -> Contacts:
+    """Finds one contact by MJX's gradient descent on the signed distances of two geoms."""
+    return Contacts(*collision_sdf._optim(*distances, first, second, start))
 
 
 def _copy_with_globals(function: Callable[..., T], **replacements: object) -> Callable[..., T]:

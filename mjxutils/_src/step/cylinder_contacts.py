@@ -1,4 +1,4 @@
-"""Collision detection, with finite derivatives for contacts of cylinders with round geoms.
+"""Contacts of cylinders with round geoms, with finite derivatives.
 
 MJX finds those contacts by gradient descent on the two shapes' signed distance functions. That of
 a cylinder takes the square root of zero, inside the cylinder and on its axis. So the derivative of
@@ -7,25 +7,60 @@ the descent is NaN, in contact and even far from it.
 
 import jax
 import jax.numpy as jnp
-from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.custom_jvp import custom_jvp
+from mjxutils._src.compat.mjx_private import Contacts, Geom, SignedDistance
+from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import direction_and_length, stop_gradient, with_derivative_of
+from mjxutils._src.step.colliders import contact_frame
 
 # For MJX, a point that is nearer than this to the axis has no radial direction.
 _ON_AXIS = 1e-8
 
+_mjx_distance = mjx_private.signed_distance("cylinder")
 
-def collision(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """Replaces `mjx.collision`."""
-    return mjx_private.collision_with_cylinder(_cylinder_distance)(m, d)
+
+def sphere_cylinder(sphere: Geom, cylinder: Geom) -> Contacts:
+    """Returns one contact, searched for from midway between the centers."""
+    offsets = jnp.zeros((1, 3), cylinder.pos.dtype)
+    return _descend(mjx_private.signed_distance("sphere"), sphere, cylinder, offsets)
+
+
+def capsule_cylinder(capsule: Geom, cylinder: Geom) -> Contacts:
+    """Returns two contacts, searched for from either end of the capsule."""
+    to_end = capsule.size[1] * capsule.mat[:, 2]
+    offsets = jnp.stack([-to_end, to_end])
+    return _descend(mjx_private.signed_distance("capsule"), capsule, cylinder, offsets)
+
+
+def ellipsoid_cylinder(ellipsoid: Geom, cylinder: Geom) -> Contacts:
+    """Returns one contact, searched for from midway between the centers."""
+    offsets = jnp.zeros((1, 3), cylinder.pos.dtype)
+    return _descend(mjx_private.signed_distance("ellipsoid"), ellipsoid, cylinder, offsets)
+
+
+def cylinder_cylinder(first: Geom, second: Geom) -> Contacts:
+    """Returns four contacts, searched for from around the line between the centers."""
+    direction = vectors.normalize(vectors.split(second.pos - first.pos))
+    across = jnp.maximum(first.size[0], second.size[0]) * contact_frame(direction)[1:]
+    return _descend(_cylinder_distance, first, second, jnp.concatenate([across, -across]))
+
+
+def _descend(distance: SignedDistance, geom: Geom, cylinder: Geom, offsets: jax.Array) -> Contacts:
+    """Returns a contact for each start, given as an offset from midway between the centers."""
+
+    def from_offset(offset: jax.Array) -> Contacts:
+        start = (geom.pos + cylinder.pos) / 2 + offset
+        return mjx_private.contact_by_descent((distance, _cylinder_distance), geom, cylinder, start)
+
+    return jax.vmap(from_offset)(offsets)
 
 
 @custom_jvp
 def _cylinder_distance(pos: jax.Array, size: jax.Array) -> jax.Array:
     """Returns MJX's signed distance from a point to a cylinder."""
-    return mjx_private.cylinder_distance(pos, size)
+    return _mjx_distance(pos, size)
 
 
 @_cylinder_distance.defjvp
@@ -36,9 +71,10 @@ def _cylinder_distance_jvp(
     pos_gradient, size_gradient = jax.grad(_safe_distance, (0, 1))(*primals)
     # The descent must follow MJX's own gradient, so that it finds the same contacts. Only the
     # derivatives of that gradient are ours.
-    mjx_gradient = jax.grad(mjx_private.cylinder_distance)(*stop_gradient(primals))
+    mjx_gradient = jax.grad(_mjx_distance)(*stop_gradient(primals))
     pos_gradient = with_derivative_of(mjx_gradient, pos_gradient)
-    return _cylinder_distance(*primals), pos_gradient @ pos_tangent + size_gradient @ size_tangent
+    tangent = jnp.sum(pos_gradient * pos_tangent + size_gradient * size_tangent)
+    return _cylinder_distance(*primals), tangent
 
 
 def _safe_distance(pos: jax.Array, size: jax.Array) -> jax.Array:

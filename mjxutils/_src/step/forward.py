@@ -8,8 +8,8 @@ from mjxutils._src.kinematics.manifold import qpos_and_rate
 from mjxutils._src.kinematics.refresh_data import refresh_kinematics
 from mjxutils._src.step import (
     actuation,
+    collision,
     constraints,
-    cylinder_contacts,
     passive,
     rangefinders,
     smooth_dynamics,
@@ -66,7 +66,7 @@ def forward_without_sensors(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     d = smooth_dynamics.inertias(m, d)
     d = mjx.tendon_armature(m, d)
     d = mjx.factor_m(m, d)
-    d = cylinder_contacts.collision(m, d)
+    d = collision.collision(m, d)
     d = constraints.make_constraint(m, d)
     d = actuation.transmission(m, d)
 

@@ -1,0 +1,50 @@
+"""The collision driver fills the same slots as MJX's."""
+
+import chex
+import jax
+import numpy as np
+import pytest
+from mujoco import mjx
+
+from mjxutils._src.step.collision import candidate_pairs, collision
+from tests.models import from_xml
+from tests.oracles import assert_close
+from tests.tiers import in_tiers
+
+BALLS = ['size=".1"'] * 3 + ['size=".12" condim="1"'] * 2 + ['size=".09" condim="4"']
+ROUND = [f'type="{shape}" size=".1 .13 .08"' for shape in ("capsule", "ellipsoid", "cylinder")]
+
+
+def heap(geoms, **budgets):
+    rng = np.random.default_rng(0)
+    bodies = "".join(
+        '<body pos="{} {} {}" euler="{} {} {}">'.format(*rng.random(3) / 3, *rng.random(3) * 90)
+        + f'<freejoint/><geom name="g{i}" {geom}/></body>'
+        for i, geom in enumerate(geoms)
+    )
+    numerics = "".join(f'<numeric name="{name}" data="{n}"/>' for name, n in budgets.items())
+    return f"""<mujoco><custom>{numerics}</custom>
+    <worldbody><geom type="plane" size="1 1 1" condim="1"/>{bodies}</worldbody>
+    <contact><pair geom1="g1" geom2="g2" margin=".01"/></contact></mujoco>"""
+
+
+HEAPS = {
+    "both budgets": heap([*BALLS, ROUND[0]], max_geom_pairs=2, max_contact_points=5),
+    "cylinders": heap([*ROUND, ROUND[2]]),
+    "no budget": heap(BALLS),
+    "pair budget": heap([*BALLS, ROUND[0]], max_geom_pairs=2),
+    "contact budget": heap(BALLS, max_contact_points=4),
+}
+
+
+@pytest.mark.parametrize("xml", in_tiers(HEAPS, thorough=1))
+def test_contacts_are_mjxs_and_among_the_candidates(xml):
+    mj_model = from_xml(xml)
+    m = mjx.put_model(mj_model)
+    d = jax.jit(mjx.kinematics)(m, mjx.make_data(mj_model))
+    ours, theirs = (jax.jit(f)(m, d)._impl.contact for f in (collision, mjx.collision))
+    chex.assert_trees_all_equal_shapes_and_dtypes(ours, theirs)
+    assert_close(ours, theirs)
+    for pair, candidates in zip(np.array(ours.geom), candidate_pairs(m), strict=True):
+        assert pair.tolist() in candidates.tolist()
+        assert len(candidates) == 1 or "max_" in xml
