@@ -5,7 +5,6 @@ Importing it checks that the private parts still exist.
 
 import importlib.metadata
 import pkgutil
-import types
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -22,21 +21,6 @@ T = TypeVar("T")
 SignedDistance: TypeAlias = Callable[[jax.Array, jax.Array], jax.Array]
 """The signed distance to a shape, from a point `pos` in its frame and from its `size`."""
 
-# The functions of MJX's `constraint` module that build rows, in the order of their rows. With each
-# is the number of consecutive rows that share one impedance. Contacts with friction follow these.
-_ROW_BUILDERS = {
-    "_efc_equality_connect": 3,
-    "_efc_equality_weld": 6,
-    "_efc_equality_joint": 1,
-    "_efc_equality_tendon": 1,
-    "_efc_friction": 1,
-    "_efc_friction_capstan": 1,
-    "_efc_limit_ball": 1,
-    "_efc_limit_slide_hinge": 1,
-    "_efc_limit_tendon": 1,
-    "_efc_contact_frictionless": 1,
-}
-
 # What we need from each module or class of `mujoco.mjx._src`.
 _PRIVATE_PARTS = {
     "collision_driver": (
@@ -48,15 +32,10 @@ _PRIVATE_PARTS = {
         "_COLLISION_FUNC",
     ),
     "collision_sdf": ("_sphere", "_capsule", "_ellipsoid", "_cylinder", "_optim"),
-    "constraint": (
-        *_ROW_BUILDERS,
-        "_efc_contact_pyramidal",
-        "_efc_contact_elliptic",
-        "capstan_refresh_tref",
-    ),
+    "constraint": ("make_efc_type", "capstan_refresh_tref"),
+    "derivative": ("deriv_smooth_vel",),
     "smooth": ("solve_m",),
-    "solver": ("Context", "solve", "_linesearch", "_rescale", "_while_loop_scan", "math"),
-    "support": ("make_m",),
+    "solver": ("Context",),
     "types.DataJAX": (
         "contact",
         "efc_J",
@@ -91,7 +70,7 @@ def check_private_parts() -> None:
 
 check_private_parts()
 
-from mujoco.mjx._src import collision_driver, collision_sdf, constraint, smooth, solver, support  # noqa: E402
+from mujoco.mjx._src import collision_driver, collision_sdf, constraint, derivative, smooth, solver  # noqa: E402
 
 # The model
 
@@ -138,6 +117,11 @@ def has_friction_loss(m: mjx.Model, field: str) -> np.ndarray:
 def has_capstan(m: mjx.Model) -> np.ndarray:
     """Returns which entries of the tendons' paths have capstan friction, `(nwrap,)`."""
     return np.isin(np.arange(m.nwrap), m._impl.cap_wrapid)
+
+
+def capstan_tendons(m: mjx.Model) -> np.ndarray:
+    """Returns the tendon of each row of capstan friction."""
+    return m._impl.cap_tendonid
 
 
 def has_fluid(m: mjx.Model) -> bool:
@@ -205,74 +189,22 @@ def blank_data(
 # The mass matrix
 
 
-def mass_matrix(m: mjx.Model, momenta: jax.Array, axes: jax.Array) -> jax.Array:
-    """Returns the mass matrix with its armature, in MJX's storage, which is dense or sparse.
-
-    `axes` is `cdof`, and `momenta` is each axis times the composite inertia that it moves.
-    """
-    return support.make_m(m, momenta, axes, m.dof_armature)
-
-
 def solve_mass(m: mjx.Model, d: mjx.Data, force: jax.Array) -> jax.Array:
     """Returns `M⁻¹ force`. `mjx.factor_m` must have run."""
     return smooth.solve_m(m, d, force)
 
 
+def velocity_derivative(m: mjx.Model, d: mjx.Data) -> jax.Array | None:
+    """Returns the derivative of actuator and passive forces by `qvel` that implicitfast uses."""
+    return derivative.deriv_smooth_vel(m, d)
+
+
 # Constraints and their solver
 
 
-class ConstraintRows(NamedTuple):
-    """MJX's constraint rows, before it computes their impedance and reference acceleration.
-
-    Attributes:
-        jacobian: The constraint Jacobian, `(nefc, nv)`.
-        pos: Each row's position less its margin, which the reference acceleration corrects.
-        squared_violation: The square of the distance on which the row's impedance depends.
-        invweight: An estimate of the row's inverse inertia.
-        solref: The parameters of its reference acceleration, `(nefc, 2)`.
-        solimp: The parameters of its impedance, `(nefc, 5)`.
-        margin: The distance within which it is active.
-        frictionloss: The largest force of dry friction.
-    """
-
-    jacobian: jax.Array
-    pos: jax.Array
-    squared_violation: jax.Array
-    invweight: jax.Array
-    solref: jax.Array
-    solimp: jax.Array
-    margin: jax.Array
-    frictionloss: jax.Array
-
-
-def constraint_rows(m: mjx.Model, d: mjx.Data) -> ConstraintRows | None:
-    """Returns the rows of all constraints, or None if the model has none."""
-    if not d._impl.nefc:
-        return None
-    built = [(getattr(constraint, name)(m, d), size) for name, size in _ROW_BUILDERS.items()]
-    build_contacts = getattr(constraint, f"_efc_contact_{m.opt.cone.name.lower()}")
-    built += [(build_contacts(m, d, condim), 1) for condim in (3, 4, 6)]
-
-    blocks = []
-    for efc, group_size in built:
-        if efc is None:
-            continue
-        # The rows of a connect or a weld share the norm of their positions, which MJX keeps in
-        # `pos_imp`. Its square is summed afresh, since a norm has no derivative at zero.
-        squares = jnp.square(efc.pos_aref if group_size > 1 else efc.pos_imp)
-        squared_violation = jnp.repeat(squares.reshape(-1, group_size).sum(axis=1), group_size)
-        block = ConstraintRows(
-            jacobian=efc.J,
-            pos=efc.pos_aref,
-            squared_violation=squared_violation,
-            invweight=efc.invweight,
-            solref=efc.solref,
-            solimp=efc.solimp,
-            margin=efc.margin,
-            frictionloss=efc.frictionloss,
-        )
-        blocks.append(block)
-    return jax.tree.map(lambda *parts: jnp.concatenate(parts), *blocks)
+def row_types(m: mjx.Model, d: mjx.Data) -> np.ndarray:
+    """Returns the `mjtConstraint` of each row that MJX lays out for this model."""
+    return constraint.make_efc_type(m, d._impl.contact.dim)
 
 
 def constraint_forces(m: mjx.Model, d: mjx.Data, acceleration_error: jax.Array) -> jax.Array:
@@ -281,34 +213,6 @@ def constraint_forces(m: mjx.Model, d: mjx.Data, acceleration_error: jax.Array) 
     d = with_fields(d, efc_J=jax.lax.stop_gradient(d._impl.efc_J), efc_aref=-acceleration_error)
     d = d.replace(qacc=np.zeros(m.nv, acceleration_error.dtype))
     return solver.Context.create(m, d, grad=False).efc_force
-
-
-def solve_with_early_exit(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """Like `mjx.solve`, with the same values, but its line search stops as soon as it is done.
-
-    MJX runs its line search as a scan, so that reverse mode can differentiate it. Under `vmap` it
-    then makes all of `ls_iterations`, 50 by default, where two or three are needed. Here it is a
-    while loop, so this function has no derivative in reverse mode.
-
-    Under `vmap`, environments that have converged still iterate with the rest, and their result is
-    discarded. They must skip the line search, which takes longest when only noise is left.
-    """
-
-    def line_search(m: mjx.Model, d: mjx.Data, ctx: solver.Context) -> solver.Context:
-        # This is MJX's own test of convergence, which it skips if there is a single iteration.
-        progress = jnp.minimum(ctx.prev_cost - ctx.cost, solver.math.norm(ctx.grad))
-        is_within_tolerance = solver._rescale(m, d, progress) < m.opt.tolerance
-        has_converged = is_within_tolerance & (m.opt.iterations != 1)
-
-        def while_loop(
-            condition: Callable[[T], jax.Array], body: Callable[[T], T], start: T, max_iter: int
-        ) -> T:
-            del max_iter  # `condition` checks it.
-            return jax.lax.while_loop(lambda state: condition(state) & ~has_converged, body, start)
-
-        return _copy_with_globals(solver._linesearch, _while_loop_scan=while_loop)(m, d, ctx)
-
-    return _copy_with_globals(solver.solve, _linesearch=line_search)(m, d)
 
 
 def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
@@ -406,8 +310,3 @@ def contact_by_descent(
 ) -> Contacts:
     """Finds one contact by MJX's gradient descent on the signed distances of two geoms."""
     return Contacts(*collision_sdf._optim(*distances, first, second, start))
-
-
-def _copy_with_globals(function: Callable[..., T], **replacements: object) -> Callable[..., T]:
-    """Returns a copy of a function that sees other values of some globals. MJX is not changed."""
-    return types.FunctionType(function.__code__, function.__globals__ | replacements)

@@ -100,6 +100,11 @@ def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
     return total
 
 
+def materialize(array: T) -> T:
+    """Makes XLA store an array, where it might compute it again in each loop that reads it."""
+    return array if is_concrete(array) else jax.lax.optimization_barrier(array)
+
+
 def stop_gradient(tree: T) -> T:
     """Like `jax.lax.stop_gradient`, but concrete values stay concrete under `jit`."""
     return jax.tree.map(lambda x: x if is_concrete(x) else jax.lax.stop_gradient(x), tree)

@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
+from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.vectors import Part, Vec
-from mjxutils._src.validation import is_concrete
 
 Block: TypeAlias = tuple[np.ndarray, Vec]
 """Some columns of a result: their `(k,)` labels, and components that broadcast to `(..., k)`."""
@@ -28,7 +28,7 @@ def take(array: Part, indices: np.ndarray, axis: int = -1) -> Part:
     key: np.ndarray | slice | int = indices
     if indices.ndim == 0:
         key = int(indices)
-    elif indices.size and np.all(np.diff(indices) == 1):
+    elif indices.ndim == 1 and indices.size and np.all(np.diff(indices) == 1):
         key = slice(int(indices[0]), int(indices[-1]) + 1)
     return array[key] if axis == 0 else array[..., key]
 
@@ -49,7 +49,7 @@ def join(
         return jnp.zeros((*column_shape, 0), dtype)
 
     # Fused into the concatenation, the arithmetic that made the columns would not be vectorized.
-    blocks = [(labels, tuple(map(_materialize, vec))) for labels, vec in blocks]
+    blocks = [(labels, tuple(map(materialize, vec))) for labels, vec in blocks]
 
     def component(block: int, i: int) -> jax.Array:
         labels, vec = blocks[block]
@@ -89,7 +89,3 @@ def _locate(blocks: Sequence[Block], wanted: np.ndarray) -> tuple[np.ndarray, np
             places[label] = (block, index)
     found = np.array([places.get(label, (len(blocks), 0)) for label in wanted.tolist()])
     return found[:, 0], found[:, 1]
-
-
-def _materialize(x: Part) -> Part:
-    return x if is_concrete(x) else jax.lax.optimization_barrier(x)

@@ -83,3 +83,8 @@ def _widen_by_rounding(ranges: jax.Array) -> jax.Array:
     size = np.abs(np.asarray(ranges)) if is_concrete(ranges) else jnp.abs(ranges)
     outward = np.array([[-1, 1]], ranges.dtype)
     return ranges + outward * (precision.eps * size + precision.tiny)
+
+
+def next_activation(m, d, act_dot):
+    from mujoco.mjx._src import forward
+    return forward._next_activation(m, d, act_dot)

@@ -9,16 +9,17 @@ from mjxutils._src.kinematics.refresh_data import refresh_kinematics
 from mjxutils._src.step import (
     actuation,
     collision,
-    constraints,
     passive,
     rangefinders,
     smooth_dynamics,
-    solver,
 )
-from mjxutils._src.step.inputs import check_step_inputs
+from mjxutils._src.math.arrays import materialize
+from mjxutils._src.step.constraints.assemble import make_constraints
+from mjxutils._src.step.options import Options, Solver, read_options, run_step_function
+from mjxutils._src.step.solver import solve_constraints, solve_inertia
 
 
-def forward(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
     """Computes accelerations, forces and sensors, like `mjx.forward`, with correct derivatives.
 
     The derivatives hold in forward mode, in reverse mode and to second order, under the conditions
@@ -47,38 +48,53 @@ def forward(m: mjx.Model, d: mjx.Data) -> mjx.Data:
         >>> print(jax.jit(jax.grad(acceleration))(jnp.ones(1)).round(3))
         [0.5]
     """
-    check_step_inputs(m, d)
-    with jax.default_matmul_precision("highest"):
-        d = forward_without_sensors(m, d)
+    options = read_options(m, d, solver=solver)
+    return run_step_function(options, lambda d: forward_with_sensors(m, d, options), d)
+
+
+def forward_with_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.Data:
+    """Runs every stage of `forward`."""
+    d = forward_without_sensors(m, d, options)
+    with jax.named_scope("@sensors"):
         d = rangefinders.sensor_pos(m, d)
         d = mjx.sensor_vel(m, d)
         return mjx.sensor_acc(m, d)
 
 
-def forward_without_sensors(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+def forward_without_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.Data:
     """Runs every stage of `forward` up to and including the constraint solver."""
-    normalized_qpos, _ = qpos_and_rate(m, d.qpos, d.qvel)
-    d = refresh_kinematics(m, d.replace(qpos=normalized_qpos))
+    with jax.named_scope("@kin"):
+        normalized_qpos, _ = qpos_and_rate(m, d.qpos, d.qvel)
+        d = refresh_kinematics(m, d.replace(qpos=normalized_qpos))
+        d = d.replace(**{f: materialize(getattr(d, f)) for f in ("xipos", "ximat", "subtree_com", "cdof", "cvel", "cdof_dot")})
 
     # What depends on positions, as in `mj_fwdPosition`.
     d = mjx.camlight(m, d)
     d = mjx.tendon(m, d)
-    d = smooth_dynamics.inertias(m, d)
-    d = mjx.tendon_armature(m, d)
+    with jax.named_scope("@crb"):
+        d = smooth_dynamics.inertias(m, d)
     d = mjx.factor_m(m, d)
-    d = collision.collision(m, d)
-    d = constraints.make_constraint(m, d)
-    d = actuation.transmission(m, d)
+    with jax.named_scope("@collide"):
+        d = collision.collision(m, d)
+    with jax.named_scope("@rows"):
+        d, blocks = make_constraints(m, d)
+    with jax.named_scope("@act"):
+        d = actuation.transmission(m, d)
 
-    # What depends on velocities, as in `mj_fwdVelocity`.
-    d = _actuator_and_tendon_velocities(d)
-    d = passive.passive_forces(m, d)
-    d = smooth_dynamics.bias_forces(m, d)
-    d = mjx.tendon_bias(m, d)
+        # What depends on velocities, as in `mj_fwdVelocity`.
+        d = _actuator_and_tendon_velocities(d)
+        d = passive.passive_forces(m, d)
+    with jax.named_scope("@bias"):
+        d = smooth_dynamics.bias_forces(m, d)
+        d = mjx.tendon_bias(m, d)
 
-    d = actuation.actuator_forces(m, d)
-    d = smooth_dynamics.smooth_acceleration(m, d)
-    return solver.solve(m, d)
+    with jax.named_scope("@act"):
+        d = actuation.actuator_forces(m, d)
+    with jax.named_scope("@smooth"):
+        force = smooth_dynamics.smooth_force(m, d)
+        qacc = solve_inertia(m, d, mjx_private.field(d, "M"), force, options.use_mjx)
+    d = d.replace(qfrc_smooth=force, qacc_smooth=qacc)
+    return solve_constraints(m, d, blocks, options.use_mjx)
 
 
 def _actuator_and_tendon_velocities(d: mjx.Data) -> mjx.Data:

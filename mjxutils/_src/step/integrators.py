@@ -1,6 +1,6 @@
 """The Euler, implicitfast and RK4 integrators.
 
-MJX advances velocities and activations. Positions are advanced by `integrate_pos`, because MJX's
+Positions are advanced by `integrate_pos`, because MJX's
 update of a quaternion has a derivative of zero when the angular velocity is zero.
 """
 
@@ -13,7 +13,14 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.kinematics.manifold import differentiate_pos, integrate_pos
+from mjxutils._src.math.arrays import materialize
+from mjxutils._src.model.element_types import is_disabled
+from mjxutils._src.step import inertia_matrix
+from mjxutils._src.step.actuation import next_activation
 from mjxutils._src.step.forward import forward_without_sensors
+from mjxutils._src.step.options import Options, run_step_function
+from mjxutils._src.step.solver import solve_inertia
+from mjxutils._src.validation import is_concrete
 
 # The Butcher tableau of RK4 after its first stage, whose weight is 1/6: the time of each stage as a
 # fraction of the step, and its weight.
@@ -29,19 +36,52 @@ class _Rates(NamedTuple):
     act_dot: jax.Array
 
 
-def integrate(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+def integrate(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.Data:
     """Advances the state by one timestep with the model's integrator. `forward` must have run."""
     if m.opt.integrator == mjx.IntegratorType.RK4:
-        return _runge_kutta(m, d)
-    single_stage = {
-        mjx.IntegratorType.EULER: mjx.euler,
-        mjx.IntegratorType.IMPLICITFAST: mjx.implicit,
+        return _runge_kutta(m, d, options)
+    acceleration = {
+        mjx.IntegratorType.EULER: _euler_acceleration,
+        mjx.IntegratorType.IMPLICITFAST: _implicitfast_acceleration,
     }
-    advanced = single_stage[m.opt.integrator](m, d)
-    return advanced.replace(qpos=integrate_pos(m, d.qpos, advanced.qvel, m.opt.timestep))
+    qvel = materialize(d.qvel + m.opt.timestep * acceleration[m.opt.integrator](m, d, options))
+    return d.replace(
+        qpos=integrate_pos(m, d.qpos, qvel, m.opt.timestep),
+        qvel=qvel,
+        act=next_activation(m, d, d.act_dot),
+        time=d.time + m.opt.timestep,
+        qacc_warmstart=d.qacc,
+    )
 
 
-def _runge_kutta(m: mjx.Model, start: mjx.Data) -> mjx.Data:
+def _euler_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> jax.Array:
+    """As in the C engine, joint damping is implicit if any joint's is positive."""
+    if is_disabled(m, "eulerdamp") or is_disabled(m, "damper"):
+        return d.qacc
+    if is_concrete(m.dof_damping) and not np.any(np.asarray(m.dof_damping) > 0):
+        return d.qacc
+    rows, columns = inertia_matrix.pattern(m)
+    damping = jnp.where(rows == columns, m.dof_damping[rows], 0)
+    return jnp.where(jnp.any(damping > 0), _damped_acceleration(m, d, damping, options), d.qacc)
+
+
+def _implicitfast_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> jax.Array:
+    """As in the C engine, the derivative of the forces is cut to the sparsity of `M`."""
+    derivative = mjx_private.velocity_derivative(m, d)
+    if derivative is None:
+        return d.qacc
+    return _damped_acceleration(m, d, -derivative[inertia_matrix.pattern(m)], options)
+
+
+def _damped_acceleration(
+    m: mjx.Model, d: mjx.Data, damping: jax.Array, options: Options
+) -> jax.Array:
+    """Solves `(M + dt damping) qacc = force`. `damping` has an entry for each of `M`'s."""
+    inertia = mjx_private.field(d, "M") + inertia_matrix.from_entries(m, m.opt.timestep * damping)
+    return solve_inertia(m, d, inertia, d.qfrc_smooth + d.qfrc_constraint, options.use_mjx)
+
+
+def _runge_kutta(m: mjx.Model, start: mjx.Data, options: Options) -> mjx.Data:
     """Takes a step of the classical fourth-order Runge-Kutta method.
 
     Rotations keep that order only if the stages' velocities are averaged in one tangent space, here
@@ -60,7 +100,7 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data) -> mjx.Data:
             act=start.act + fraction * dt * previous.act_dot,
             time=start.time + fraction * dt,
         )
-        d = forward_without_sensors(m, d)
+        d = run_step_function(options, lambda d: forward_without_sensors(m, d, options), d)
 
         def displacement_from_start(t: jax.Array) -> jax.Array:
             return differentiate_pos(m, start.qpos, integrate_pos(m, d.qpos, d.qvel, t), 1)
@@ -77,14 +117,11 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data) -> mjx.Data:
     (last, _), other_rates = jax.lax.scan(stage, (start, start.qvel), times)
     mean = jax.tree.map(weighted_mean, first_rates, other_rates)
 
-    # An explicit Euler step with the mean rates advances `qvel`, `act` and `time`.
-    explicit = mjx_private.with_flag_disabled(m, mjx.DisableBit.EULERDAMP)
-    advanced = mjx.euler(explicit, start.replace(qacc=mean.qacc, act_dot=mean.act_dot))
     return last.replace(
         qpos=integrate_pos(m, start.qpos, mean.velocity, dt),
-        qvel=advanced.qvel,
-        act=advanced.act,
-        time=advanced.time,
+        qvel=start.qvel + dt * mean.qacc,
+        act=next_activation(m, start, mean.act_dot),
+        time=start.time + dt,
         qacc=mean.qacc,
         qacc_warmstart=last.qacc,
         actuator_length=start.actuator_length,

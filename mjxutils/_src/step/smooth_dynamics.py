@@ -16,8 +16,10 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.math import vectors
+from mjxutils._src.math.arrays import materialize
 from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.model.tree import dof_mask, subtree_mask
+from mjxutils._src.step import inertia_matrix
 
 # Where `cinert` keeps each entry of the inertia tensor; and the reverse, the row and the column of
 # each of its six entries. They are int32, since JAX 0.10 remembers an array's type from before a
@@ -28,19 +30,26 @@ _COLUMNS = np.array([0, 1, 2, 1, 2, 2], np.int32)
 
 
 def inertias(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """Replaces `mjx.crb`, and the part of `mjx.com_pos` that computes `cinert`."""
+    """Replaces `mjx.crb`, `mjx.tendon_armature`, and the part of `mjx.com_pos` that computes `cinert`."""
     arm = _lever_arms(m, d)
     mass = m.body_mass[:, None]
     about_own_center = _dot(d.ximat[:, _ROWS] * m.body_inertia[:, None], d.ximat[:, _COLUMNS])
     # The parallel axis theorem adds `mass (|arm|² I - arm armᵀ)`.
     shift = jnp.where(_ROWS == _COLUMNS, _dot(arm, arm)[:, None], 0)
     shift -= arm[:, _ROWS] * arm[:, _COLUMNS]
-    cinert = jnp.hstack([about_own_center + mass * shift, mass * arm, mass])
+    cinert = materialize(jnp.hstack([about_own_center + mass * shift, mass * arm, mass]))
 
     # As in MuJoCo, the world's composite inertia is zero.
     in_subtree = subtree_mask(m) & (np.arange(m.nbody) > 0)[:, None]
     composite = in_subtree.astype(cinert.dtype) @ cinert
-    matrix = mjx_private.mass_matrix(m, _inertia_times(composite[m.dof_bodyid], d.cdof), d.cdof)
+    momenta = materialize(_inertia_times(composite[m.dof_bodyid], d.cdof))
+    rows, columns = inertia_matrix.pattern(m)
+    entries = _dot(momenta[rows], d.cdof[columns])
+    entries += jnp.where(rows == columns, m.dof_armature[rows], 0)
+    if m.ntendon:
+        jacobian = mjx_private.field(d, "ten_J")
+        entries += m.tendon_armature @ (jacobian[:, rows] * jacobian[:, columns])
+    matrix = inertia_matrix.from_entries(m, materialize(entries))
     return mjx_private.with_fields(d, cinert=cinert, crb=composite, M=matrix)
 
 
@@ -60,13 +69,12 @@ def bias_forces(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     return d.replace(qfrc_bias=_joint_forces(m, d, wrenches))
 
 
-def smooth_acceleration(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """Replaces `mjx.fwd_acceleration`: the net force and the acceleration without constraints."""
+def smooth_force(m: mjx.Model, d: mjx.Data) -> jax.Array:
+    """Returns `qfrc_smooth`, the net force without that of the constraints."""
     force, torque = jnp.split(d.xfrc_applied, 2, axis=1)
     wrenches = jnp.hstack([torque + jnp.cross(_lever_arms(m, d), force), force])
     applied = d.qfrc_applied + _joint_forces(m, d, wrenches)
-    smooth = d.qfrc_passive - d.qfrc_bias + d.qfrc_actuator + applied
-    return d.replace(qfrc_smooth=smooth, qacc_smooth=mjx_private.solve_mass(m, d, smooth))
+    return materialize(d.qfrc_passive - d.qfrc_bias + d.qfrc_actuator + applied)
 
 
 def _lever_arms(m: mjx.Model, d: mjx.Data) -> jax.Array:

@@ -1,7 +1,4 @@
-"""Runs MJX's constraint solver, and measures how well it converged.
-
-Its derivative is in `solver_derivative.py`.
-"""
+"""Solves for accelerations, with our solver or with MJX's, and measures the convergence."""
 
 import jax
 import jax.numpy as jnp
@@ -10,27 +7,60 @@ from jax.ad_checkpoint import checkpoint_name
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
-from mjxutils._src.math.arrays import direction_and_length, matmul, stop_gradient
+from mjxutils._src.math.arrays import (
+    direction_and_length,
+    matmul,
+    stop_gradient,
+    with_derivative_of,
+)
 from mjxutils._src.model.inputs import check_data
-from mjxutils._src.step.solver_derivative import with_implicit_derivatives
+from mjxutils._src.step import inertia_matrix, newton, tree_matrix
+from mjxutils._src.step.constraints.rows import Rows
+from mjxutils._src.step.newton import Problem
+from mjxutils._src.step.solver_derivative import as_one_block, implicit_solution
 
 SOLUTION_NAME = "mjxutils_solution"
 """Labels the solver's results, so that `jax.checkpoint` can store them and never solve twice."""
 
 
-def solve(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+def solve_inertia(
+    m: mjx.Model, d: mjx.Data, inertia: jax.Array, force: jax.Array, use_mjx: bool
+) -> jax.Array:
+    """Returns `inertia⁻¹ force`, for a matrix that has the sparsity and the storage of `M`."""
+    problem = Problem(inertia_matrix.to_dense(m, inertia), force, [])
+    if use_mjx:
+        tree = None
+        factored = mjx.factor_m(m, mjx_private.with_fields(d, M=stop_gradient(inertia)))
+        qacc = mjx_private.solve_mass(m, factored, stop_gradient(force))
+    else:
+        tree = tree_matrix.make_tree(m.dof_parentid)
+        qacc = newton.solve_hessian(tree, stop_gradient(problem), [], stop_gradient(force))
+    return implicit_solution(tree, qacc, problem)
+
+
+def solve_constraints(m: mjx.Model, d: mjx.Data, blocks: list[Rows], use_mjx: bool) -> mjx.Data:
     """Replaces `mjx.solve`. It also accepts a model without constraints."""
     d = mjx_private.refresh_capstans(m, d)
-    if not mjx_private.field(d, "efc_J").size:
+    if not blocks:
         return d.replace(qacc=d.qacc_smooth)
-    solved = mjx_private.solve_with_early_exit(*stop_gradient((m, d)))
-    return with_implicit_derivatives(
-        m,
-        d,
-        qacc=checkpoint_name(solved.qacc, SOLUTION_NAME),
-        qfrc_constraint=checkpoint_name(solved.qfrc_constraint, SOLUTION_NAME),
-        efc_force=checkpoint_name(mjx_private.field(solved, "efc_force"), SOLUTION_NAME),
-    )
+    inertia = inertia_matrix.to_dense(m, mjx_private.field(d, "M"))
+    if use_mjx:
+        tree = None
+        problem = Problem(inertia, d.qfrc_smooth, [as_one_block(m, d)])
+        solved = mjx.solve(*stop_gradient((m, d)))
+        solution = (solved.qacc, solved.qfrc_constraint, mjx_private.field(solved, "efc_force"))
+    else:
+        tree = newton.hessian_tree(m, blocks)
+        problem = Problem(inertia, d.qfrc_smooth, blocks)
+        solution = newton.solve(tree, *stop_gradient((m, problem, d.qacc_smooth, d.qacc_warmstart)))
+    qacc, qfrc_constraint, efc_force = (checkpoint_name(x, SOLUTION_NAME) for x in solution)
+
+    qacc = implicit_solution(tree, qacc, problem)
+    row_forces = jnp.concatenate([block.force(block.error(qacc)) for block in problem.blocks])
+    d = mjx_private.with_fields(d, efc_force=with_derivative_of(efc_force, row_forces))
+    # At the solution this equals `Jᵀ f`, and its derivative loses fewer digits in stiff contact.
+    surrogate = matmul(inertia, qacc) - d.qfrc_smooth
+    return d.replace(qacc=qacc, qfrc_constraint=with_derivative_of(qfrc_constraint, surrogate))
 
 
 def solver_residual(m: mjx.Model, d: mjx.Data) -> jax.Array:

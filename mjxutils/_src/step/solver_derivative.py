@@ -10,67 +10,76 @@ are never differentiated, so the result holds for either solver and either frict
 not depend on the warm start. See Blondel et al. (2022) for the method.
 """
 
+import functools
+from typing import NamedTuple
+
 import jax
 import jax.scipy.linalg
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.custom_jvp import custom_jvp
-from mjxutils._src.math.arrays import matmul, with_derivative_of
+from mjxutils._src.math.arrays import materialize, matmul
+from mjxutils._src.step import newton
+from mjxutils._src.step.constraints.rows import DenseJacobian, Rows
+from mjxutils._src.step.newton import Problem
+from mjxutils._src.step.tree_matrix import Tree
 
 
-def with_implicit_derivatives(
-    m: mjx.Model, d: mjx.Data, qacc: jax.Array, qfrc_constraint: jax.Array, efc_force: jax.Array
-) -> mjx.Data:
-    """Stores the solver's results in `d`, with their derivatives with respect to `m` and `d`."""
-    qacc = _implicit_solution(qacc, m, d)
-    efc_force = with_derivative_of(efc_force, _constraint_forces(qacc, m, d))
-    d = mjx_private.with_fields(d, efc_force=efc_force)
-    # At the solution this equals `Jᵀ f`, and its derivative loses fewer digits in stiff contact.
-    surrogate = mjx.mul_m(m, d, qacc) - d.qfrc_smooth
-    return d.replace(qacc=qacc, qfrc_constraint=with_derivative_of(qfrc_constraint, surrogate))
+def implicit_solution(tree: Tree | None, qacc: jax.Array, problem: Problem) -> jax.Array:
+    """Returns `qacc`, with the derivatives that it has as the root of the problem's residual.
+
+    The Hessian is factored along `tree`, or without one, as a dense matrix.
+    """
+    solve = _solve_dense if tree is None else functools.partial(newton.solve_hessian, tree)
+
+    @custom_jvp
+    def root(qacc: jax.Array, problem: Problem) -> jax.Array:
+        return qacc
+
+    @root.defjvp
+    @jax.default_matmul_precision("highest")  # JAX traces this after `forward` has returned.
+    def root_jvp(
+        primals: tuple[jax.Array, Problem], tangents: tuple[jax.Array, Problem]
+    ) -> tuple[jax.Array, jax.Array]:
+        # Calling the function again gives this rule the right derivatives too, for second order.
+        qacc = root(*primals)
+        residual = functools.partial(_residual, qacc)
+        _, residual_tangent, errors = jax.jvp(residual, primals[1:], tangents[1:], has_aux=True)
+        return qacc, -solve(primals[1], errors, residual_tangent)
+
+    return root(qacc, problem)
 
 
-@custom_jvp
-def _implicit_solution(qacc: jax.Array, m: mjx.Model, d: mjx.Data) -> jax.Array:
-    """Returns `qacc`, with the derivatives that it has as the root of `_residual`."""
-    return qacc
+def _residual(qacc: jax.Array, problem: Problem) -> tuple[jax.Array, list[jax.Array]]:
+    """Returns `r`, the force that is left unbalanced, and the errors of the rows."""
+    errors = [materialize(block.error(qacc)) for block in problem.blocks]
+    residual = matmul(problem.inertia, qacc) - problem.qfrc_smooth
+    if errors:
+        residual -= newton.joint_forces(problem, newton.forces(problem, errors))
+    return residual, errors
 
 
-@_implicit_solution.defjvp
-@jax.default_matmul_precision("highest")  # JAX traces this rule after `forward` has returned.
-def _implicit_solution_jvp(
-    primals: tuple[jax.Array, mjx.Model, mjx.Data], tangents: tuple[jax.Array, mjx.Model, mjx.Data]
-) -> tuple[jax.Array, jax.Array]:
-    _, m, d = primals
-    # Calling the function again gives this rule the right derivatives too, for second order.
-    qacc = _implicit_solution(*primals)
-    _, residual_tangent = jax.jvp(lambda m, d: _residual(qacc, m, d), (m, d), tangents[1:])
-    factor = jax.scipy.linalg.cho_factor(_hessian(qacc, m, d))
-    return qacc, -jax.scipy.linalg.cho_solve(factor, residual_tangent)
+def _solve_dense(problem: Problem, errors: list[jax.Array], vector: jax.Array) -> jax.Array:
+    hessian = problem.inertia
+    for block, error in zip(problem.blocks, errors, strict=True):
+        hessian += matmul(block.jacobian.matrix.T, block.stiffness_times_jacobian(error))
+    return jax.scipy.linalg.cho_solve(jax.scipy.linalg.cho_factor(hessian), vector)
 
 
-def _residual(qacc: jax.Array, m: mjx.Model, d: mjx.Data) -> jax.Array:
-    """Returns `r`, the force that is left unbalanced."""
-    qfrc_constraint = matmul(_constraint_forces(qacc, m, d), mjx_private.field(d, "efc_J"))
-    return matmul(mjx.full_m(m, d), qacc) - d.qfrc_smooth - qfrc_constraint
+class _MjxLaw(NamedTuple):
+    """The forces that MJX's solver gives to all rows. Those of capstans depend on each other."""
+
+    m: mjx.Model
+    d: mjx.Data
+
+    def clamp(self, force: jax.Array) -> jax.Array:
+        error = -force / mjx_private.field(self.d, "efc_D")
+        return mjx_private.constraint_forces(self.m, self.d, error)
 
 
-def _hessian(qacc: jax.Array, m: mjx.Model, d: mjx.Data) -> jax.Array:
-    """Returns `H = M - Jᵀ f' J`, where `f'` is the Jacobian of the constraint forces."""
-    jacobian = mjx_private.field(d, "efc_J")
-    _, force_change = jax.linearize(
-        lambda error: mjx_private.constraint_forces(m, d, error), _acceleration_error(qacc, d)
-    )
-    force_jacobian = jax.vmap(force_change, in_axes=1, out_axes=1)(jacobian)
-    return mjx.full_m(m, d) - matmul(jacobian.T, force_jacobian)
-
-
-def _constraint_forces(qacc: jax.Array, m: mjx.Model, d: mjx.Data) -> jax.Array:
-    """Returns `f`, the force in each constraint row."""
-    return mjx_private.constraint_forces(m, d, _acceleration_error(qacc, d))
-
-
-def _acceleration_error(qacc: jax.Array, d: mjx.Data) -> jax.Array:
-    """Returns `J qacc - aref`: each row's acceleration, less its reference acceleration."""
-    return matmul(mjx_private.field(d, "efc_J"), qacc) - mjx_private.field(d, "efc_aref")
+def as_one_block(m: mjx.Model, d: mjx.Data) -> Rows:
+    """Returns all rows of `d` as MJX's solver sees them."""
+    names = ("efc_J", "efc_D", "efc_aref", "efc_pos", "efc_margin")
+    matrix, weight, aref, pos, margin = (mjx_private.field(d, name) for name in names)
+    return Rows(DenseJacobian(matrix, ()), _MjxLaw(m, d), weight, aref, pos - margin, margin)

@@ -1,15 +1,13 @@
 """One physics step: forward dynamics, and then integration."""
 
-import jax
 from mujoco import mjx
 
-from mjxutils._src.step.forward import forward
-from mjxutils._src.step.inputs import check_step_inputs
+from mjxutils._src.step.forward import forward_with_sensors
 from mjxutils._src.step.integrators import integrate
-from mjxutils._src.step.solver import SOLUTION_NAME
+from mjxutils._src.step.options import Solver, read_options, run_step_function
 
 
-def step(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+def step(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
     """Advances the simulation by one timestep, like `mjx.step`, with correct derivatives.
 
     The derivatives hold in forward mode, in reverse mode and to second order: with respect to the
@@ -40,14 +38,9 @@ def step(m: mjx.Model, d: mjx.Data) -> mjx.Data:
         >>> print(d.qvel.round(5))
         [0.002]
     """
-    check_step_inputs(m, d)
+    options = read_options(m, d, solver=solver)
 
     def advance(d: mjx.Data) -> mjx.Data:
-        d = forward(m, d)
-        with jax.default_matmul_precision("highest"):
-            return integrate(m, d)
+        return integrate(m, forward_with_sensors(m, d, options), options)
 
-    # Reverse mode stores only the state and the solver's solution, and recomputes the rest. That
-    # is also faster, since storing hundreds of small arrays costs more than their arithmetic.
-    policy = jax.checkpoint_policies.save_only_these_names(SOLUTION_NAME)
-    return jax.checkpoint(advance, prevent_cse=False, policy=policy)(d)
+    return run_step_function(options, advance, d)

@@ -1,0 +1,236 @@
+"""A call that `vmap` batches along the last axis of every array inside it, derivatives included.
+
+`jax.vmap` puts the batch first. A robot's arrays are small, so XLA's innermost loops then run over
+3 or 6 numbers, and its matrix routines visit one environment at a time. With the batch last, every
+operation is a vector loop over environments.
+
+The call is a JAX primitive that holds the program of one environment. Derivatives transform that
+program, and `vmap` only records which inputs it maps. The batch axes are added when the call is
+compiled. (`jax.custom_batching.custom_vmap` cannot be transposed, so it has no reverse mode.)
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.extend import core
+from jax.interpreters import ad, batching, mlir
+from jax.interpreters import partial_eval as pe
+from jax.lax import optimization_barrier as barrier
+
+from mjxutils._src.batching import interpreter
+from mjxutils._src.batching.interpreter import Mask
+from mjxutils._src.batching.rules import Value
+
+T = TypeVar("T")
+
+_Arrays: TypeAlias = Sequence[Any]  # Some may be None: a zero or unknown value in a derivative.
+
+
+class _Batch(NamedTuple):
+    """One `vmap` around the call: its size, and the inputs that have its axis."""
+
+    size: int
+    mapped: Mask
+
+
+_Batches: TypeAlias = tuple[_Batch, ...]  # From the innermost `vmap` to the outermost.
+
+
+def batch_last(function: Callable[[], T]) -> T:
+    """Returns `function()`. Its inputs are the arrays that it closes over."""
+    traced, shapes = jax.make_jaxpr(function, return_shape=True)()
+    jaxpr = pe.convert_constvars_jaxpr(traced.jaxpr)
+    return jax.tree.unflatten(jax.tree.structure(shapes), _call(jaxpr, traced.consts))
+
+
+def _call(jaxpr: core.Jaxpr, inputs: _Arrays) -> list[jax.Array]:
+    """Binds the primitive. An output that is just an input goes around it.
+
+    Then `scan` can see that such a value does not change, and neither stores nor batches it.
+    """
+    given = dict(zip(jaxpr.invars, inputs, strict=True))
+    is_computed = [isinstance(var, core.Literal) or var not in given for var in jaxpr.outvars]
+    pruned, is_read = pe.dce_jaxpr(jaxpr, is_computed)
+    computed = iter(_primitive.bind(*_keep(inputs, is_read), jaxpr=pruned, batches=()))
+    outputs = zip(jaxpr.outvars, is_computed, strict=True)
+    return [next(computed) if is_new else given[var] for var, is_new in outputs]
+
+
+def _keep(values: Sequence[T], mask: Sequence[bool]) -> list[T]:
+    return [value for value, is_kept in zip(values, mask, strict=True) if is_kept]
+
+
+def _axes(mask: Mask) -> list[int | None]:
+    return [-1 if is_mapped else None for is_mapped in mask]
+
+
+def _present(values: _Arrays) -> Mask:
+    return tuple(value is not None for value in values)
+
+
+def _evaluate(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -> list[jax.Array]:
+    if not batches:
+        return jax.core.eval_jaxpr(jaxpr, (), *inputs)
+    size, mapped = batches[-1]
+    inner = functools.partial(_evaluate, jaxpr=jaxpr, batches=batches[:-1])
+    pairs = zip(inputs, mapped, strict=True)
+    one = [jax.ShapeDtypeStruct(x.shape[:-1], x.dtype) if is_mapped else x for x, is_mapped in pairs]
+    program = jax.make_jaxpr(inner)(*one) if batches[:-1] else jaxpr
+    # The barriers keep the caller's transposes out of the loops in here.
+    pairs = zip(inputs, mapped, strict=True)
+    values = [Value(barrier(x) if is_mapped else x, is_mapped) for x, is_mapped in pairs]
+    outputs = interpreter.evaluate(program, values, size)
+    pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
+    return [barrier(x.broadcast(size)) if is_mapped else x.array for x, is_mapped in pairs]
+
+
+def _evaluate_on_cpu(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -> list[jax.Array]:
+    import os, math
+    if not batches:
+        return _evaluate(*inputs, jaxpr=jaxpr, batches=batches)
+    size, mapped = batches[-1]
+    mapped_outputs = interpreter.dependent_outputs(jaxpr, mapped)
+    streams = int(os.environ.get("STREAMS", 1))
+    count = math.ceil(size / int(os.environ.get("CHUNK", 10**6)) / streams) * streams
+    chunk = math.ceil(size / count / 16) * 16
+    if chunk % 32 == 0:
+        chunk += 16
+    batches = (*batches[:-1], _Batch(chunk, mapped))
+    def split(x):
+        x = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, count * chunk - size)], mode="edge")
+        return jnp.moveaxis(x.reshape(*x.shape[:-1], count, chunk), -2, 0)
+    def run(parts):
+        parts = iter(parts)
+        return _evaluate(*(next(parts) if b else x for x, b in zip(inputs, mapped)), jaxpr=jaxpr, batches=batches)
+    if count == 1:
+        outs = run([jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, chunk - size)], mode="edge") for x in _keep(inputs, mapped)])
+        return [x[..., :size] if b else x for x, b in zip(outs, mapped_outputs)]
+    parts = [split(x) for x in _keep(inputs, mapped)]
+    n = count // streams
+    run = jax.jit(run)
+    outs = [jax.lax.map(run, [x[i * n : (i + 1) * n] for x in parts]) for i in range(streams)]
+    outs = [jnp.concatenate(xs) for xs in zip(*outs)]
+    return [jnp.moveaxis(x, 0, -2).reshape(*x.shape[1:-1], count * chunk)[..., :size] if b else x[0] for x, b in zip(outs, mapped_outputs)]
+
+
+def _abstract_eval(
+    *inputs: jax.core.ShapedArray, jaxpr: core.Jaxpr, batches: _Batches
+) -> tuple[list[jax.core.AbstractValue], core.Effects]:
+    outputs = [var.aval for var in jaxpr.outvars]
+    for size, mapped in batches:
+        outputs = [
+            core.unmapped_aval(size, aval.ndim, aval) if is_mapped else aval
+            for aval, is_mapped in zip(outputs, interpreter.dependent_outputs(jaxpr, mapped))
+        ]
+    return outputs, jaxpr.effects
+
+
+def _batching_rule(
+    inputs: _Arrays, axes: Sequence[int | None], *, jaxpr: core.Jaxpr, batches: _Batches
+) -> tuple[list[jax.Array], list[int | None]]:
+    mapped = _present(axes)
+    pairs = zip(inputs, axes, strict=True)
+    inputs = [x if axis is None else jnp.moveaxis(x, axis, -1) for x, axis in pairs]
+    size = _keep(inputs, mapped)[0].shape[-1]
+    outputs = _primitive.bind(*inputs, jaxpr=jaxpr, batches=(*batches, _Batch(size, mapped)))
+    pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
+    return outputs, [x.ndim - 1 if is_mapped else None for x, is_mapped in pairs]
+
+
+def _jvp_rule(
+    inputs: _Arrays, tangents: _Arrays, *, jaxpr: core.Jaxpr, batches: _Batches
+) -> tuple[list[jax.Array], list[jax.Array | ad.Zero]]:
+    tangents = [None if isinstance(x, ad.Zero) else x for x in tangents]
+    outputs, tangents = _jvp(jaxpr, batches, list(inputs), tangents)
+    pairs = zip(outputs, tangents, strict=True)
+    return outputs, [ad.Zero(jax.typeof(x).to_tangent_aval()) if t is None else t for x, t in pairs]
+
+
+def _jvp(
+    jaxpr: core.Jaxpr, batches: _Batches, inputs: _Arrays, tangents: _Arrays
+) -> tuple[_Arrays, _Arrays]:
+    """Makes two calls: one for the values, and one that is linear in the tangents."""
+    if batches:
+        size, mapped = batches[-1]
+        in_axes = _axes(mapped)
+        out_axes = _axes(interpreter.dependent_outputs(jaxpr, mapped))
+        inner = functools.partial(_jvp, jaxpr, batches[:-1])
+        batched = jax.vmap(inner, (in_axes, in_axes), (out_axes, out_axes), axis_size=size)
+        return batched(inputs, tangents)
+
+    perturbed = {i: inputs[i] for i, tangent in enumerate(tangents) if tangent is not None}
+
+    def evaluate(values: dict[int, jax.Array]) -> list[jax.Array]:
+        return jax.core.eval_jaxpr(jaxpr, (), *(values.get(i, x) for i, x in enumerate(inputs)))
+
+    def push_forward() -> _Arrays:
+        results = linear_map({i: tangents[i] for i in perturbed})
+        return [None if x.dtype == jax.dtypes.float0 else x for x in results]
+
+    outputs, linear_map = batch_last(lambda: jax.linearize(evaluate, perturbed))
+    return outputs, batch_last(push_forward)
+
+
+def _transpose_rule(
+    cotangents: _Arrays, *inputs: Any, jaxpr: core.Jaxpr, batches: _Batches
+) -> _Arrays:
+    cotangents = [None if isinstance(x, ad.Zero) else x for x in cotangents]
+    known = [None if ad.is_undefined_primal(x) else x for x in inputs]
+    return _transpose(jaxpr, batches, known, cotangents)
+
+
+def _transpose(jaxpr: core.Jaxpr, batches: _Batches, known: _Arrays, cotangents: _Arrays) -> _Arrays:
+    """Returns the cotangents of the inputs that are not known, in which the call is linear."""
+    if batches:
+        size, mapped = batches[-1]
+        mapped_outputs = interpreter.dependent_outputs(jaxpr, mapped)
+        # What the batch shares gets the sum of its cotangents, so a shared output's is split up.
+        pairs = zip(cotangents, mapped_outputs, strict=True)
+        cotangents = [x if x is None or is_mapped else x / size for x, is_mapped in pairs]
+        inner = functools.partial(_transpose, jaxpr, batches[:-1])
+        batched = jax.vmap(inner, (_axes(mapped), _axes(mapped_outputs)), -1, axis_size=size)
+        pairs = zip(batched(known, cotangents), mapped, strict=True)
+        return [x if x is None or is_mapped else x.sum(axis=-1) for x, is_mapped in pairs]
+
+    linear = {i: var.aval for i, var in enumerate(jaxpr.invars) if known[i] is None}
+    is_used = _present(cotangents)
+    pruned, _ = pe.dce_jaxpr(jaxpr, is_used, instantiate=True)
+
+    def evaluate(values: dict[int, jax.Array]) -> list[jax.Array]:
+        return jax.core.eval_jaxpr(pruned, (), *(values.get(i, x) for i, x in enumerate(known)))
+
+    pull_back = jax.linear_transpose(evaluate, linear)
+    (results,) = batch_last(lambda: pull_back(_keep(cotangents, is_used)))
+    return [results.get(i) for i in range(len(known))]
+
+
+def _dead_code_rule(is_used: list[bool], *rest: Any) -> tuple[list[bool], core.JaxprEqn | None]:
+    """Removes the work for outputs that nobody reads, which `jit` and `grad` rely on."""
+    equation = rest[-1]  # What comes before it depends on JAX's version.
+    if not any(is_used) and not equation.effects:
+        return [False] * len(equation.invars), None
+    jaxpr, is_read = pe.dce_jaxpr(equation.params["jaxpr"], is_used)
+    batches = tuple(
+        _Batch(size, tuple(_keep(mapped, is_read))) for size, mapped in equation.params["batches"]
+    )
+    return is_read, equation.replace(
+        invars=_keep(equation.invars, is_read),
+        outvars=_keep(equation.outvars, is_used),
+        params={"jaxpr": jaxpr, "batches": batches},
+    )
+
+
+_primitive = core.Primitive("batch_last")
+_primitive.multiple_results = True
+_primitive.is_high = lambda *_, **__: False  # Its lowering expands any high-level primitive inside.
+_primitive.def_impl(_evaluate)
+_primitive.def_effectful_abstract_eval(_abstract_eval)
+batching.primitive_batchers[_primitive] = _batching_rule
+ad.primitive_jvps[_primitive] = _jvp_rule
+ad.primitive_transposes[_primitive] = _transpose_rule
+pe.dce_rules[_primitive] = _dead_code_rule
+mlir.register_lowering(_primitive, mlir.lower_fun(_evaluate))
+mlir.register_lowering(_primitive, mlir.lower_fun(_evaluate_on_cpu), platform="cpu")

@@ -1,0 +1,210 @@
+"""How each primitive is applied to arrays whose last axis is a batch.
+
+These rules are only about speed. A primitive that has none is batched by `jax.vmap`.
+"""
+
+import functools
+import math
+import operator
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.extend import core
+
+# A sum of up to this many terms is written out, so that XLA fuses it into one vector loop.
+_MAX_TERMS = int(os.environ.get("TERMS", 48))
+_MAX_SHARED_TERMS = int(os.environ.get("STERMS", 6))
+
+_ELEMENTWISE = """abs acos add add_any and asin atan atan2 ceil clamp convert_element_type copy cos
+    div eq exp expm1 floor ge gt integer_pow is_finite le log log1p logistic lt max min mul name ne
+    neg not or pow rem round rsqrt select_n sign sin sqrt square stop_gradient sub tan tanh xor"""
+
+# Their parameters count axes from the front, so one more at the end changes nothing.
+_ALONG_LEADING_AXES = """argmax argmin concatenate cumsum reduce_and reduce_max reduce_min reduce_or
+    rev sort split squeeze stack unstack"""
+
+
+class Value(NamedTuple):
+    """An array, and whether its last axis is the batch. If not, all environments share it."""
+
+    array: Any
+    is_batched: bool
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape in one environment."""
+        shape = np.shape(self.array)
+        return shape[:-1] if self.is_batched else shape
+
+    def broadcast(self, size: int, shape: tuple[int, ...] | None = None) -> jax.Array:
+        """Returns the array with a batch axis, and if given, that `shape` before it."""
+        shape = self.shape if shape is None else shape
+        if self.is_batched and shape == self.shape:
+            return self.array
+        axes = (*range(len(self.shape)), *[len(shape)] * self.is_batched)
+        return lax.broadcast_in_dim(self.array, (*shape, size), axes)
+
+
+_Rule: TypeAlias = Callable[[core.JaxprEqn, list[Value], int], list[jax.Array]]
+
+
+def apply(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    """Applies a primitive to inputs of which at least one is batched. All results are batched."""
+    return _RULES.get(equation.primitive.name, _with_vmap)(equation, values, size)
+
+
+def bind(equation: core.JaxprEqn, *arrays: jax.Array, **changes: object) -> list[jax.Array]:
+    """Applies an equation's primitive, with some of its parameters changed."""
+    primitive = equation.primitive
+    result = primitive.bind(*arrays, **primitive.get_bind_params(equation.params | changes))
+    return result if primitive.multiple_results else [result]
+
+
+def _with_vmap(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    in_axes = [-1 if value.is_batched else None for value in values]
+    # Fused with the transposes that `vmap` adds, the arithmetic around them would not be vectorized.
+    arrays = [lax.optimization_barrier(x) if is_batched else x for x, is_batched in values]
+    outputs = jax.vmap(functools.partial(bind, equation), in_axes, -1)(*arrays)
+    return [lax.optimization_barrier(x) for x in outputs]
+
+
+def _result_shape(equation: core.JaxprEqn) -> tuple[int, ...]:
+    return equation.outvars[0].aval.shape
+
+
+def _elementwise(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    shape = _result_shape(equation)
+    arrays = [x.broadcast(size, shape) if x.is_batched or x.shape else x.array for x in values]
+    if equation.primitive.name in ("select_n", "clamp"):  # These do not broadcast every scalar.
+        arrays = [x.broadcast(size, shape) for x in values]
+    return bind(equation, *arrays)
+
+
+def _unchanged(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    return bind(equation, *(x.broadcast(size) for x in values))
+
+
+def _broadcast_in_dim(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    shape = _result_shape(equation)
+    axes = (*equation.params["broadcast_dimensions"], len(shape))
+    return [lax.broadcast_in_dim(values[0].array, (*shape, size), axes)]
+
+
+def _reshape(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    if equation.params["dimensions"] is not None:
+        return _with_vmap(equation, values, size)
+    return [lax.reshape(values[0].array, (*_result_shape(equation), size))]
+
+
+def _transpose(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    permutation = equation.params["permutation"]
+    return [lax.transpose(values[0].array, (*permutation, len(permutation)))]
+
+
+def _slice(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    start, limit, strides = operator.itemgetter("start_indices", "limit_indices", "strides")(
+        equation.params
+    )
+    return [lax.slice(values[0].array, (*start, 0), (*limit, size), strides and (*strides, 1))]
+
+
+def _tile(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    return bind(equation, values[0].array, reps=(*equation.params["reps"], 1))
+
+
+def _gather(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    """With shared indices, each entry that is gathered is a whole row of the batch."""
+    operand, indices = values
+    if indices.is_batched:
+        return _with_vmap(equation, values, size)
+    axes = equation.params["dimension_numbers"]
+    axes = axes._replace(offset_dims=(*axes.offset_dims, len(_result_shape(equation))))
+    sizes = (*equation.params["slice_sizes"], size)
+    return bind(equation, operand.array, indices.array, dimension_numbers=axes, slice_sizes=sizes)
+
+
+def _scatter(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    operand, indices, updates = values
+    if indices.is_batched:
+        return _with_vmap(equation, values, size)
+    axes = equation.params["dimension_numbers"]
+    axes = axes._replace(update_window_dims=(*axes.update_window_dims, len(updates.shape)))
+    arrays = (operand.broadcast(size), indices.array, updates.broadcast(size))
+    return bind(equation, *arrays, dimension_numbers=axes)
+
+
+def _reduce_sum(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    (operand,) = values
+    axes = equation.params["axes"]
+    if not 0 < math.prod(operand.shape[i] for i in axes) <= _MAX_TERMS:
+        return _unchanged(equation, values, size)
+    return [functools.reduce(lax.add, _terms(operand.array, axes))]
+
+
+def _dot_general(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    """Writes a short product out term by term. XLA's would move the batch to the front."""
+    left, right = values
+    summed_axes, shared_axes = equation.params["dimension_numbers"]
+    count = math.prod(left.shape[i] for i in summed_axes[0])
+    is_matrix_product = left.is_batched != right.is_batched and not shared_axes[0]
+    if is_matrix_product and count > _MAX_SHARED_TERMS:
+        return [_matrix_product(equation, left, right)]
+    if not 0 < count <= (_MAX_SHARED_TERMS if is_matrix_product else _MAX_TERMS):
+        return _with_vmap(equation, values, size)
+
+    # The result's axes are those that both sides share, then the left side's others, then the
+    # right side's.
+    shape = _result_shape(equation)
+    dtype = equation.outvars[0].aval.dtype
+    position = len(shared_axes[0])
+    factors = []
+    for value, summed, shared in zip(values, summed_axes, shared_axes, strict=True):
+        free = [i for i in range(len(value.shape)) if i not in (*summed, *shared)]
+        batch = [len(value.shape)] * value.is_batched
+        array = lax.transpose(jnp.asarray(value.array, dtype), (*summed, *shared, *free, *batch))
+        axes = (*range(len(shared)), *range(position, position + len(free)))
+        axes += (len(shape),) * value.is_batched
+        terms = _terms(array, range(len(summed)))
+        factors.append([lax.broadcast_in_dim(x, (*shape, size), axes) for x in terms])
+        position += len(free)
+    return [functools.reduce(lax.add, map(lax.mul, *factors))]
+
+
+def _matrix_product(equation: core.JaxprEqn, left: Value, right: Value) -> jax.Array:
+    """Multiplies by an array that the batch shares, as one large product of matrices."""
+    if right.is_batched:
+        return bind(equation, left.array, lax.optimization_barrier(right.array))[0]
+    summed_axes, _ = equation.params["dimension_numbers"]
+    swapped = {"dimension_numbers": (summed_axes[::-1], ((), ()))}
+    (product,) = bind(equation, right.array, lax.optimization_barrier(left.array), **swapped)
+    from_right = len(right.shape) - len(summed_axes[1])
+    *axes, batch = range(product.ndim)
+    return lax.transpose(product, (*axes[from_right:], *axes[:from_right], batch))
+
+
+def _terms(array: jax.Array, axes: Sequence[int]) -> list[jax.Array]:
+    """Returns the slices of an array at every index of some axes."""
+    terms = [array]
+    for axis in sorted(axes, reverse=True):
+        terms = [term for x in terms for term in jnp.unstack(x, axis=axis)]
+    return terms
+
+
+_RULES: dict[str, _Rule] = {
+    **dict.fromkeys(_ELEMENTWISE.split(), _elementwise),
+    **dict.fromkeys([*_ALONG_LEADING_AXES.split(), "optimization_barrier"], _unchanged),
+    **dict.fromkeys(["scatter", "scatter-add", "scatter-mul"], _scatter),
+    "broadcast_in_dim": _broadcast_in_dim,
+    "dot_general": _dot_general,
+    "gather": _gather,
+    "reduce_sum": _reduce_sum,
+    "reshape": _reshape,
+    "slice": _slice,
+    "tile": _tile,
+    "transpose": _transpose,
+}

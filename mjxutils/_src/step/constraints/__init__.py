@@ -1,0 +1,1 @@
+"""The rows of MuJoCo's soft constraints (Todorov, 2014). Start with `rows.py` and `assemble.py`."""

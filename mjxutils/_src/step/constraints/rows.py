@@ -1,0 +1,160 @@
+"""A block of constraint rows of one kind: its Jacobian, and the law that gives its forces.
+
+A row resists the difference between its acceleration, `J qacc`, and its reference acceleration
+`aref`. That difference is called its error. Without bounds, the force is `-D error`.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mjxutils._src.math.arrays import materialize, matmul
+from mjxutils._src.math.static_indexing import take
+
+
+def _static() -> Any:
+    return dataclasses.field(metadata={"static": True})
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class DenseJacobian:
+    """A matrix, `(n, nv)`, and for each row the degrees of freedom where it may not be zero."""
+
+    matrix: jax.Array
+    dofs: tuple[tuple[int, ...], ...] = _static()
+
+    def times(self, vector: jax.Array) -> jax.Array:
+        return materialize(matmul(self.matrix, vector))
+
+    def transpose_times(self, forces: jax.Array) -> jax.Array:
+        return materialize(matmul(forces, self.matrix))
+
+
+def dense_jacobian(matrix: jax.Array, pattern: np.ndarray) -> DenseJacobian:
+    """Wraps a matrix that is zero outside `pattern`, a mask of the same shape."""
+    dofs = tuple(tuple(np.flatnonzero(row).tolist()) for row in pattern)
+    return DenseJacobian(materialize(matrix), dofs)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class DiagonalJacobian:
+    """Rows that each have one entry, all at different degrees of freedom."""
+
+    entries: jax.Array
+    dofs: tuple[int, ...] = _static()
+    nv: int = _static()
+
+    @property
+    def matrix(self) -> jax.Array:
+        return jnp.where(np.eye(self.nv, dtype=bool)[list(self.dofs)], self.entries[:, None], 0)
+
+    def times(self, vector: jax.Array) -> jax.Array:
+        return self.entries * take(vector, np.array(self.dofs))
+
+    def transpose_times(self, forces: jax.Array) -> jax.Array:
+        is_row = np.array(self.dofs)[:, None] == np.arange(self.nv)
+        return jnp.where(is_row.any(axis=0), take(self.entries * forces, is_row.argmax(axis=0)), 0)
+
+
+class Law(Protocol):
+    """Which forces some rows can exert."""
+
+    def clamp(self, force: jax.Array) -> jax.Array:
+        """Returns the force of that kind that is nearest to `force`."""
+
+
+class Bilateral(NamedTuple):
+    """The law of an equality: any force."""
+
+    def clamp(self, force: jax.Array) -> jax.Array:
+        return force
+
+
+class Unilateral(NamedTuple):
+    """The law of a limit, a frictionless contact or an edge of a friction pyramid: it pushes."""
+
+    def clamp(self, force: jax.Array) -> jax.Array:
+        return jnp.where(force <= 0, 0, force)
+
+
+class DryFriction(NamedTuple):
+    """The law of friction loss: a force of at most `loss`, either way."""
+
+    loss: jax.Array
+
+    def clamp(self, force: jax.Array) -> jax.Array:
+        return jnp.where(force >= self.loss, self.loss, jnp.where(force <= -self.loss, -self.loss, force))
+
+
+class EllipticCone(NamedTuple):
+    """The law of contacts whose friction lies in an ellipse that grows with the normal force.
+
+    Attributes:
+        friction: The coefficients of each contact's rows after the normal one, `(n, condim - 1)`.
+        slope: The slope of the cone in the metric of the regularizer, `(n, 1)`.
+    """
+
+    friction: jax.Array
+    slope: jax.Array
+
+    def clamp(self, force: jax.Array) -> jax.Array:
+        """Projects onto the cone, in the metric of the regularizer."""
+        force = force.reshape(len(self.friction), -1)
+        normal, tangential = force[:, :1], force[:, 1:]
+        squared = jnp.square(tangential / self.friction).sum(axis=1, keepdims=True)
+        needed = jnp.where(squared == 0, 0, jnp.sqrt(jnp.where(squared == 0, 1, squared)))
+        weight = jnp.square(self.slope)
+        sliding_normal = (normal + weight * needed) / (1 + weight)
+        is_apart = sliding_normal <= 0
+        is_stuck = needed <= normal
+        scale = sliding_normal / jnp.where(is_apart | is_stuck, 1, needed)
+        sliding = jnp.hstack([sliding_normal, scale * tangential])
+        return jnp.where(is_apart, 0, jnp.where(is_stuck, force, sliding)).ravel()
+
+
+Jacobian: TypeAlias = DenseJacobian | DiagonalJacobian
+
+
+class Rows(NamedTuple):
+    """A block of `n` rows. One that is not active has zeros in its Jacobian and in `aref`.
+
+    Attributes:
+        jacobian: Maps joint velocities to those of the rows.
+        law: Which forces the rows can exert.
+        weight: MuJoCo's `efc_D`, the inverse of the regularizer.
+        aref: The reference acceleration.
+        pos: The position, less the margin, that `aref` corrects.
+        margin: The distance within which a row is active.
+    """
+
+    jacobian: Jacobian
+    law: Law
+    weight: jax.Array
+    aref: jax.Array
+    pos: jax.Array
+    margin: jax.Array
+
+    def error(self, qacc: jax.Array) -> jax.Array:
+        return self.jacobian.times(qacc) - self.aref
+
+    def force(self, error: jax.Array) -> jax.Array:
+        return self.law.clamp(-self.weight * error)
+
+    def stiffness_times(self, error: jax.Array, change: jax.Array) -> jax.Array:
+        """Returns how much the force falls, to first order, when the error grows by `change`."""
+        return -jax.jvp(self.force, (error,), (change,))[1]
+
+    def stiffness_times_jacobian(self, error: jax.Array) -> jax.Array:
+        """Returns `K J`, `(n, nv)`, where `K` is the rows' stiffness at this error."""
+        by_column = jax.vmap(self.stiffness_times, in_axes=(None, 1), out_axes=1)
+        return by_column(error, self.jacobian.matrix)
+
+    def cost(self, error: jax.Array) -> jax.Array:
+        """Returns the convex function of the error whose gradient is minus the force."""
+        force = self.force(error)
+        return -jnp.sum(force * (error + force / (2 * self.weight)))
