@@ -4,8 +4,14 @@ import re
 
 import jax
 import pytest
+from mujoco import mjx
 
+import mjxutils as mxu
+from tests.audit.audit_cases import BOX, LYING, resting
 from tests.calls import NAMES, valid_call, with_traced_floats
+from tests.models import from_xml
+from tests.step import derivative_cases as cases
+from tests.tiers import in_tiers
 
 # These call stages of MJX, whose constants have JAX's default precision.
 THROUGH_MJX = {"step", "forward", "rollout", "linearize", "transition_fd"}
@@ -18,6 +24,33 @@ def test_lowers(name):
     # With float64 on, since without it there could be none.
     with jax.enable_x64(name not in THROUGH_MJX):
         text = jax.export.export(jax.jit(call), platforms=["cuda", "tpu"])(*arguments).mlir_module()
+    assert_fast_and_exact(text)
+
+
+# JAX traces a derivative rule after the step's own setting of the precision has ended.
+WITH_DERIVATIVE_RULES = {
+    "rangefinder, springs and servos": cases.ZERO_ROTATION,
+    "cylinders": cases.CYLINDERS,
+    "contacts, limits and sensors": cases.cart('cone="elliptic"'),
+    "capsule on a box": resting(LYING, BOX, option='integrator="implicitfast"'),
+    "tendons": cases.CORDS,
+}
+
+
+@pytest.mark.parametrize("xml", in_tiers(WITH_DERIVATIVE_RULES, quick=0, thorough=3))
+def test_the_gradient_of_a_step_lowers(xml):
+    def outputs(qpos):
+        after = mxu.step(m, d.replace(qpos=qpos))
+        return after.qpos.sum() + after.sensordata.sum()
+
+    mj_model = from_xml(xml)
+    with jax.enable_x64(False):
+        m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+        export = jax.export.export(jax.jit(jax.grad(outputs)), platforms=["cuda", "tpu"])
+        assert_fast_and_exact(export(d.qpos).mlir_module())
+
+
+def assert_fast_and_exact(text):
     assert not re.findall(r"custom_call @\w*callback|stablehlo\.(?:send|recv|infeed|outfeed)", text)
     assert not re.findall(r".*tensor<[\dx]+f64>.*", text)[:1]
     products = re.findall(r"stablehlo\.(?:dot_general|convolution).*f32>.*", text)

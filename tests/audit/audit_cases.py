@@ -60,6 +60,7 @@ BOX = 'type="box" size=".1 .1 .1"'
 MESH = 'type="mesh" mesh="cube"'
 LYING = 'type="capsule" size=".1 .3" zaxis="1 0 0"'
 PID = '<extension><plugin plugin="mujoco.pid"/></extension>'
+VECTOR = '<numeric name="vector" data="0 1 0"/>'
 SERVO = 'joint="a" kp="100" kv="10"'
 
 
@@ -73,10 +74,23 @@ def contact_sensor(attributes, more="", **others):
     )
 
 
-def balls(name):
-    """Three that overlap, under a budget of one."""
+def balls(name, budget=1, before=""):
+    """Three that overlap, under a budget."""
     bodies = (f'<body pos="{x} 0 0"><freejoint/><geom size=".1"/></body>' for x in (0, 0.1, 0.05))
-    return world("".join(bodies), f'<custom><numeric name="{name}" data="1"/></custom>')
+    return world(
+        "".join(bodies), f'<custom>{before}<numeric name="{name}" data="{budget}"/></custom>'
+    )
+
+
+def side_site(body_pos, site_pos):
+    """A tendon past a cylinder, with a side site that is in another body."""
+    bodies = f"""<site name="a" pos="-.5 0 .15"/>
+    <body pos="0 0 -.03"><geom name="w" type="cylinder" size=".1 .1" zaxis="0 1 0" {GHOST}/></body>
+    <body pos="{body_pos}"><site name="side" pos="{site_pos}"/></body>
+    <body pos=".5 0 .1"><joint type="slide"/><geom size=".05"/><site name="b"/></body>"""
+    path = '<site site="a"/><geom geom="w" sidesite="side"/><site site="b"/>'
+    spring = 'stiffness="100" springlength=".5"'
+    return world(bodies, f"<tendon><spatial {spring}>{path}</spatial></tendon>")
 
 
 REJECTED = [
@@ -134,6 +148,10 @@ DIFFERENT = [
     ("equality-bias", arm('<equality><weld body1="lower"/></equality>')),
     ("joint-margin", arm(joint='range="-1 1" margin=".5"')),
     ("tendon-margin", tendon('range="-.01 .01" margin=".5"')),
+    ("side-site", side_site("0 0 .3", "0 0 0")),
+    ("side-site", side_site("0 0 .3", "0 0 -.3")),
+    ("contact-budget-order", balls("max_contact_points", -1, VECTOR)),
+    ("contact-budget-order", balls("max_geom_pairs", -1, VECTOR)),
     ("surface-velocity", resting('size=".1" surfacevel="1 0 0 0 0 0"')),
     ("adhesion", resting('size=".1" adhesion="100" gap=".1"', height=0.11)),
     ("joint-solref", arm(joint='range="1 2" solreflimit=".1 -1"')),

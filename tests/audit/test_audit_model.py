@@ -77,10 +77,25 @@ def test_a_flat_cylinder_has_the_right_values_and_no_usable_derivative():
     assert np.abs(jacobian - mxu.reference.linearize(mj_model, mujoco.MjData(mj_model)).A).max() > 1
 
 
+@pytest.mark.parametrize("floor", ['type="plane" size="1 1 1" pos="0 0 .1"', cases.BOX])
+def test_a_margin_on_a_box(floor):
+    def hovering(margin):
+        return from_xml(cases.resting(f'{cases.BOX} {margin} euler="1 2 0"', floor, height=0.21))
+
+    assert codes(hovering(""), "error") == set()
+    mj_model = hovering('margin=".03"')
+    assert codes(mj_model, "error") == {"box-margin"}
+
+    mj_data = mxu.reference.forward(mj_model, mujoco.MjData(mj_model))
+    d = jax.jit(mjx.collision)(mjx.put_model(mj_model), mjx.put_data(mj_model, mj_data))
+    assert (d._impl.contact.dist < 0.03).sum() < mj_data.ncon
+
+
 def test_every_rule_has_a_case():
     mj_model = mujoco.MjSpec().compile()
     stated = {rule.code for _, rule in all_rules(mj_model, GeomPairs.of(mj_model))}
-    assert stated == {code for code, _ in cases.REJECTED + cases.DIFFERENT} | {"flat-cylinder"}
+    tested_alone = {"flat-cylinder", "box-margin"}
+    assert stated == {code for code, _ in cases.REJECTED + cases.DIFFERENT} | tested_alone
 
 
 def test_all_reasons_come_at_once_with_names_and_errors_first():

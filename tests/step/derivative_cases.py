@@ -113,9 +113,12 @@ CORDS = world(
 </tendon><actuator><muscle tendon="cord" lengthrange=".5 2" force="50"/></actuator>""",
 )
 
-# A ball on the side of a cylinder, and another far along its axis.
+# A ball and a capsule on the side of a cylinder, and another of each far along its axis.
 CYLINDERS = world(
     """<geom type="cylinder" size=".1 .1"/>
-<body pos=".19 .01 .02"><freejoint/><geom size=".1"/></body>
-<body pos="0 0 2"><joint type="slide"/><geom size=".1"/></body>"""
+<body pos=".19 .01 .02"><freejoint/><geom size=".1" conaffinity="0"/></body>
+<body pos="-.19 .01 .02"><joint type="slide" axis="1 0 0"/>
+  <geom type="capsule" size=".1 .03" euler="70 0 0" conaffinity="0"/></body>
+<body pos="0 0 2"><joint type="slide"/><geom size=".1" conaffinity="0"/>
+  <geom type="capsule" size=".1 .1" conaffinity="0"/></body>"""
 )

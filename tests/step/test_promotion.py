@@ -13,6 +13,9 @@ from mjxutils._src.compat import mjx_private
 from mjxutils._src.math.arrays import standard_promotion
 from tests import models
 from tests.step import derivative_cases as cases
+from tests.step.test_follows_c import ACTUATED
+
+SHAPES = cases.CYLINDERS.replace("<worldbody>", f"<worldbody>{cases.FLOOR}<geom {cases.BRICK}/>")
 
 # The ways into MJX's private code. Its public functions are found from the `mjx` module.
 PRIVATE_ENTRIES = (
@@ -21,6 +24,7 @@ PRIVATE_ENTRIES = (
     "contact_parameters",
     "constraint_forces",
     "mass_matrix",
+    "nearest_setpoints",
     "refresh_capstans",
     "solve_mass",
     "solve_with_early_exit",
@@ -63,6 +67,8 @@ def put(xml):
     [
         pytest.param(cases.cart('integrator="implicitfast"'), False, id="contacts and limits"),
         pytest.param(cases.ZERO_ROTATION, False, id="springs, servos and a rangefinder"),
+        pytest.param(SHAPES, False, id="colliders"),
+        pytest.param(ACTUATED, False, id="limits of actuators"),
         pytest.param(cases.SPRUNG_SLIDER, True, id="a tendon spring in float64"),
     ],
 )

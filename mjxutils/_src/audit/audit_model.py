@@ -68,6 +68,7 @@ def all_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[tuple[Severity, R
         *ignored.actuator_rules(m),
         *ignored.body_rules(m),
         *ignored.constraint_rules(m, pairs),
+        *ignored.tendon_rules(m),
         *integrators.integrator_rules(m),
         *sensors.sensor_rules(m, pairs),
     )

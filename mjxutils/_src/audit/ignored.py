@@ -7,7 +7,8 @@ import numpy as np
 
 from mjxutils._src.audit.rules import Rule, has_fluid, is_enabled
 from mjxutils._src.collision.geom_pairs import GeomPairs
-from mjxutils._src.model.element_types import is_disabled, is_one_of
+from mjxutils._src.compat import mjx_private
+from mjxutils._src.model.element_types import is_disabled, is_one_of, wrap_tendons
 
 _NUM_ACTUATOR_GROUPS = 31  # one for each bit of `opt.disableactuator`
 
@@ -23,6 +24,13 @@ def option_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         m.opt.noslip_iterations > 0,
         "MJX ignores noslip_iterations",
         "Set it to 0, and limit slip with the elliptic cone and a larger impratio",
+    )
+    yield Rule(
+        "contact-budget-order",
+        "model",
+        any(_is_misread(m, name) for name in ("max_contact_points", "max_geom_pairs")),
+        "MJX misreads a max_contact_points or max_geom_pairs that follows a vector numeric",
+        "Make them the first numerics in <custom>",
     )
 
 
@@ -122,7 +130,51 @@ def constraint_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "MJX ignores adhesion",
         "Remove it, and apply the force through xfrc_applied",
     )
+    margins = pairs.setting(m.pair_margin, m.geom_margin[pairs.geoms].sum(axis=1))
+    yield Rule(
+        "box-margin",
+        "contact",
+        pairs.between("box", "plane box") & (margins > 0) & pairs.active,
+        "MJX misses contacts within the margin of a box against a plane or another box",
+        "Set the margin to 0, or make contact through spheres or capsules",
+    )
     yield from _solref_rules(m, pairs)
+
+
+def tendon_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+    """Yields the rules about the paths of tendons."""
+    can_have_side = is_one_of(
+        m.wrap_type, mujoco.mjtWrap.mjWRAP_SPHERE, mujoco.mjtWrap.mjWRAP_CYLINDER
+    )
+    wraps = np.flatnonzero(can_have_side & (m.wrap_prm >= 0))
+    if wraps.size:
+        wraps = wraps[_mistakes_inside(m, m.wrap_prm[wraps].astype(int), m.wrap_objid[wraps])]
+    yield Rule(
+        "side-site",
+        "tendon",
+        np.isin(np.arange(m.ntendon), wrap_tendons(m)[wraps]),
+        "a side site is in another body than its geom, and MJX mistakes whether it is inside",
+        "Move the side site into the geom's body",
+    )
+
+
+def _mistakes_inside(m: mujoco.MjModel, sites: np.ndarray, geoms: np.ndarray) -> np.ndarray:
+    """Whether MJX and C disagree at `qpos0` on each site being within its geom's radius."""
+    d = mujoco.MjData(m)
+    mujoco.mj_kinematics(m, d)
+    radii = m.geom_size[geoms, 0]
+    in_c = np.linalg.norm(d.site_xpos[sites] - d.geom_xpos[geoms], axis=1) < radii
+    # MJX compares positions in the frames of the two bodies, as if those were one frame.
+    in_mjx = np.linalg.norm(m.site_pos[sites] - m.geom_pos[geoms], axis=1) < radii
+    return in_c != in_mjx
+
+
+def _is_misread(m: mujoco.MjModel, budget: str) -> bool:
+    """Whether MJX, which takes a numeric's id for its address, gets another value."""
+    numeric = mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_NUMERIC, budget)
+    if numeric < 0:
+        return False
+    return mjx_private.budget(m, budget) != int(m.numeric_data[m.numeric_adr[numeric]])
 
 
 def _margin_rule(kind: str, is_limited: np.ndarray, ranges: np.ndarray, margin: np.ndarray) -> Rule:

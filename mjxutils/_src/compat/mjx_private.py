@@ -31,9 +31,10 @@ _PRIVATE_PARTS = {
         "_numeric",
         "_COLLISION_FUNC",
     ),
-    "collision_sdf": ("_sphere", "_capsule", "_ellipsoid", "_cylinder", "_optim"),
+    "collision_sdf": ("_capsule", "_ellipsoid", "_cylinder", "_optim"),
     "constraint": ("make_efc_type", "capstan_refresh_tref"),
     "derivative": ("deriv_smooth_vel",),
+    "forward": ("_wrap_period", "_wrap_setpoint"),
     "smooth": ("solve_m",),
     "solver": ("Context",),
     "types.DataJAX": (
@@ -47,7 +48,13 @@ _PRIVATE_PARTS = {
         "cinert",
         "crb",
     ),
-    "types.ModelJAX": ("cap_wrapid", "tendon_iscable", "geom_rbound_hfield", "dof_hasfrictionloss"),
+    "types.ModelJAX": (
+        "cap_wrapid",
+        "tendon_iscable",
+        "geom_rbound_hfield",
+        "dof_hasfrictionloss",
+        "is_wrap_inside",
+    ),
 }
 
 
@@ -70,7 +77,15 @@ def check_private_parts() -> None:
 
 check_private_parts()
 
-from mujoco.mjx._src import collision_driver, collision_sdf, constraint, derivative, smooth, solver  # noqa: E402
+from mujoco.mjx._src import (
+    collision_driver,
+    collision_sdf,
+    constraint,
+    derivative,
+    forward,
+    smooth,
+    solver,
+)  # noqa: E402
 
 # The model
 
@@ -137,6 +152,24 @@ def is_cable(m: mjx.Model) -> np.ndarray:
 def radii_for_height_fields(m: mjx.Model) -> np.ndarray:
     """Returns the static bounding radii with which MJX collides geoms against height fields."""
     return m._impl.geom_rbound_hfield
+
+
+def wraps_inside(m: mjx.Model) -> np.ndarray:
+    """Returns, for each geom in a tendon's path, whether MJX takes its side site to be inside."""
+    return m._impl.is_wrap_inside
+
+
+def with_wraps_outside(m: mjx.Model) -> mjx.Model:
+    """Returns the model in which every tendon wraps around the outside of its geoms."""
+    return m.tree_replace({"_impl.is_wrap_inside": np.zeros_like(wraps_inside(m))})
+
+
+def nearest_setpoints(m: mjx.Model, d: mjx.Data, ids: np.ndarray, act: jax.Array) -> jax.Array:
+    """Shifts the activations of those actuators that are rotary servos by whole turns.
+
+    `ids` has the actuator of each activation. Each ends up nearest to its actuator's length.
+    """
+    return forward._wrap_setpoint(act, d.actuator_length[ids], forward._wrap_period(m)[ids])
 
 
 def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
@@ -301,7 +334,7 @@ def collide(m: mjx.Model, d: mjx.Data, group: PairGroup, geoms: np.ndarray | jax
 
 
 def signed_distance(shape: str) -> SignedDistance:
-    """Returns MJX's signed distance function of a sphere, capsule, ellipsoid or cylinder."""
+    """Returns MJX's signed distance function of a capsule, ellipsoid or cylinder."""
     return getattr(collision_sdf, f"_{shape}")
 
 

@@ -20,6 +20,7 @@ from mjxutils._src.editing.locked_rows import FRICTION_LOSSES, is_simple_sliding
 from mjxutils._src.editing.value_checks import PLACEHOLDER, check_unlocked
 from mjxutils._src.kinematics.from_data import get_frame_jacobian
 from mjxutils._src.kinematics.refresh_data import refresh_kinematics
+from mjxutils._src.kinematics.tendons import tendon
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import direction_and_length, standard_promotion
 from mjxutils._src.math.vectors import PoseTuple
@@ -97,7 +98,7 @@ def compute_derived_fields(m: mjx.Model) -> dict[str, jax.Array]:
         m = m.replace(wrap_prm=_spool_winding_angles(m, d))
         # MJX's stages rely on implicit promotion, which the caller may have turned off.
         with standard_promotion():
-            d = mjx.transmission(m, mjx.tendon(m, d))
+            d = mjx.transmission(m, tendon(m, d))
         fields = {
             **_inverse_weights(m, d),
             **_geom_bounds(m),

@@ -92,6 +92,11 @@ def direction_and_length(vec: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jnp.where(is_zero, 0, scaled / length), (size * length)[..., 0]
 
 
+def clamp(x: jax.Array, low: jax.Array, high: jax.Array) -> jax.Array:
+    """Like `jnp.clip`, which halves the derivative at a limit. This has the one from inside."""
+    return jnp.where(x < low, low, jnp.where(x > high, high, x))
+
+
 def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
     """Evaluates a polynomial by Horner's rule. The constant term comes first."""
     total = jnp.zeros_like(x)

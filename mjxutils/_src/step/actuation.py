@@ -2,15 +2,21 @@
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
-from mjxutils._src.math.arrays import matmul, with_derivative_of
+from mjxutils._src.math.arrays import clamp, matmul, with_derivative_of
 from mjxutils._src.math.quaternions import quat_inv, quat_log, quat_mul
 from mjxutils._src.model.addresses import BALL
-from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS, SITE_TRANSMISSION, is_disabled
-from mjxutils._src.validation import is_concrete
+from mjxutils._src.model.element_types import (
+    JOINT_TRANSMISSIONS,
+    SITE_TRANSMISSION,
+    TENDON_TRANSMISSION,
+    is_disabled,
+    is_one_of,
+)
 
 
 def transmission(m: mjx.Model, d: mjx.Data) -> mjx.Data:
@@ -43,21 +49,46 @@ def transmission(m: mjx.Model, d: mjx.Data) -> mjx.Data:
 
 
 def actuator_forces(m: mjx.Model, d: mjx.Data) -> mjx.Data:
-    """Replaces `mjx.fwd_actuation`.
+    """Replaces `mjx.fwd_actuation`, whose gains, biases and activation dynamics it uses.
 
-    A control or a force that is exactly at its limit has the derivative from inside its range.
-    MJX gives half of that.
+    The limits are applied here. A control or a force that is exactly at its limit has the
+    derivative from inside its range, where MJX gives half of that.
     """
-    m = m.replace(
-        actuator_forcerange=_widen_by_rounding(m.actuator_forcerange),
-        jnt_actfrcrange=_widen_by_rounding(m.jnt_actfrcrange),
+    if not m.nu or is_disabled(m, "actuation"):
+        return mjx.fwd_actuation(m, d).replace(actuator_force=jnp.zeros_like(d.actuator_force))
+
+    ctrl = d.ctrl
+    if not is_disabled(m, "clampctrl"):
+        ctrl = _limit(ctrl, m.actuator_ctrllimited, m.actuator_ctrlrange)
+    without_limits = mjx_private.with_flag_disabled(m, mjx.DisableBit.CLAMPCTRL).replace(
+        tendon_actfrclimited=np.zeros_like(m.tendon_actfrclimited),
+        actuator_forcelimited=np.zeros_like(m.actuator_forcelimited),
     )
-    if is_disabled(m, "clampctrl") or not m.actuator_ctrllimited.any():
-        return mjx.fwd_actuation(m, d)
-    low, high = control_limits(m)
-    clamped = jnp.where(d.ctrl < low, low, jnp.where(d.ctrl > high, high, d.ctrl))
-    without_clamping = mjx_private.with_flag_disabled(m, mjx.DisableBit.CLAMPCTRL)
-    return mjx.fwd_actuation(without_clamping, d.replace(ctrl=clamped)).replace(ctrl=d.ctrl)
+    unlimited = mjx.fwd_actuation(without_limits, d.replace(ctrl=ctrl))
+
+    force = _limit_tendon_totals(m, unlimited.actuator_force)
+    force = _limit(force, m.actuator_forcelimited, m.actuator_forcerange)
+    qfrc = matmul(force, mjx_private.field(d, "actuator_moment"))
+    if m.flg_gravcomp:
+        qfrc += jnp.where(m.jnt_actgravcomp[m.dof_jntid].astype(bool), d.qfrc_gravcomp, 0)
+    qfrc = _limit(qfrc, m.jnt_actfrclimited[m.dof_jntid], m.jnt_actfrcrange[m.dof_jntid])
+    return d.replace(act_dot=unlimited.act_dot, actuator_force=force, qfrc_actuator=qfrc)
+
+
+def next_activation(m: mjx.Model, d: mjx.Data, act_dot: jax.Array) -> jax.Array:
+    """Returns `act` one timestep later. At a limit it has the derivative from inside its range."""
+    if not m.na or is_disabled(m, "actuation"):
+        return d.act
+    ids = np.repeat(np.arange(m.nu), m.actuator_actnum)
+    dyntype = m.actuator_dyntype[ids]
+
+    duration = m.opt.timestep
+    is_exact = is_one_of(dyntype, mujoco.mjtDyn.mjDYN_FILTEREXACT)
+    if is_exact.any():
+        tau = jnp.where(is_exact, jnp.maximum(m.actuator_dynprm[ids, 0], mujoco.mjMINVAL), 1)
+        duration = jnp.where(is_exact, -tau * jnp.expm1(-duration / tau), duration)
+    act = _limit(d.act + duration * act_dot, m.actuator_actlimited[ids], m.actuator_actrange[ids])
+    return mjx_private.nearest_setpoints(m, d, ids, act)
 
 
 def control_limits(m: mjx.Model) -> jax.Array:
@@ -77,14 +108,24 @@ def _site_displacements(
     return jnp.hstack([translation, rotation])
 
 
-def _widen_by_rounding(ranges: jax.Array) -> jax.Array:
-    """Widens `(n, 2)` ranges by one rounding error, so that a value at a limit is inside."""
-    precision = jnp.finfo(ranges.dtype)
-    size = np.abs(np.asarray(ranges)) if is_concrete(ranges) else jnp.abs(ranges)
-    outward = np.array([[-1, 1]], ranges.dtype)
-    return ranges + outward * (precision.eps * size + precision.tiny)
+def _limit(values: jax.Array, is_limited: np.ndarray, ranges: jax.Array) -> jax.Array:
+    """Clamps the values that are limited to their `(n, 2)` ranges."""
+    if not is_limited.any():
+        return values
+    return jnp.where(is_limited.astype(bool), clamp(values, ranges[:, 0], ranges[:, 1]), values)
 
 
-def next_activation(m, d, act_dot):
-    from mujoco.mjx._src import forward
-    return forward._next_activation(m, d, act_dot)
+def _limit_tendon_totals(m: mjx.Model, force: jax.Array) -> jax.Array:
+    """Scales the forces on each tendon alike, so that their sum is in its `actuatorfrcrange`."""
+    tendons = m.actuator_trnid[:, 0]
+    is_limited = np.isin(tendons, np.flatnonzero(m.tendon_actfrclimited))
+    ids = np.flatnonzero(is_limited & (m.actuator_trntype == TENDON_TRANSMISSION))
+    if not ids.size:
+        return force
+    shares_tendon = tendons[ids, None] == tendons[None, ids]
+    total = jnp.where(shares_tendon, force[None, ids], 0).sum(axis=1)
+    low, high = m.tendon_actfrcrange[tendons[ids]].T
+    # A total within the range may be zero, so it must stay out of the division.
+    is_beyond = (total < low) | (total > high)
+    scale = jnp.where(is_beyond, clamp(total, low, high) / jnp.where(is_beyond, total, 1), 1)
+    return force.at[ids].set(scale * force[ids])

@@ -17,13 +17,16 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.mjx_private import Contacts, Geom, PairGroup
 from mjxutils._src.model.element_types import is_disabled, is_shape, shape_name
-from mjxutils._src.step import cylinder_contacts
+from mjxutils._src.step import colliders, cylinder_contacts
 
 _Collider: TypeAlias = Callable[[Geom, Geom], Contacts]
 
 # These take precedence over MJX's. Each is for one pair, and fills as many slots as MJX's does.
 _COLLIDERS: dict[tuple[str, ...], _Collider] = {
-    ("sphere", "cylinder"): cylinder_contacts.sphere_cylinder,
+    ("plane", "capsule"): colliders.plane_capsule,
+    ("sphere", "cylinder"): colliders.sphere_cylinder,
+    ("sphere", "box"): colliders.sphere_box,
+    ("capsule", "box"): colliders.capsule_box,
     ("capsule", "cylinder"): cylinder_contacts.capsule_cylinder,
     ("ellipsoid", "cylinder"): cylinder_contacts.ellipsoid_cylinder,
     ("cylinder", "cylinder"): cylinder_contacts.cylinder_cylinder,

@@ -1,4 +1,4 @@
-"""Contacts of cylinders with round geoms, with finite derivatives.
+"""Contacts of cylinders with capsules, ellipsoids and cylinders, with finite derivatives.
 
 MJX finds those contacts by gradient descent on the two shapes' signed distance functions. That of
 a cylinder takes the square root of zero, inside the cylinder and on its axis. So the derivative of
@@ -19,12 +19,6 @@ from mjxutils._src.step.colliders import contact_frame
 _ON_AXIS = 1e-8
 
 _mjx_distance = mjx_private.signed_distance("cylinder")
-
-
-def sphere_cylinder(sphere: Geom, cylinder: Geom) -> Contacts:
-    """Returns one contact, searched for from midway between the centers."""
-    offsets = jnp.zeros((1, 3), cylinder.pos.dtype)
-    return _descend(mjx_private.signed_distance("sphere"), sphere, cylinder, offsets)
 
 
 def capsule_cylinder(capsule: Geom, cylinder: Geom) -> Contacts:
@@ -71,7 +65,9 @@ def _cylinder_distance_jvp(
     pos_gradient, size_gradient = jax.grad(_safe_distance, (0, 1))(*primals)
     # The descent must follow MJX's own gradient, so that it finds the same contacts. Only the
     # derivatives of that gradient are ours.
-    mjx_gradient = jax.grad(_mjx_distance)(*stop_gradient(primals))
+    # JAX traces this rule after the step has left its own setting of the precision.
+    with jax.default_matmul_precision("highest"):
+        mjx_gradient = jax.grad(_mjx_distance)(*stop_gradient(primals))
     pos_gradient = with_derivative_of(mjx_gradient, pos_gradient)
     tangent = jnp.sum(pos_gradient * pos_tangent + size_gradient * size_tangent)
     return _cylinder_distance(*primals), tangent

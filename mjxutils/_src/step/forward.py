@@ -6,6 +6,7 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.kinematics.manifold import qpos_and_rate
 from mjxutils._src.kinematics.refresh_data import refresh_kinematics
+from mjxutils._src.kinematics.tendons import tendon
 from mjxutils._src.step import (
     actuation,
     collision,
@@ -23,8 +24,8 @@ def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
     """Computes accelerations, forces and sensors, like `mjx.forward`, with correct derivatives.
 
     The derivatives hold in forward mode, in reverse mode and to second order, under the conditions
-    that `step` states. The values are MJX's to rounding, except that the children of a mocap body
-    follow it, as they do in `mj_forward`.
+    that `step` states. The values are MJX's to rounding, except where MJX has a bug. There they
+    follow `mj_forward`.
 
     Args:
         m: An `mjx.Model` on the JAX back end.
@@ -70,7 +71,7 @@ def forward_without_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.
 
     # What depends on positions, as in `mj_fwdPosition`.
     d = mjx.camlight(m, d)
-    d = mjx.tendon(m, d)
+    d = tendon(m, d)
     with jax.named_scope("@crb"):
         d = smooth_dynamics.inertias(m, d)
     d = mjx.factor_m(m, d)

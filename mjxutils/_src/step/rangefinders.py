@@ -76,5 +76,7 @@ def _ray_distance_jvp(
 ) -> tuple[jax.Array, jax.Array]:
     ray, scene = primals
     ray_tangent, _ = tangents
-    gradient = jax.jacfwd(_cast_ray, 1)(body, ray, stop_gradient(scene))
-    return _ray_distance(body, ray, scene), jnp.sum(gradient * ray_tangent)
+    # JAX traces this rule after the step has left its own setting of the precision.
+    with jax.default_matmul_precision("highest"):
+        gradient = jax.jacfwd(_cast_ray, 1)(body, ray, stop_gradient(scene))
+        return _ray_distance(body, ray, scene), jnp.sum(gradient * ray_tangent)

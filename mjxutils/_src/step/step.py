@@ -13,8 +13,8 @@ def step(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
     The derivatives hold in forward mode, in reverse mode and to second order: with respect to the
     state, controls, applied forces, mocap poses and model parameters. They are exact where the
     constraint solver has converged, which `solver_residual` shows, and while no contact is made or
-    broken. The values are MJX's to rounding, except that the children of a mocap body follow it,
-    as they do in `mj_step`.
+    broken. The values are MJX's to rounding, except where MJX has a bug. There they follow
+    `mj_step`: the manual's page on gradients lists the cases.
 
     Args:
         m: An `mjx.Model` on the JAX back end.

@@ -1,0 +1,197 @@
+"""Inputs on which MJX has a bug, and the step has the C engine's values."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils._src.compat.mjx_private import Geom
+from mjxutils._src.kinematics.tendons import tendon
+from mjxutils._src.step import actuation, colliders
+from tests.audit.audit_cases import GHOST, arm, resting, side_site, world
+from tests.models import from_xml
+from tests.oracles import assert_close, differences, flat
+from tests.step.harness import data_at, put_state
+from tests.tiers import in_tiers
+
+PAIRS = ["plane_capsule", "sphere_box", "sphere_cylinder", "capsule_box"]
+RADIUS, HALF_LENGTH = 0.05, 0.2
+MARGIN = 0.9
+UPRIGHT, ALONG_X = (1, 0, 0, 0), (1, 0, 1, 0)
+
+
+@functools.cache
+def two_geoms(pair):
+    first, second = pair.split("_")
+    fixed = f'<geom type="{first}" size="{RADIUS} {HALF_LENGTH} 1" margin="{MARGIN}"/>'
+    free = f'<body><freejoint/><geom type="{second}" size=".1 .15 .2"/></body>'
+    return from_xml(world(fixed + free))
+
+
+@functools.cache
+def collider(pair):
+    return jax.jit(getattr(colliders, pair))
+
+
+def placed(pair, pos, quat):
+    """The two geoms with the second at this pose, and C's contacts."""
+    m = two_geoms(pair)
+    d = mujoco.MjData(m)
+    d.qpos = [*pos, *quat]
+    mujoco.mj_kinematics(m, d)
+    mujoco.mj_collision(m, d)
+    geoms = [Geom(d.geom_xpos[i], d.geom_xmat[i].reshape(3, 3), m.geom_size[i]) for i in (0, 1)]
+    return jax.tree.map(np.array, geoms), d.contact
+
+
+def rows(contacts):
+    """A row for each contact within the margin."""
+    dist = np.reshape(contacts.dist, (-1, 1))
+    table = np.hstack([dist, contacts.pos.reshape(-1, 3), contacts.frame.reshape(-1, 9)])
+    return table[dist[:, 0] < MARGIN]
+
+
+def random_poses(count):
+    rng = np.random.default_rng(0)
+    return [(rng.uniform(-0.3, 0.3, 3), rng.normal(size=4)) for _ in range(count)]
+
+
+@pytest.mark.parametrize("pair", PAIRS[:3])
+def test_contacts_inside_touching_and_apart(pair):
+    aligned = [(pos, UPRIGHT) for pos in ([0, 0, 0.4], [0.3, 0, 0], [0.01, 0, 0], [0, 0, 0.14])]
+    for pose in aligned + random_poses(300):
+        geoms, expected = placed(pair, *pose)
+        assert_close(rows(collider(pair)(*geoms)), rows(expected))
+
+
+def test_a_capsule_and_a_box_touching_and_apart():
+    seconds_agree = []
+    for pose in random_poses(600):
+        geoms, in_c = placed("capsule_box", *pose)
+        ours, expected = rows(collider("capsule_box")(*geoms)), rows(in_c)
+        if ours[0, 0] > -RADIUS:  # the axis is outside the box
+            assert_close(ours[0], expected[0])
+            seconds_agree.append(ours.shape == expected.shape and np.allclose(ours, expected))
+    # When an end is nearest to an edge, C sometimes places its second contact as for a vertex.
+    assert len(seconds_agree) > 300
+    assert np.mean(seconds_agree) > 0.95
+
+
+@pytest.mark.parametrize("depth", [-0.1, 0.01, 0.07], ids=["apart", "touching", "axis inside"])
+@pytest.mark.parametrize(
+    ("quat", "reach", "shift", "ends"),
+    [
+        pytest.param(ALONG_X, 0.2, 0, [-0.1, 0.1], id="over both edges"),
+        pytest.param(ALONG_X, 0.2, 0.15, [0.05, 0.2], id="over one edge"),
+        pytest.param(UPRIGHT, 0.1, 0, [-0.2, 0.2], id="as long as the face"),
+    ],
+)
+def test_a_capsule_flat_on_a_box_is_held_at_both_ends(quat, reach, shift, ends, depth, tolerance):
+    geoms, _ = placed("capsule_box", [reach + RADIUS - depth, 0.02, shift], quat)
+    dist, pos, frame = collider("capsule_box")(*geoms)
+    assert_close(dist, [-depth] * 2, tolerance)
+    assert_close(np.sort(pos[:, 2]), ends, tolerance)
+    assert_close(frame[:, 0], np.array([[1, 0, 0]] * 2), tolerance)
+
+
+@pytest.mark.parametrize("pair", in_tiers(PAIRS, quick=0, thorough=4))
+def test_derivatives_of_contacts(pair):
+    def contacts(change, first, second):
+        turn = mxu.rotations.quat_to_mat(jnp.concatenate([jnp.ones(1), change[3:6]]))
+        moved = Geom(second.pos + change[:3], turn @ second.mat, second.size + change[6:9])
+        return flat(collider(pair)(first._replace(size=first.size + change[9:]), moved), jnp)
+
+    values, jacobian = jax.jit(contacts), jax.jit(jax.jacrev(contacts))
+    for pose in random_poses(40):
+        (first, second), _ = placed(pair, *pose)
+        at_pose = functools.partial(values, first=first, second=second)
+        expected = differences(at_pose, np.zeros(12), 1e-6)
+        assert_close(jacobian(np.zeros(12), first, second), expected, 1e-7)
+
+    # Aligned geoms have ties and zero lengths. The least distance has a derivative all the same.
+    for pos in ([0, 0, 0.5], [0.3, 0, 0], [0, 0, 0], [0.1 + RADIUS, 0, 0], [0.1, 0, 0]):
+        geoms, _ = placed(pair, pos, UPRIGHT)
+        ours = jacobian(np.zeros(12), *geoms)
+        assert np.isfinite(ours).all()
+        assert_close(ours[0, :3], rows(collider(pair)(*geoms))[0, 4:7])
+
+
+FILTER = '<general joint="a" dyntype="filter" dynprm=".01" actlimited="true" actrange="{}"/>'
+ACTUATED = world(
+    f"""<body gravcomp="1"><joint name="a" axis="0 1 0" actuatorfrcrange="-4 4"
+      actuatorgravcomp="true"/><geom size=".02" pos=".3 0 0" {GHOST}/></body>
+    <body><joint name="b" type="ball"/><geom size=".1" {GHOST}/></body>""",
+    f"""<tendon><fixed name="t" actuatorfrclimited="true" actuatorfrcrange="-2 3">
+      <joint joint="a" coef="1"/></fixed></tendon>
+    <actuator>
+      <motor tendon="t"/>{FILTER.format("0 1")}<motor tendon="t" forcerange="-1 2"/>
+      <general joint="a" dyntype="filterexact" dynprm=".003" ctrlrange="-1 1"/>
+      <position joint="b" gear="1 0 0" timeconst=".01"/>
+    </actuator>""",
+)
+
+
+def test_limits_of_forces_and_activations():
+    mj_model = from_xml(ACTUATED)
+    m = mjx.put_model(mj_model)
+
+    def in_c(ctrl, act):
+        mj_data = data_at(mj_model, ctrl=ctrl, act=act)
+        mujoco.mj_step(mj_model, mj_data)
+        return flat([mj_data.actuator_force, mj_data.qfrc_actuator, mj_data.act])
+
+    def ours(ctrl, act):
+        forced = actuation.actuator_forces(m, d.replace(ctrl=ctrl, act=act))
+        next_act = actuation.next_activation(m, forced, forced.act_dot)
+        return flat([forced.actuator_force, forced.qfrc_actuator, next_act], jnp)
+
+    d = mjx.put_data(mj_model, mxu.reference.forward(mj_model, data_at(mj_model)))
+    rng = np.random.default_rng(0)
+    values = jax.jit(ours)
+    for _ in range(30):
+        inputs = 4 * rng.normal(size=m.nu), 4 * rng.normal(size=m.na)
+        assert_close(values(*inputs), in_c(*inputs))
+
+    # At rest the tendon's force is zero, and the filter is at its lower limit.
+    rest = np.zeros(m.nu), np.zeros(m.na)
+    from_inside = [(in_c(1e-3 * unit, rest[1]) - in_c(*rest)) / 1e-3 for unit in np.eye(m.nu)]
+    assert_close(jax.jit(jax.jacrev(ours))(*rest), np.transpose(from_inside))
+
+
+@pytest.mark.parametrize("height", in_tiers({"outside": 0.3, "inside": 0.02}, quick=0, thorough=1))
+def test_a_side_site_in_another_body(height):
+    mj_model = from_xml(side_site(f"0 0 {height}", "0 0 0"))
+    mj_data = mxu.reference.forward(mj_model, data_at(mj_model))
+    d = mjx.put_data(mj_model, mj_data)
+    ours = jax.jit(tendon)(mjx.put_model(mj_model), d.replace(ten_length=0 * d.ten_length))
+    assert_close(ours.ten_length, mj_data.ten_length)
+
+
+SLAB = 'type="box" size=".5 .5 .05" pos="0 0 -.05" margin=".02"'
+RAMP = 'type="plane" size="2 2 .1" euler="20 0 0" friction=".3" priority="1"'
+STEPS = {
+    "actuation disabled": arm(
+        f"<actuator>{FILTER.format('.5 1')}</actuator>", flag='actuation="disable"'
+    ),
+    "sphere in a box's margin": resting(floor=SLAB, height=0.11),
+    "capsule in a box's margin": resting(
+        'type="capsule" size=".1 .2" euler="0 89 9"', SLAB, height=0.11
+    ),
+    "upright capsule on a ramp": resting('type="capsule" size=".05 .1"', RAMP, height=0.152),
+    "side site in another body": side_site("0 0 .3", "0 0 0"),
+}
+
+
+@pytest.mark.parametrize("xml", in_tiers(STEPS, quick=0, thorough=2))
+def test_one_step(xml):
+    mj_model = from_xml(xml)
+    m = mjx.put_model(mj_model)
+    mj_data = data_at(mj_model, qvel=-0.1, ctrl=1)
+    ours = jax.jit(lambda d: mxu.step(m, d))(put_state(mj_model, mj_data))
+    mujoco.mj_step(mj_model, mj_data)
+    assert_close([ours.qvel, ours.act], [mj_data.qvel, mj_data.act])
