@@ -62,7 +62,7 @@ def plane_capsule(plane: Geom, capsule: Geom) -> Contacts:
     ends = tuple(c + to_ends * a for c, a in zip(vectors.split(capsule.pos), axis, strict=True))
     dist = vectors.dot(vectors.sub(ends, vectors.split(plane.pos)), normal) - radius
     pos = vectors.sub(ends, vectors.scale(radius + dist / 2, normal))
-    return Contacts(dist, vectors.stack(pos), jnp.stack([frame, frame]))
+    return Contacts(dist, vectors.stack(pos), jnp.broadcast_to(frame, (2, 3, 3)))
 
 
 def sphere_box(sphere: Geom, box: Geom) -> Contacts:
@@ -229,7 +229,7 @@ def _ball_contact(center: jax.Array, radius: jax.Array, solid: Geom, surface: _S
 def _frame_along(normal: Vec, hint: Vec) -> jax.Array:
     """Returns the frame of a unit normal whose first tangent is nearest to `hint`."""
     tangent = vectors.normalize(vectors.cross(vectors.cross(normal, hint), normal))
-    return jnp.stack([vectors.stack(x) for x in (normal, tangent, vectors.cross(normal, tangent))])
+    return jnp.stack([*normal, *tangent, *vectors.cross(normal, tangent)]).reshape(3, 3)
 
 
 def _to_local(geom: Geom, vec: jax.Array) -> jax.Array:
