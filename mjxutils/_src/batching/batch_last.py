@@ -10,6 +10,7 @@ compiled. (`jax.custom_batching.custom_vmap` cannot be transposed, so it has no 
 """
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -27,6 +28,9 @@ from mjxutils._src.batching.rules import Value
 T = TypeVar("T")
 
 _Arrays: TypeAlias = Sequence[Any]  # Some may be None: a zero or unknown value in a derivative.
+
+_ALIASING_SIZE = 128
+_PADDING = 16  # float32 numbers in a line of the cache
 
 
 class _Batch(NamedTuple):
@@ -88,32 +92,41 @@ def _evaluate(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -> list[
 
 
 def _evaluate_on_cpu(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -> list[jax.Array]:
-    import os, math
-    if not batches:
+    """Evaluates the outermost batch in chunks whose size suits the cache."""
+    if not batches or jax.device_count("cpu") > 1:  # A batch on several devices must stay whole.
         return _evaluate(*inputs, jaxpr=jaxpr, batches=batches)
     size, mapped = batches[-1]
-    mapped_outputs = interpreter.dependent_outputs(jaxpr, mapped)
-    streams = int(os.environ.get("STREAMS", 1))
-    count = math.ceil(size / int(os.environ.get("CHUNK", 10**6)) / streams) * streams
-    chunk = math.ceil(size / count / 16) * 16
-    if chunk % 32 == 0:
-        chunk += 16
-    batches = (*batches[:-1], _Batch(chunk, mapped))
-    def split(x):
-        x = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, count * chunk - size)], mode="edge")
-        return jnp.moveaxis(x.reshape(*x.shape[:-1], count, chunk), -2, 0)
-    def run(parts):
-        parts = iter(parts)
-        return _evaluate(*(next(parts) if b else x for x, b in zip(inputs, mapped)), jaxpr=jaxpr, batches=batches)
-    if count == 1:
-        outs = run([jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, chunk - size)], mode="edge") for x in _keep(inputs, mapped)])
-        return [x[..., :size] if b else x for x, b in zip(outs, mapped_outputs)]
-    parts = [split(x) for x in _keep(inputs, mapped)]
-    n = count // streams
-    run = jax.jit(run)
-    outs = [jax.lax.map(run, [x[i * n : (i + 1) * n] for x in parts]) for i in range(streams)]
-    outs = [jnp.concatenate(xs) for xs in zip(*outs)]
-    return [jnp.moveaxis(x, 0, -2).reshape(*x.shape[1:-1], count * chunk)[..., :size] if b else x[0] for x, b in zip(outs, mapped_outputs)]
+    count, chunk_size = _chunks(size, math.prod(batch.size for batch in batches[:-1]))
+
+    def split(array: jax.Array) -> jax.Array:
+        padding = [(0, 0)] * (array.ndim - 1) + [(0, count * chunk_size - size)]
+        padded = jnp.pad(barrier(array), padding, mode="edge")
+        return jnp.moveaxis(padded.reshape(*array.shape[:-1], count, chunk_size), -2, 0)
+
+    def join(chunks: jax.Array) -> jax.Array:
+        joined = jnp.moveaxis(chunks, 0, -2).reshape(*chunks.shape[1:-1], count * chunk_size)
+        return joined[..., :size]
+
+    def evaluate(chunks: dict[int, jax.Array]) -> list[jax.Array]:
+        chunked = (*batches[:-1], _Batch(chunk_size, mapped))
+        return _evaluate(*(chunks.get(i, x) for i, x in enumerate(inputs)), jaxpr=jaxpr, batches=chunked)
+
+    if not any(mapped) or (count, chunk_size) == (1, size):
+        return _evaluate(*inputs, jaxpr=jaxpr, batches=batches)
+    chunks = {i: split(x) for i, x in enumerate(inputs) if mapped[i]}
+    _, outputs = jax.lax.scan(lambda _, x: (None, evaluate(x)), None, chunks, unroll=count <= 2)
+    pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
+    return [join(x) if is_mapped else x[0] for x, is_mapped in pairs]
+
+
+def _chunks(size: int, inner_size: int) -> tuple[int, int]:
+    """Returns the number of chunks and their size. Inner batches multiply what a chunk holds."""
+    import os
+    count = max(1, math.ceil(size / max(int(os.environ.get("LANES", 4096)) // max(inner_size, 1), 1)))
+    chunk_size = math.ceil(size / count)
+    if chunk_size and chunk_size % _ALIASING_SIZE == 0:
+        chunk_size += _PADDING
+    return count, chunk_size
 
 
 def _abstract_eval(

@@ -29,11 +29,20 @@ def evaluate(program: _Program, inputs: Sequence[Value], size: int) -> list[Valu
         if name in _CALLS:
             return evaluate(_callee(equation), values, size)
         if not any(value.is_batched for value in values):
-            if name == "optimization_barrier":  # It would keep XLA from folding constants.
-                return values
             return [Value(x, False) for x in rules.bind(equation, *(x.array for x in values))]
-        rule = _while_loop if name == "while" else rules.apply
-        return [Value(x, True) for x in rule(equation, values, size)]
+        if name == "while":
+            return [Value(x, True) for x in _while_loop(equation, values, size)]
+        if _repeats_its_inputs(equation, values):
+            values = [_stored(x) if len(x.pending) > _MAX_REPEATED else x for x in values]
+        pending = frozenset().union(*(x.pending for x in values))
+        if name in rules.ARITHMETIC:
+            pending |= {object()}
+        elif name in ("dot_general", "reduce_sum"):
+            pending |= {object() for _ in range(5)}
+        elif name == "optimization_barrier" or name not in rules._RULES:
+            pending = frozenset()
+        outputs = [Value(x, True, pending) for x in rules.apply(equation, values, size)]
+        return [_stored(x) for x in outputs] if len(pending) > _MAX_FUSED else outputs
 
     return _walk(program, inputs, lambda constant: Value(constant, False), apply)
 
@@ -48,6 +57,24 @@ def dependent_outputs(program: _Program, is_batched: Mask) -> Mask:
         return [any(inputs)] * len(equation.outvars)
 
     return tuple(_walk(program, is_batched, lambda _: False, apply))
+
+
+import os
+_MAX_REPEATED = int(os.environ.get("REP", 10))
+_MAX_FUSED = int(os.environ.get("FUS", 80))
+
+
+def _stored(value: Value) -> Value:
+    return Value(jax.lax.optimization_barrier(value.array), True)
+
+
+def _repeats_its_inputs(equation, values):
+    import math
+    name = equation.primitive.name
+    if name in ("concatenate", "stack", "dot_general", "gather", "reduce_sum"):
+        return True
+    out = math.prod(equation.outvars[0].aval.shape)
+    return any(x.pending and math.prod(x.shape) < out for x in values)
 
 
 def _walk(
@@ -65,9 +92,7 @@ def _walk(
         return from_constant(var.val) if isinstance(var, core.Literal) else values[var]
 
     for equation in jaxpr.eqns:
-        import contextlib, os
-        with jax.named_scope(str(equation.source_info.name_stack)) if "SC" in os.environ and "@" in str(equation.source_info.name_stack) else contextlib.nullcontext():
-            outputs = apply(equation, list(map(read, equation.invars)))
+        outputs = apply(equation, list(map(read, equation.invars)))
         values.update(zip(equation.outvars, outputs, strict=True))
     return list(map(read, jaxpr.outvars))
 

@@ -17,12 +17,14 @@ from jax import lax
 from jax.extend import core
 
 # A sum of up to this many terms is written out, so that XLA fuses it into one vector loop.
-_MAX_TERMS = int(os.environ.get("TERMS", 48))
+_MAX_TERMS = int(os.environ.get("TERMS", 12))
 _MAX_SHARED_TERMS = int(os.environ.get("STERMS", 6))
 
 _ELEMENTWISE = """abs acos add add_any and asin atan atan2 ceil clamp convert_element_type copy cos
     div eq exp expm1 floor ge gt integer_pow is_finite le log log1p logistic lt max min mul name ne
     neg not or pow rem round rsqrt select_n sign sin sqrt square stop_gradient sub tan tanh xor"""
+
+ARITHMETIC = frozenset(_ELEMENTWISE.split()) - {"copy", "name", "stop_gradient", "convert_element_type"}
 
 # Their parameters count axes from the front, so one more at the end changes nothing.
 _ALONG_LEADING_AXES = """argmax argmin concatenate cumsum reduce_and reduce_max reduce_min reduce_or
@@ -34,6 +36,7 @@ class Value(NamedTuple):
 
     array: Any
     is_batched: bool
+    pending: frozenset[object] = frozenset()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -68,7 +71,7 @@ def bind(equation: core.JaxprEqn, *arrays: jax.Array, **changes: object) -> list
 def _with_vmap(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
     in_axes = [-1 if value.is_batched else None for value in values]
     # Fused with the transposes that `vmap` adds, the arithmetic around them would not be vectorized.
-    arrays = [lax.optimization_barrier(x) if is_batched else x for x, is_batched in values]
+    arrays = [lax.optimization_barrier(x) if is_batched else x for x, is_batched, _ in values]
     outputs = jax.vmap(functools.partial(bind, equation), in_axes, -1)(*arrays)
     return [lax.optimization_barrier(x) for x in outputs]
 
@@ -140,39 +143,65 @@ def _scatter(equation: core.JaxprEqn, values: list[Value], size: int) -> list[ja
 
 def _reduce_sum(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
     (operand,) = values
-    axes = equation.params["axes"]
-    if not 0 < math.prod(operand.shape[i] for i in axes) <= _MAX_TERMS:
+    if not all(operand.shape):
         return _unchanged(equation, values, size)
-    return [functools.reduce(lax.add, _terms(operand.array, axes))]
+    total = operand.array
+    for axis in sorted(equation.params["axes"], reverse=True):
+        total = _sum_along(total, axis)
+    return [total]
+
+
+def _sum_along(array: jax.Array, axis: int) -> jax.Array:
+    def terms(start: int, stop: int) -> jax.Array:
+        return jnp.moveaxis(lax.slice_in_dim(array, start, stop, axis=axis), axis, 0)
+
+    return _add_up(terms, array.shape[axis])
+
+
+def _add_up(terms: Callable[[int, int], jax.Array], count: int) -> jax.Array:
+    """Writes out a sum, which XLA fuses into one vector loop. Its own reductions are slower.
+
+    `terms(start, stop)` gives some of the terms along a first axis. A long sum goes in two stages.
+    """
+    width = math.ceil(count / _MAX_TERMS)
+    whole = count - count % width
+    partial_sums = functools.reduce(lax.add, (terms(i, i + width) for i in range(0, whole, width)))
+    if width == 1:
+        return lax.squeeze(partial_sums, [0])
+    total = _sum_along(lax.optimization_barrier(partial_sums), 0)
+    return total if whole == count else total + _sum_along(terms(whole, count), 0)
 
 
 def _dot_general(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
-    """Writes a short product out term by term. XLA's would move the batch to the front."""
+    """Multiplies term by term. XLA's product would move the batch to the front."""
     left, right = values
     summed_axes, shared_axes = equation.params["dimension_numbers"]
-    count = math.prod(left.shape[i] for i in summed_axes[0])
-    is_matrix_product = left.is_batched != right.is_batched and not shared_axes[0]
-    if is_matrix_product and count > _MAX_SHARED_TERMS:
-        return [_matrix_product(equation, left, right)]
-    if not 0 < count <= (_MAX_SHARED_TERMS if is_matrix_product else _MAX_TERMS):
+    if len(summed_axes[0]) != 1 or not left.shape[summed_axes[0][0]]:
         return _with_vmap(equation, values, size)
+    count = left.shape[summed_axes[0][0]]
+    if left.is_batched != right.is_batched and not shared_axes[0] and count > _MAX_SHARED_TERMS:
+        return [_matrix_product(equation, left, right)]
 
     # The result's axes are those that both sides share, then the left side's others, then the
     # right side's.
-    shape = _result_shape(equation)
-    dtype = equation.outvars[0].aval.dtype
-    position = len(shared_axes[0])
+    result = equation.outvars[0].aval
+    others = iter(range(len(shared_axes[0]), result.ndim))
     factors = []
-    for value, summed, shared in zip(values, summed_axes, shared_axes, strict=True):
-        free = [i for i in range(len(value.shape)) if i not in (*summed, *shared)]
-        batch = [len(value.shape)] * value.is_batched
-        array = lax.transpose(jnp.asarray(value.array, dtype), (*summed, *shared, *free, *batch))
-        axes = (*range(len(shared)), *range(position, position + len(free)))
-        axes += (len(shape),) * value.is_batched
-        terms = _terms(array, range(len(summed)))
-        factors.append([lax.broadcast_in_dim(x, (*shape, size), axes) for x in terms])
-        position += len(free)
-    return [functools.reduce(lax.add, map(lax.mul, *factors))]
+    for value, (summed,), shared in zip(values, summed_axes, shared_axes, strict=True):
+        destinations = {summed: -1} | {axis: i for i, axis in enumerate(shared)}
+        axes = [destinations[i] if i in destinations else next(others) for i in range(len(value.shape))]
+        axes += [result.ndim] * value.is_batched
+        factors.append((jnp.asarray(value.array, result.dtype), summed, [1 + axis for axis in axes]))
+
+    def terms(start: int, stop: int) -> jax.Array:
+        shape = (stop - start, *result.shape, size)
+        parts = []
+        for array, summed, axes in factors:
+            part = lax.slice_in_dim(array, start, stop, axis=summed)
+            parts.append(lax.broadcast_in_dim(part, shape, axes))
+        return lax.mul(*parts)
+
+    return [_add_up(terms, count)]
 
 
 def _matrix_product(equation: core.JaxprEqn, left: Value, right: Value) -> jax.Array:
@@ -185,14 +214,6 @@ def _matrix_product(equation: core.JaxprEqn, left: Value, right: Value) -> jax.A
     from_right = len(right.shape) - len(summed_axes[1])
     *axes, batch = range(product.ndim)
     return lax.transpose(product, (*axes[from_right:], *axes[:from_right], batch))
-
-
-def _terms(array: jax.Array, axes: Sequence[int]) -> list[jax.Array]:
-    """Returns the slices of an array at every index of some axes."""
-    terms = [array]
-    for axis in sorted(axes, reverse=True):
-        terms = [term for x in terms for term in jnp.unstack(x, axis=axis)]
-    return terms
 
 
 _RULES: dict[str, _Rule] = {

@@ -16,7 +16,7 @@ from mjxutils._src.kinematics.frames import Frames, place_on_bodies
 from mjxutils._src.kinematics.jacobians import Twist
 from mjxutils._src.kinematics.links import read_configuration
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import matmul
+from mjxutils._src.math.arrays import masked_sums, materialize, matmul
 from mjxutils._src.math.static_indexing import join, take
 from mjxutils._src.math.vectors import PoseTuple
 from mjxutils._src.model.addresses import FREE, SLIDE, coordinates
@@ -107,8 +107,8 @@ def _with_velocities(m: Model, d: mjx.Data, kinematics: Kinematics, qvel: jax.Ar
     joined = jacobians.join_axes(motion_axes(m, kinematics), m.nv, qvel.dtype)
     at_anchors = Twist(*map(tuple, joined))
     centers = vectors.split(d.subtree_com[m.body_rootid[m.dof_bodyid]])
-    axes = Twist(centers, at_anchors.angular, at_anchors.at(centers))
-    cdof = jnp.stack((*axes.angular, *axes.linear))
+    axes = Twist(centers, *materialize((at_anchors.angular, at_anchors.at(centers))))
+    cdof = (*axes.angular, *axes.linear)
 
     # In MuJoCo an axis moves with the degrees of freedom that come before it. The three of a ball,
     # or of a free joint's rotation, count as one group.
@@ -119,8 +119,11 @@ def _with_velocities(m: Model, d: mjx.Data, kinematics: Kinematics, qvel: jax.Ar
     group_start[rotation_dofs] = rotation_dofs[:, :1]
     comes_before = moves[m.dof_bodyid] & (dofs < group_start[:, None])
 
-    dof_velocities = cdof * qvel[None]
-    cvel = matmul(dof_velocities, moves.T.astype(cdof.dtype))
-    carrier = matmul(dof_velocities, comes_before.T.astype(cdof.dtype))
-    rate = jacobians.twist_rate(Twist(centers, tuple(carrier[:3]), tuple(carrier[3:])), axes)
-    return d.replace(cdof=cdof.T, cvel=cvel.T, cdof_dot=jnp.stack((*rate.angular, *rate.linear)).T)
+    dof_velocities = materialize(vectors.scale(qvel, cdof))
+    carrier = masked_sums(comes_before, dof_velocities)
+    rate = jacobians.twist_rate(Twist(centers, carrier[:3], carrier[3:]), axes)
+    return d.replace(
+        cdof=vectors.stack(cdof),
+        cvel=vectors.stack(masked_sums(moves, dof_velocities)),
+        cdof_dot=vectors.stack((*rate.angular, *rate.linear)),
+    )

@@ -83,6 +83,11 @@ def matmul(a: jax.Array | np.ndarray, b: jax.Array | np.ndarray) -> jax.Array:
     return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
 
 
+def masked_sums(mask: np.ndarray, arrays: tuple[AnyArray, ...]) -> tuple[jax.Array, ...]:
+    """For each array, `(n,)`, sums the entries that each row of a mask, `(k, n)`, selects."""
+    return tuple(matmul(mask.astype(array.dtype), array) for array in arrays)
+
+
 def direction_and_length(vec: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Splits vectors along the last axis, without overflow or underflow. Zero gives zeros."""
     size = jax.lax.stop_gradient(jnp.max(jnp.abs(vec), axis=-1, keepdims=True, initial=0))
@@ -105,9 +110,9 @@ def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
     return total
 
 
-def materialize(array: T) -> T:
-    """Makes XLA store an array, where it might compute it again in each loop that reads it."""
-    return array if is_concrete(array) else jax.lax.optimization_barrier(array)
+def materialize(tree: T) -> T:
+    """Makes XLA store some arrays, which it might compute again in each loop that reads them."""
+    return jax.tree.map(lambda x: x if is_concrete(x) else jax.lax.optimization_barrier(x), tree)
 
 
 def stop_gradient(tree: T) -> T:

@@ -16,6 +16,10 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.mjx_private import Contacts, Geom, PairGroup
+from mjxutils._src.kinematics.frames import Frames, place_on_bodies
+from mjxutils._src.math import vectors
+from mjxutils._src.math.arrays import materialize
+from mjxutils._src.math.vectors import PoseTuple
 from mjxutils._src.model.element_types import is_disabled, is_shape, shape_name
 from mjxutils._src.step import colliders, cylinder_contacts
 
@@ -38,9 +42,10 @@ def collision(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     if not mjx_private.field(d, "ncon"):
         return d
     parameters = mjx_private.contact_parameters(m, d)
+    placed = _with_colliding_geoms(m, d)
     blocks = []
     for groups in _groups_by_condim(m):
-        contact = _concatenate([_collide(m, d, group, parameters[group.key]) for group in groups])
+        contact = _concatenate([_collide(m, placed, group, parameters[group.key]) for group in groups])
         budget = _contact_budget(m, len(contact.dist))
         blocks.append(contact if budget is None else _keep_least(contact, contact.dist, budget))
     return mjx_private.with_fields(d, contact=_concatenate(blocks))
@@ -66,6 +71,20 @@ def candidate_pairs(m: mjx.Model) -> list[np.ndarray]:
             block = [np.concatenate([group.geoms for group in groups])] * budget
         slots += block
     return slots
+
+
+def _with_colliding_geoms(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    """Places the geoms that can collide again, and only those.
+
+    Most geoms are just for show. If nothing else reads their poses, XLA can then leave them out.
+    """
+    ids = np.unique(np.concatenate([group.geoms for group in mjx_private.pair_groups(m)]))
+    bodies = m.geom_bodyid[ids]
+    body_poses = PoseTuple(*(vectors.split(materialize(x[bodies])) for x in (d.xpos, d.xquat)))
+    pos, quat = materialize(place_on_bodies(m, Frames("geom", ids, bodies), body_poses))
+    rows = np.searchsorted(ids, np.arange(m.ngeom)).clip(max=len(ids) - 1)
+    pos, mat = materialize((vectors.stack(pos), vectors.stack_matrix(quat)))
+    return d.replace(geom_xpos=pos[rows], geom_xmat=mat[rows])
 
 
 def _groups_by_condim(m: mjx.Model) -> list[list[PairGroup]]:

@@ -67,7 +67,6 @@ def forward_without_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.
     with jax.named_scope("@kin"):
         normalized_qpos, _ = qpos_and_rate(m, d.qpos, d.qvel)
         d = refresh_kinematics(m, d.replace(qpos=normalized_qpos))
-        d = d.replace(**{f: materialize(getattr(d, f)) for f in ("xipos", "ximat", "subtree_com", "cdof", "cvel", "cdof_dot")})
 
     # What depends on positions, as in `mj_fwdPosition`.
     d = mjx.camlight(m, d)

@@ -9,6 +9,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.finite_diff.perturbations import evaluate_perturbed
+from mjxutils._src.kinematics.manifold import integrate_pos
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.actuation import control_limits
 from mjxutils._src.step.inputs import check_step_inputs
@@ -68,12 +69,16 @@ def linearize(
     """
     perturbed_step, zero = _make_perturbed_step(m, d)
 
-    def change(perturbation: jax.Array) -> tuple[jax.Array, jax.Array]:
-        state, sensordata = perturbed_step(perturbation)
+    def change(position: jax.Array, rest: jax.Array) -> tuple[jax.Array, jax.Array]:
+        state, sensordata = perturbed_step(position, rest)
         # This is zero, and its derivative is that of the next state in tangent coordinates.
         return state_difference(m, jax.lax.stop_gradient(state), state), sensordata
 
-    state_jacobian, sensor_jacobian = jax.jacfwd(change)(zero)
+    # Velocities and controls move no body, so their derivatives are much cheaper on their own.
+    zeros = jnp.split(zero, [m.nv])
+    _, linear_map = jax.linearize(change, *zeros)
+    parts = (jax.jacfwd(linear_map, part)(*zeros) for part in (0, 1))
+    state_jacobian, sensor_jacobian = map(jnp.hstack, zip(*parts, strict=True))
     return _split_jacobians(state_jacobian, sensor_jacobian, sensors)
 
 
@@ -178,9 +183,10 @@ def _make_perturbed_step(m: mjx.Model, d: mjx.Data) -> tuple[_PerturbedStep, jax
     check_step_inputs(m, d)
     nx = 2 * m.nv + m.na
 
-    def perturbed_step(perturbation: jax.Array) -> tuple[jax.Array, jax.Array]:
-        before = set_state(m, d, state_add(m, get_state(m, d), perturbation[:nx]))
-        after = step(m, before.replace(ctrl=d.ctrl + perturbation[nx:]))
+    def perturbed_step(position: jax.Array, rest: jax.Array) -> tuple[jax.Array, jax.Array]:
+        qvel, act, ctrl = jnp.split(rest, [m.nv, m.nv + m.na])
+        qpos = integrate_pos(m, d.qpos, position, 1)
+        after = step(m, d.replace(qpos=qpos, qvel=d.qvel + qvel, act=d.act + act, ctrl=d.ctrl + ctrl))
         return get_state(m, after), after.sensordata
 
     return perturbed_step, jnp.zeros(nx + m.nu, d.qpos.dtype)

@@ -22,7 +22,8 @@ from mujoco import mjx
 from mjxutils._src.math.arrays import materialize, matmul
 from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.step import line_search, tree_matrix
-from mjxutils._src.step.constraints.rows import DenseJacobian, Rows
+from mjxutils._src.step.constraints.jacobians import SparseJacobian
+from mjxutils._src.step.constraints.rows import Rows
 from mjxutils._src.step.tree_matrix import Tree
 
 # MJX tries three step sizes in each of its `ls_iterations`, after two to begin with.
@@ -55,9 +56,9 @@ class _State(NamedTuple):
 
 def hessian_tree(m: mjx.Model, blocks: list[Rows]) -> Tree:
     """Returns the elimination tree of the Hessian."""
-    rows = {row for b in blocks if isinstance(b.jacobian, DenseJacobian) for row in b.jacobian.dofs}
-    masks = [np.isin(np.arange(m.nv), row) for row in rows]
-    return tree_matrix.make_tree(m.dof_parentid, masks)
+    layouts = [block.jacobian.layout for block in blocks]
+    couplings = [dofs[is_used] for x in layouts for dofs, is_used in zip(x.dofs, x.is_used, strict=True)]
+    return tree_matrix.make_tree(m.dof_parentid, couplings)
 
 
 def solve(
@@ -118,10 +119,12 @@ def solve_hessian(
     hessian = tree_matrix.pack(tree, problem.inertia)
     for block, error in zip(problem.blocks, errors, strict=True):
         jacobian = block.jacobian
-        if isinstance(jacobian, DenseJacobian):
-            weighted = block.stiffness_times_jacobian(error)
-            last_dofs = np.array([max(row, default=0) for row in jacobian.dofs])
-            hessian += tree_matrix.pack_product(tree, weighted, jacobian.matrix, last_dofs)
+        if isinstance(jacobian, SparseJacobian):
+            entries, layout = jacobian
+            weighted = block.stiffness_times_columns(error, entries.reshape(len(error), -1))
+            weighted = materialize(weighted.reshape(entries.shape))
+            blocks = jnp.einsum("gri,grj->gij", weighted, entries)
+            hessian = tree_matrix.add_blocks(tree, hessian, blocks, layout.dofs, layout.is_used)
         else:
             diagonal = jacobian.transpose_times(block.stiffness_times(error, jacobian.entries))
             hessian += tree_matrix.pack_diagonal(tree, materialize(diagonal))

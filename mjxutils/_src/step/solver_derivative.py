@@ -15,13 +15,15 @@ from typing import NamedTuple
 
 import jax
 import jax.scipy.linalg
+import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.custom_jvp import custom_jvp
 from mjxutils._src.math.arrays import materialize, matmul
 from mjxutils._src.step import newton
-from mjxutils._src.step.constraints.rows import DenseJacobian, Rows
+from mjxutils._src.step.constraints.jacobians import SparseJacobian, make_layout
+from mjxutils._src.step.constraints.rows import Rows
 from mjxutils._src.step.newton import Problem
 from mjxutils._src.step.tree_matrix import Tree
 
@@ -63,7 +65,8 @@ def _residual(qacc: jax.Array, problem: Problem) -> tuple[jax.Array, list[jax.Ar
 def _solve_dense(problem: Problem, errors: list[jax.Array], vector: jax.Array) -> jax.Array:
     hessian = problem.inertia
     for block, error in zip(problem.blocks, errors, strict=True):
-        hessian += matmul(block.jacobian.matrix.T, block.stiffness_times_jacobian(error))
+        (matrix,) = block.jacobian.entries
+        hessian += matmul(matrix.T, block.stiffness_times_columns(error, matrix))
     return jax.scipy.linalg.cho_solve(jax.scipy.linalg.cho_factor(hessian), vector)
 
 
@@ -82,4 +85,5 @@ def as_one_block(m: mjx.Model, d: mjx.Data) -> Rows:
     """Returns all rows of `d` as MJX's solver sees them."""
     names = ("efc_J", "efc_D", "efc_aref", "efc_pos", "efc_margin")
     matrix, weight, aref, pos, margin = (mjx_private.field(d, name) for name in names)
-    return Rows(DenseJacobian(matrix, ()), _MjxLaw(m, d), weight, aref, pos - margin, margin)
+    jacobian = SparseJacobian(matrix[None], make_layout(np.ones(matrix.shape, bool)))
+    return Rows(jacobian, _MjxLaw(m, d), weight, aref, pos - margin, margin)

@@ -65,12 +65,12 @@ def make_tree(parents: np.ndarray, couplings: Iterable[np.ndarray] = ()) -> Tree
 
     Args:
         parents: The model's `dof_parentid`.
-        couplings: Masks, `(nv,)`, of degrees of freedom that all share entries.
+        couplings: Sets of degrees of freedom, in increasing order, that all share entries.
     """
     neighbors = [{int(parent)} for parent in parents]  # those with lower indices
-    for mask in couplings:
-        if mask.any():
-            *others, last = np.flatnonzero(mask).tolist()
+    for dofs in couplings:
+        if dofs.size:
+            *others, last = dofs.tolist()
             neighbors[last].update(others)
 
     # Eliminating a degree of freedom couples its neighbors, and the last of them is its parent.
@@ -94,14 +94,16 @@ def pack_diagonal(tree: Tree, diagonal: jax.Array) -> jax.Array:
     return jnp.where(is_diagonal, diagonal[:, None], 0)
 
 
-def pack_product(tree: Tree, left: jax.Array, right: jax.Array, last_dofs: np.ndarray) -> jax.Array:
-    """Packs `leftᵀ right`, for two matrices `(n, nv)` whose rows each lie on a path of the tree.
+def add_blocks(
+    tree: Tree, packed: jax.Array, blocks: jax.Array, dofs: np.ndarray, is_used: np.ndarray
+) -> jax.Array:
+    """Adds symmetric blocks, `(n, k, k)`, at the rows and columns `dofs`, `(n, k)`.
 
-    `last_dofs` has the end of each row's path. Only those columns of `right` are multiplied.
+    The dofs of a block increase along one path of the tree. Those that are not used are left out.
     """
-    rows, size = right.shape
-    on_path = take(right.ravel(), size * np.arange(rows)[:, None] + tree.columns[last_dofs])
-    return jnp.einsum("ri,rj->ij", materialize(left), on_path, precision="highest")
+    block, row, column = np.nonzero(np.tril(is_used[:, :, None] & is_used[:, None]))
+    entries = materialize(blocks)[block, row, column]
+    return packed.at[dofs[block, row], tree.depths[dofs[block, column]]].add(entries)
 
 
 class Factors(NamedTuple):

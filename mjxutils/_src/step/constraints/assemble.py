@@ -42,7 +42,7 @@ def make_constraints(m: mjx.Model, d: mjx.Data) -> tuple[mjx.Data, list[Rows]]:
 
     d = mjx_private.with_fields(
         d,
-        efc_J=jnp.concatenate([block.jacobian.matrix for block in blocks]),
+        efc_J=jnp.concatenate([block.jacobian.dense() for block in blocks]),
         efc_D=jnp.concatenate([block.weight for block in blocks]),
         efc_aref=jnp.concatenate([block.aref for block in blocks]),
         efc_pos=jnp.concatenate([block.pos + block.margin for block in blocks]),

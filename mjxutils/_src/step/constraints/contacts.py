@@ -8,13 +8,15 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import materialize
+from mjxutils._src.math.arrays import AnyArray, materialize
 from mjxutils._src.math.static_indexing import take
 from mjxutils._src.model.tree import dof_mask
 from mjxutils._src.step.collision import candidate_pairs
 from mjxutils._src.step.constraints.impedance import soft_rows
 from mjxutils._src.step.constraints.points import point_motions
-from mjxutils._src.step.constraints.rows import EllipticCone, Rows, Unilateral, dense_jacobian
+from mjxutils._src.step.constraints.jacobians import SparseJacobian, make_layout
+from mjxutils._src.step.constraints.rows import EllipticCone, Rows, Unilateral
+from mjxutils._src.validation import is_concrete
 
 # The edges of a pyramid harden as the square of the friction falls. Below this many rounding
 # errors, the mass matrix would vanish beside them in the Hessian. Only float32 gets that far.
@@ -45,7 +47,9 @@ def _rows(
 ) -> Rows:
     gap = materialize(contact.dist - contact.includemargin)[:, None]
     is_active = gap < 0
-    signs, invweight, pattern = _bodies(m, contact, candidates)
+    is_fixed = all(len(pairs) == 1 for pairs in candidates)
+    geoms = np.concatenate(candidates) if is_fixed else contact.geom
+    invweight = m.body_invweight0[m.geom_bodyid, 0][geoms].sum(axis=1, keepdims=True)
     axes = _axes(contact, condim)
     friction = contact.friction[:, : condim - 1]
     pos, solref = gap, contact.solref[:, None]
@@ -67,15 +71,10 @@ def _rows(
         solref = jnp.where((has_own & ~is_normal)[:, :, None], contact.solreffriction[:, None], solref)
         law = EllipticCone(friction, friction[:, :1] / jnp.sqrt(m.opt.impratio))
 
-    linear, angular = point_motions(m, d, materialize(contact.pos))
-    signs = jnp.where(is_active, signs, 0)
-    motions = [materialize(signs * x)[:, None] for x in (*linear, *angular)[: axes.shape[-1]]]
-    matrix = vectors.dot(vectors.split(materialize(axes)[:, :, None]), tuple(motions))
-    jacobian = dense_jacobian(matrix.reshape(-1, m.nv), np.repeat(pattern, axes.shape[1], axis=0))
     return soft_rows(
         m,
         d.qvel,
-        jacobian,
+        _jacobian(m, d, candidates, geoms, contact.pos, axes, is_active),
         law,
         pos=pos,
         invweight=invweight,
@@ -99,20 +98,28 @@ def _axes(contact: mjx.Contact, condim: int) -> jax.Array:
     return jnp.concatenate([forces, torques], axis=1)
 
 
-def _bodies(
-    m: mjx.Model, contact: mjx.Contact, candidates: list[np.ndarray]
-) -> tuple[jax.Array, jax.Array, np.ndarray]:
-    """Returns what each contact takes from its two bodies.
-
-    Returns:
-        For each dof, 1 if it moves only the second body, -1 if only the first, and otherwise 0,
-        `(n, nv)`; the sum of their inverse masses, `(n, 1)`; and where the first may not be 0.
-    """
+def _jacobian(
+    m: mjx.Model,
+    d: mjx.Data,
+    candidates: list[np.ndarray],
+    geoms: np.ndarray | jax.Array,
+    points: jax.Array,
+    axes: jax.Array,
+    is_active: jax.Array,
+) -> SparseJacobian:
+    """Returns the Jacobian of the second geom's motion relative to the first, along `axes`."""
     moves = dof_mask(m)[m.geom_bodyid]
-    pattern = np.array([(moves[one] ^ moves[other]).any(axis=0) for one, other in map(np.transpose, candidates)])
-    is_fixed = all(len(pairs) == 1 for pairs in candidates)
-    first, second = (np.concatenate(candidates) if is_fixed else contact.geom).T
-    table = moves.astype(contact.dist.dtype)
-    table = table if is_fixed else jnp.asarray(table)
-    invweights = m.body_invweight0[m.geom_bodyid, :1]
-    return table[second] - table[first], invweights[first] + invweights[second], pattern
+    layout = make_layout(np.array([(moves[x[:, 0]] ^ moves[x[:, 1]]).any(axis=0) for x in candidates]))
+    groups, width = layout.dofs.shape
+    dofs = layout.dofs[:, None]
+
+    def by_group(array: AnyArray) -> AnyArray:
+        return array.reshape(groups, -1, *array.shape[1:])
+
+    table = (np if is_concrete(geoms) else jnp).asarray(moves, points.dtype)
+    signs = table[by_group(geoms[:, 1:]), dofs] - table[by_group(geoms[:, :1]), dofs]
+    signs = jnp.where(by_group(is_active), signs, 0)
+    linear, angular = point_motions(m, d, by_group(materialize(points)), dofs)
+    motions = [materialize(signs * x)[:, :, None] for x in (*linear, *angular)[: axes.shape[-1]]]
+    entries = vectors.dot(vectors.split(by_group(materialize(axes))[..., None, :]), tuple(motions))
+    return SparseJacobian(materialize(entries).reshape(groups, -1, width), layout)

@@ -15,7 +15,8 @@ from mjxutils._src.model.tree import dof_mask
 from mjxutils._src.step.constraints.impedance import soft_rows
 from mjxutils._src.step.constraints.patterns import tendon_dofs
 from mjxutils._src.step.constraints.points import point_motions
-from mjxutils._src.step.constraints.rows import Bilateral, Rows, dense_jacobian
+from mjxutils._src.step.constraints.jacobians import sparse_jacobian
+from mjxutils._src.step.constraints.rows import Bilateral, Rows
 
 
 class _Equalities(NamedTuple):
@@ -46,7 +47,7 @@ def equality_rows(m: mjx.Model, d: mjx.Data) -> list[Rows]:
         rows = soft_rows(
             m,
             d.qvel,
-            dense_jacobian(matrix, np.repeat(pattern, pos.shape[1], axis=0)),
+            sparse_jacobian(matrix, np.repeat(pattern, pos.shape[1], axis=0)),
             Bilateral(),
             pos=pos,
             invweight=invweight,
@@ -91,7 +92,8 @@ def _anchors(
     frame = vectors.compose(body, vectors.PoseTuple(vectors.split(pos), vectors.split(quat)))
     point = vectors.stack(frame.pos)
     moves = dof_mask(m)[bodies, None]
-    linear, angular = (jnp.where(moves, jnp.stack(x, axis=1), 0) for x in point_motions(m, d, point))
+    motions = point_motions(m, d, point, np.arange(m.nv)[None])
+    linear, angular = (jnp.where(moves, jnp.stack(x, axis=1), 0) for x in motions)
     return _Anchors(bodies, point, frame.quat, linear, angular)
 
 

@@ -11,7 +11,8 @@ from mujoco import mjx
 
 from mjxutils._src.math.arrays import materialize
 from mjxutils._src.model.element_types import is_disabled
-from mjxutils._src.step.constraints.rows import Jacobian, Law, Rows
+from mjxutils._src.step.constraints.jacobians import Jacobian
+from mjxutils._src.step.constraints.rows import Law, Rows
 
 
 def soft_rows(
@@ -89,7 +90,8 @@ def _impedance_curve(
     # The curve is two power functions, which start from its ends and meet at the midpoint.
     is_lower_half = x < midpoint
     half_width = jnp.where(is_lower_half, midpoint, 1 - midpoint)
-    from_end = half_width * (jnp.where(is_lower_half, x, 1 - x) / half_width) ** power
+    base = jnp.where(is_lower_half, x, 1 - x) / half_width
+    from_end = half_width * jnp.exp(power * jnp.log(base))  # XLA does not vectorize a power.
     between = jnp.where(is_lower_half, from_end, 1 - from_end)
 
     # This is zero where it is used, but has the second derivative of the default power of 2.

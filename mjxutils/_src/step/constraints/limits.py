@@ -12,12 +12,10 @@ from mjxutils._src.math.static_indexing import take
 from mjxutils._src.model.addresses import BALL, HINGE, SLIDE
 from mjxutils._src.step.constraints.impedance import soft_rows
 from mjxutils._src.step.constraints.patterns import tendon_dofs
+from mjxutils._src.step.constraints.jacobians import Jacobian, diagonal_jacobian, sparse_jacobian
 from mjxutils._src.step.constraints.rows import (
-    DiagonalJacobian,
-    Jacobian,
     Rows,
     Unilateral,
-    dense_jacobian,
 )
 
 
@@ -40,13 +38,13 @@ def _ball_rows(m: mjx.Model, d: mjx.Data, joints: np.ndarray) -> Rows:
     component = np.clip(np.arange(m.nv) - m.jnt_dofadr[joints, None], 0, 2)
     entries = -axis[np.arange(len(joints))[:, None], component]
     matrix = jnp.where(pattern & (gap < 0)[:, None], entries, 0)
-    return _joint_rows(m, d, joints, dense_jacobian(matrix, pattern), gap)
+    return _joint_rows(m, d, joints, sparse_jacobian(matrix, pattern), gap)
 
 
 def _hinge_and_slide_rows(m: mjx.Model, d: mjx.Data, joints: np.ndarray) -> Rows:
     qpos = take(d.qpos, m.jnt_qposadr[joints])
     gap, sign = _nearer_limit(qpos, m.jnt_range[joints], m.jnt_margin[joints])
-    jacobian = DiagonalJacobian(sign, tuple(m.jnt_dofadr[joints].tolist()), m.nv)
+    jacobian = diagonal_jacobian(sign, m.jnt_dofadr[joints], m.nv)
     return _joint_rows(m, d, joints, jacobian, gap)
 
 
@@ -74,7 +72,7 @@ def _tendon_rows(m: mjx.Model, d: mjx.Data, tendons: np.ndarray) -> Rows:
     return soft_rows(
         m,
         d.qvel,
-        dense_jacobian(matrix, tendon_dofs(m)[tendons]),
+        sparse_jacobian(matrix, tendon_dofs(m)[tendons]),
         Unilateral(),
         pos=gap[:, None],
         invweight=m.tendon_invweight0[tendons, None],

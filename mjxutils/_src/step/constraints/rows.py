@@ -4,61 +4,13 @@ A row resists the difference between its acceleration, `J qacc`, and its referen
 `aref`. That difference is called its error. Without bounds, the force is `-D error`.
 """
 
-import dataclasses
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from mjxutils._src.math.arrays import materialize, matmul
-from mjxutils._src.math.static_indexing import take
-
-
-def _static() -> Any:
-    return dataclasses.field(metadata={"static": True})
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class DenseJacobian:
-    """A matrix, `(n, nv)`, and for each row the degrees of freedom where it may not be zero."""
-
-    matrix: jax.Array
-    dofs: tuple[tuple[int, ...], ...] = _static()
-
-    def times(self, vector: jax.Array) -> jax.Array:
-        return materialize(matmul(self.matrix, vector))
-
-    def transpose_times(self, forces: jax.Array) -> jax.Array:
-        return materialize(matmul(forces, self.matrix))
-
-
-def dense_jacobian(matrix: jax.Array, pattern: np.ndarray) -> DenseJacobian:
-    """Wraps a matrix that is zero outside `pattern`, a mask of the same shape."""
-    dofs = tuple(tuple(np.flatnonzero(row).tolist()) for row in pattern)
-    return DenseJacobian(materialize(matrix), dofs)
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class DiagonalJacobian:
-    """Rows that each have one entry, all at different degrees of freedom."""
-
-    entries: jax.Array
-    dofs: tuple[int, ...] = _static()
-    nv: int = _static()
-
-    @property
-    def matrix(self) -> jax.Array:
-        return jnp.where(np.eye(self.nv, dtype=bool)[list(self.dofs)], self.entries[:, None], 0)
-
-    def times(self, vector: jax.Array) -> jax.Array:
-        return self.entries * take(vector, np.array(self.dofs))
-
-    def transpose_times(self, forces: jax.Array) -> jax.Array:
-        is_row = np.array(self.dofs)[:, None] == np.arange(self.nv)
-        return jnp.where(is_row.any(axis=0), take(self.entries * forces, is_row.argmax(axis=0)), 0)
+from mjxutils._src.math.arrays import materialize
+from mjxutils._src.step.constraints.jacobians import Jacobian
 
 
 class Law(Protocol):
@@ -117,9 +69,6 @@ class EllipticCone(NamedTuple):
         return jnp.where(is_apart, 0, jnp.where(is_stuck, force, sliding)).ravel()
 
 
-Jacobian: TypeAlias = DenseJacobian | DiagonalJacobian
-
-
 class Rows(NamedTuple):
     """A block of `n` rows. One that is not active has zeros in its Jacobian and in `aref`.
 
@@ -149,10 +98,11 @@ class Rows(NamedTuple):
         """Returns how much the force falls, to first order, when the error grows by `change`."""
         return -jax.jvp(self.force, (error,), (change,))[1]
 
-    def stiffness_times_jacobian(self, error: jax.Array) -> jax.Array:
-        """Returns `K J`, `(n, nv)`, where `K` is the rows' stiffness at this error."""
-        by_column = jax.vmap(self.stiffness_times, in_axes=(None, 1), out_axes=1)
-        return by_column(error, self.jacobian.matrix)
+    def stiffness_times_columns(self, error: jax.Array, columns: jax.Array) -> jax.Array:
+        """Applies `stiffness_times` to each column of a matrix, `(n, k)`."""
+        if isinstance(self.law, Bilateral | Unilateral | DryFriction):  # Each row is on its own.
+            return materialize(self.stiffness_times(error, jnp.ones_like(error)))[:, None] * columns
+        return jax.vmap(self.stiffness_times, in_axes=(None, 1), out_axes=1)(error, columns)
 
     def cost(self, error: jax.Array) -> jax.Array:
         """Returns the convex function of the error whose gradient is minus the force."""
