@@ -6,7 +6,7 @@ the one that a sequence of frame names adds.
 """
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import jax
@@ -56,6 +56,15 @@ with its own axes, and `"world"` is the world's origin with the world's axes.
 
 SUPPORTED_REFS: tuple[Ref, ...] = get_args(Ref)
 """The values that `ref` takes."""
+
+Solver: TypeAlias = Literal["auto", "mjx"]
+"""Whose constraint solver a step uses: ours wherever it applies, or always MJX's."""
+
+SUPPORTED_SOLVERS: tuple[Solver, ...] = get_args(Solver)
+"""The values that `solver` takes."""
+
+Precontact: TypeAlias = Mapping[tuple[Element, Element], float | jax.Array]
+"""Pairs of geoms, each with the distance within which it gets a surrogate derivative."""
 
 SetType: TypeAlias = Literal["geom", "body", "subtree"]
 """How a name selects geoms: one geom, a body's geoms, or those of a body and its descendants."""

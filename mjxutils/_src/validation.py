@@ -4,7 +4,7 @@ Each check raises while tracing, with the cause and, where there is one, the fix
 checked. Values are checked only if they are concrete, since a traced value cannot be read.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeAlias, get_args
 
 import jax
@@ -14,7 +14,17 @@ import numpy as np
 from jax.typing import ArrayLike, DTypeLike
 from mujoco import mjx
 
-from mjxutils.types import Array, Index, Model, NormType, PoseError, PyTree, Spline, Values
+from mjxutils.types import (
+    SUPPORTED_SOLVERS,
+    Array,
+    Index,
+    Model,
+    NormType,
+    PoseError,
+    PyTree,
+    Spline,
+    Values,
+)
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -84,6 +94,25 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Checks that an option is one of the allowed strings."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_step_options(solver: object, precontact: object = None) -> None:
+    """Checks the choice of solver, and the form of `precontact`."""
+    check_choice("solver", solver, SUPPORTED_SOLVERS)
+    if precontact is None:
+        return
+    if not isinstance(precontact, Mapping) or not all(
+        isinstance(x, tuple) and len(x) == 2 for x in precontact
+    ):
+        raise TypeError(
+            'precontact must map pairs of geoms to distances, such as {("finger", "puck"): 0.2}, '
+            f"not {precontact!r}"
+        )
+    for pair, distance in precontact.items():
+        name = f"the distance of {pair} in precontact"
+        check_real(name, distance)
+        check_shape(name, np.shape(distance), ())
+        check_values(name, distance, "positive and finite", lambda x: (x > 0) & np.isfinite(x))
 
 
 def check_count(name: str, count: object, least: int = 0) -> None:

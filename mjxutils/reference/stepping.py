@@ -8,10 +8,18 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._src.validation import check_controls, check_count
+from mjxutils._src.validation import check_controls, check_count, check_step_options
 from mjxutils.reference.c_interface import call, check_data, read_array
 from mjxutils.reference.state import get_state
-from mjxutils.types import ConstraintJacobian, ObservedTransition, PyTree, Rollout, Transition
+from mjxutils.types import (
+    ConstraintJacobian,
+    ObservedTransition,
+    Precontact,
+    PyTree,
+    Rollout,
+    Solver,
+    Transition,
+)
 
 # The entries of `d.warning` that count bad values of qpos, qvel, qacc and ctrl.
 _BAD_VALUE_WARNINGS = slice(
@@ -26,13 +34,21 @@ def _run_on_copy(stage: Callable[..., None], m: mujoco.MjModel, d: mujoco.MjData
     return d
 
 
-def forward(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
-    """Reference for `mxu.forward`: a copy of `d` after `mj_forward`."""
+def forward(m: mujoco.MjModel, d: mujoco.MjData, *, solver: Solver = "auto") -> mujoco.MjData:
+    """Reference for `mxu.forward`: a copy of `d` after `mj_forward`. `solver` has no effect."""
+    check_step_options(solver)
     return _run_on_copy(mujoco.mj_forward, m, d)
 
 
-def step(m: mujoco.MjModel, d: mujoco.MjData) -> mujoco.MjData:
-    """Reference for `mxu.step`: a copy of `d` after `mj_step`."""
+def step(
+    m: mujoco.MjModel,
+    d: mujoco.MjData,
+    *,
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
+) -> mujoco.MjData:
+    """Reference for `mxu.step`: a copy of `d` after `mj_step`. The options have no effect."""
+    check_step_options(solver, precontact)
     return _run_on_copy(mujoco.mj_step, m, d)
 
 
@@ -58,11 +74,15 @@ def rollout(
     policy: Callable[[mujoco.MjData, PyTree], ArrayLike] | None = None,
     observe: Callable[[mujoco.MjData], PyTree] | None = None,
     checkpoint: int | None = None,
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
 ) -> Rollout:
     """Reference for `mxu.rollout`, by a loop over `mj_step`.
 
-    The rollout has diverged when C warns about a bad value. `checkpoint` has no effect.
+    The rollout has diverged when C warns about a bad value. `checkpoint`, `solver` and
+    `precontact` have no effect.
     """
+    check_step_options(solver, precontact)
     check_data(m, d)
     check_count("substeps", substeps, least=1)
     if policy is None:
@@ -91,10 +111,20 @@ def rollout(
 
 
 def linearize(
-    m: mujoco.MjModel, d: mujoco.MjData, *, sensors: bool = False
+    m: mujoco.MjModel,
+    d: mujoco.MjData,
+    *,
+    sensors: bool = False,
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
 ) -> Transition | ObservedTransition:
-    """Reference for `mxu.linearize`: calls `transition_fd`, since C has only finite differences."""
-    return transition_fd(m, d, sensors=sensors)
+    """Reference for `mxu.linearize`: calls `transition_fd`, since C has only finite differences.
+
+    Those cannot give the surrogate of `precontact`, so that raises a `NotImplementedError`.
+    """
+    if precontact:
+        raise NotImplementedError("finite differences give the true derivative, not precontact's")
+    return transition_fd(m, d, sensors=sensors, solver=solver)
 
 
 def transition_fd(
@@ -104,12 +134,14 @@ def transition_fd(
     sensors: bool = False,
     epsilon: float | None = None,
     batch_size: int | None = None,
+    solver: Solver = "auto",
 ) -> Transition | ObservedTransition:
     """Reference for `mxu.transition_fd`, by `mjd_transitionFD` with central differences.
 
-    `batch_size` has no effect. C does not support the RK4 integrator here, so that raises a
-    `NotImplementedError`.
+    `batch_size` and `solver` have no effect. C does not support the RK4 integrator here, so that
+    raises a `NotImplementedError`.
     """
+    check_step_options(solver)
     check_data(m, d)
     if m.opt.integrator == mujoco.mjtIntegrator.mjINT_RK4:
         raise NotImplementedError("mjd_transitionFD does not take the RK4 integrator")

@@ -23,11 +23,10 @@ PRIVATE_ENTRIES = (
     "contact_by_descent",
     "contact_parameters",
     "constraint_forces",
-    "mass_matrix",
     "nearest_setpoints",
     "refresh_capstans",
     "solve_mass",
-    "solve_with_early_exit",
+    "velocity_derivative",
 )
 
 
@@ -45,8 +44,6 @@ def trace_strictly(monkeypatch):
     """Gives `jax.eval_shape` under strict promotion, which is relaxed inside calls to MJX."""
     entries = [(mjx, name) for name, _ in inspect.getmembers(mjx, inspect.isfunction)]
     entries += [(mjx_private, name) for name in PRIVATE_ENTRIES]
-    row_builders = [name for name in dir(mjx_private.constraint) if name.startswith("_efc_")]
-    entries += [(mjx_private.constraint, name) for name in row_builders]
     for module, name in entries:
         monkeypatch.setattr(module, name, with_standard_promotion(getattr(module, name)))
 

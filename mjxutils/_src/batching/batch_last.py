@@ -19,18 +19,15 @@ import jax.numpy as jnp
 from jax.extend import core
 from jax.interpreters import ad, batching, mlir
 from jax.interpreters import partial_eval as pe
-from jax.lax import optimization_barrier as barrier
 
-from mjxutils._src.batching import interpreter
+from mjxutils._src.batching import chunks, interpreter
 from mjxutils._src.batching.interpreter import Mask
 from mjxutils._src.batching.rules import Value
+from mjxutils._src.math.arrays import materialize
 
 T = TypeVar("T")
 
 _Arrays: TypeAlias = Sequence[Any]  # Some may be None: a zero or unknown value in a derivative.
-
-_ALIASING_SIZE = 128
-_PADDING = 16  # float32 numbers in a line of the cache
 
 
 class _Batch(NamedTuple):
@@ -67,6 +64,10 @@ def _keep(values: Sequence[T], mask: Sequence[bool]) -> list[T]:
     return [value for value, is_kept in zip(values, mask, strict=True) if is_kept]
 
 
+def _replace(values: _Arrays, changes: dict[int, jax.Array]) -> _Arrays:
+    return [changes.get(i, value) for i, value in enumerate(values)]
+
+
 def _axes(mask: Mask) -> list[int | None]:
     return [-1 if is_mapped else None for is_mapped in mask]
 
@@ -76,57 +77,40 @@ def _present(values: _Arrays) -> Mask:
 
 
 def _evaluate(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -> list[jax.Array]:
+    """Runs the program, with one more axis for each batch."""
     if not batches:
         return jax.core.eval_jaxpr(jaxpr, (), *inputs)
     size, mapped = batches[-1]
-    inner = functools.partial(_evaluate, jaxpr=jaxpr, batches=batches[:-1])
-    pairs = zip(inputs, mapped, strict=True)
-    one = [jax.ShapeDtypeStruct(x.shape[:-1], x.dtype) if is_mapped else x for x, is_mapped in pairs]
-    program = jax.make_jaxpr(inner)(*one) if batches[:-1] else jaxpr
-    # The barriers keep the caller's transposes out of the loops in here.
-    pairs = zip(inputs, mapped, strict=True)
-    values = [Value(barrier(x) if is_mapped else x, is_mapped) for x, is_mapped in pairs]
+    # Storing the inputs and the outputs keeps the caller's transposes out of the loops in here.
+    values = [Value(*pair).stored() for pair in zip(inputs, mapped, strict=True)]
+    program = jaxpr
+    if len(batches) > 1:
+        inner = functools.partial(_evaluate, jaxpr=jaxpr, batches=batches[:-1])
+        program = jax.make_jaxpr(inner)(
+            *(x.array[..., 0] if x.is_batched else x.array for x in values)
+        )
     outputs = interpreter.evaluate(program, values, size)
     pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
-    return [barrier(x.broadcast(size)) if is_mapped else x.array for x, is_mapped in pairs]
+    return [materialize(x.broadcast(size)) if is_mapped else x.array for x, is_mapped in pairs]
 
 
 def _evaluate_on_cpu(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -> list[jax.Array]:
-    """Evaluates the outermost batch in chunks whose size suits the cache."""
-    if not batches or jax.device_count("cpu") > 1:  # A batch on several devices must stay whole.
+    """Runs the outermost batch in chunks, unless it may be spread over several devices."""
+    if not batches or not any(batches[-1].mapped) or jax.device_count("cpu") > 1:
         return _evaluate(*inputs, jaxpr=jaxpr, batches=batches)
-    size, mapped = batches[-1]
-    count, chunk_size = _chunks(size, math.prod(batch.size for batch in batches[:-1]))
-
-    def split(array: jax.Array) -> jax.Array:
-        padding = [(0, 0)] * (array.ndim - 1) + [(0, count * chunk_size - size)]
-        padded = jnp.pad(barrier(array), padding, mode="edge")
-        return jnp.moveaxis(padded.reshape(*array.shape[:-1], count, chunk_size), -2, 0)
-
-    def join(chunks: jax.Array) -> jax.Array:
-        joined = jnp.moveaxis(chunks, 0, -2).reshape(*chunks.shape[1:-1], count * chunk_size)
-        return joined[..., :size]
-
-    def evaluate(chunks: dict[int, jax.Array]) -> list[jax.Array]:
-        chunked = (*batches[:-1], _Batch(chunk_size, mapped))
-        return _evaluate(*(chunks.get(i, x) for i, x in enumerate(inputs)), jaxpr=jaxpr, batches=chunked)
-
-    if not any(mapped) or (count, chunk_size) == (1, size):
+    *inner, (size, mapped) = batches
+    count, length = chunks.plan_chunks(size, math.prod(batch.size for batch in inner))
+    if (count, length) == (1, size):
         return _evaluate(*inputs, jaxpr=jaxpr, batches=batches)
-    chunks = {i: split(x) for i, x in enumerate(inputs) if mapped[i]}
-    _, outputs = jax.lax.scan(lambda _, x: (None, evaluate(x)), None, chunks, unroll=count <= 2)
+
+    def evaluate(chunk: dict[int, jax.Array]) -> list[jax.Array]:
+        arguments = _replace(inputs, chunk)
+        return _evaluate(*arguments, jaxpr=jaxpr, batches=(*inner, _Batch(length, mapped)))
+
+    batched_inputs = {i: x for i, x in enumerate(inputs) if mapped[i]}
+    outputs = chunks.map_chunks(evaluate, batched_inputs, count, length)
     pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
-    return [join(x) if is_mapped else x[0] for x, is_mapped in pairs]
-
-
-def _chunks(size: int, inner_size: int) -> tuple[int, int]:
-    """Returns the number of chunks and their size. Inner batches multiply what a chunk holds."""
-    import os
-    count = max(1, math.ceil(size / max(int(os.environ.get("LANES", 4096)) // max(inner_size, 1), 1)))
-    chunk_size = math.ceil(size / count)
-    if chunk_size and chunk_size % _ALIASING_SIZE == 0:
-        chunk_size += _PADDING
-    return count, chunk_size
+    return [chunks.join_chunks(x, size) if is_mapped else x[0] for x, is_mapped in pairs]
 
 
 def _abstract_eval(
@@ -134,9 +118,9 @@ def _abstract_eval(
 ) -> tuple[list[jax.core.AbstractValue], core.Effects]:
     outputs = [var.aval for var in jaxpr.outvars]
     for size, mapped in batches:
+        pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
         outputs = [
-            core.unmapped_aval(size, aval.ndim, aval) if is_mapped else aval
-            for aval, is_mapped in zip(outputs, interpreter.dependent_outputs(jaxpr, mapped))
+            core.unmapped_aval(size, x.ndim, x) if is_mapped else x for x, is_mapped in pairs
         ]
     return outputs, jaxpr.effects
 
@@ -147,7 +131,13 @@ def _batching_rule(
     mapped = _present(axes)
     pairs = zip(inputs, axes, strict=True)
     inputs = [x if axis is None else jnp.moveaxis(x, axis, -1) for x, axis in pairs]
-    size = _keep(inputs, mapped)[0].shape[-1]
+    example = _keep(inputs, mapped)[0]
+    size = example.shape[-1]
+    if jax.typeof(example).sharding.spec[-1] is not None:
+        # The rules know nothing of explicit sharding, so `vmap` batches such an axis itself.
+        evaluate = functools.partial(_evaluate, jaxpr=jaxpr, batches=batches)
+        out_axes = [0 if x else None for x in interpreter.dependent_outputs(jaxpr, mapped)]
+        return jax.vmap(evaluate, _axes(mapped), out_axes)(*inputs), out_axes
     outputs = _primitive.bind(*inputs, jaxpr=jaxpr, batches=(*batches, _Batch(size, mapped)))
     pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
     return outputs, [x.ndim - 1 if is_mapped else None for x, is_mapped in pairs]
@@ -177,7 +167,7 @@ def _jvp(
     perturbed = {i: inputs[i] for i, tangent in enumerate(tangents) if tangent is not None}
 
     def evaluate(values: dict[int, jax.Array]) -> list[jax.Array]:
-        return jax.core.eval_jaxpr(jaxpr, (), *(values.get(i, x) for i, x in enumerate(inputs)))
+        return jax.core.eval_jaxpr(jaxpr, (), *_replace(inputs, values))
 
     def push_forward() -> _Arrays:
         results = linear_map({i: tangents[i] for i in perturbed})
@@ -195,7 +185,9 @@ def _transpose_rule(
     return _transpose(jaxpr, batches, known, cotangents)
 
 
-def _transpose(jaxpr: core.Jaxpr, batches: _Batches, known: _Arrays, cotangents: _Arrays) -> _Arrays:
+def _transpose(
+    jaxpr: core.Jaxpr, batches: _Batches, known: _Arrays, cotangents: _Arrays
+) -> _Arrays:
     """Returns the cotangents of the inputs that are not known, in which the call is linear."""
     if batches:
         size, mapped = batches[-1]
@@ -213,7 +205,7 @@ def _transpose(jaxpr: core.Jaxpr, batches: _Batches, known: _Arrays, cotangents:
     pruned, _ = pe.dce_jaxpr(jaxpr, is_used, instantiate=True)
 
     def evaluate(values: dict[int, jax.Array]) -> list[jax.Array]:
-        return jax.core.eval_jaxpr(pruned, (), *(values.get(i, x) for i, x in enumerate(known)))
+        return jax.core.eval_jaxpr(pruned, (), *_replace(known, values))
 
     pull_back = jax.linear_transpose(evaluate, linear)
     (results,) = batch_last(lambda: pull_back(_keep(cotangents, is_used)))

@@ -1,6 +1,12 @@
-"""Evaluates the program of one environment for a whole batch, which is every array's last axis."""
+"""Evaluates the program of one environment for a whole batch, which is every array's last axis.
+
+XLA fuses chains of arithmetic into single loops. Left alone it makes some too long to vectorize,
+and computes a value again for each entry that it is broadcast to. So the interpreter counts the
+operations that lead to each value, and has XLA store the value where they are many.
+"""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -20,6 +26,13 @@ _Program: TypeAlias = Any  # A jaxpr, with or without constants.
 # the call no longer matters.
 _CALLS = frozenset({"jit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2"})
 
+# The most operations in one loop, and the most that may be repeated.
+_MAX_FUSED = 80
+_MAX_REPEATED = 10
+
+# Fused with their inputs, these repeat that arithmetic or keep it from being vectorized.
+_REPEATING = frozenset({"concatenate", "dot_general", "gather", "reduce_sum", "stack"})
+
 
 def evaluate(program: _Program, inputs: Sequence[Value], size: int) -> list[Value]:
     """Runs a program on inputs of which some have a last axis of length `size`."""
@@ -32,17 +45,7 @@ def evaluate(program: _Program, inputs: Sequence[Value], size: int) -> list[Valu
             return [Value(x, False) for x in rules.bind(equation, *(x.array for x in values))]
         if name == "while":
             return [Value(x, True) for x in _while_loop(equation, values, size)]
-        if _repeats_its_inputs(equation, values):
-            values = [_stored(x) if len(x.pending) > _MAX_REPEATED else x for x in values]
-        pending = frozenset().union(*(x.pending for x in values))
-        if name in rules.ARITHMETIC:
-            pending |= {object()}
-        elif name in ("dot_general", "reduce_sum"):
-            pending |= {object() for _ in range(5)}
-        elif name == "optimization_barrier" or name not in rules._RULES:
-            pending = frozenset()
-        outputs = [Value(x, True, pending) for x in rules.apply(equation, values, size)]
-        return [_stored(x) for x in outputs] if len(pending) > _MAX_FUSED else outputs
+        return _apply_rule(equation, values, size)
 
     return _walk(program, inputs, lambda constant: Value(constant, False), apply)
 
@@ -57,24 +60,6 @@ def dependent_outputs(program: _Program, is_batched: Mask) -> Mask:
         return [any(inputs)] * len(equation.outvars)
 
     return tuple(_walk(program, is_batched, lambda _: False, apply))
-
-
-import os
-_MAX_REPEATED = int(os.environ.get("REP", 10))
-_MAX_FUSED = int(os.environ.get("FUS", 80))
-
-
-def _stored(value: Value) -> Value:
-    return Value(jax.lax.optimization_barrier(value.array), True)
-
-
-def _repeats_its_inputs(equation, values):
-    import math
-    name = equation.primitive.name
-    if name in ("concatenate", "stack", "dot_general", "gather", "reduce_sum"):
-        return True
-    out = math.prod(equation.outvars[0].aval.shape)
-    return any(x.pending and math.prod(x.shape) < out for x in values)
 
 
 def _walk(
@@ -101,23 +86,42 @@ def _callee(equation: core.JaxprEqn) -> _Program:
     return equation.params.get("jaxpr") or equation.params["call_jaxpr"]
 
 
+def _apply_rule(equation: core.JaxprEqn, values: list[Value], size: int) -> list[Value]:
+    """Applies one primitive, and stores its inputs or its results if they took much arithmetic."""
+    name = equation.primitive.name
+    if not rules.is_fused(name):
+        return [Value(x, True) for x in rules.apply(equation, values, size)]
+
+    result_size = math.prod(equation.outvars[0].aval.shape)
+
+    def is_repeated(value: Value) -> bool:
+        return name in _REPEATING or math.prod(value.shape) < result_size
+
+    values = [x.stored() if len(x.fused) > _MAX_REPEATED and is_repeated(x) else x for x in values]
+    own = frozenset(object() for _ in range(rules.operation_count(name)))
+    fused = own.union(*(x.fused for x in values))
+    outputs = [Value(x, True, fused) for x in rules.apply(equation, values, size)]
+    return [x.stored() for x in outputs] if len(fused) > _MAX_FUSED else outputs
+
+
 def _while_loop(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
     """Loops until every environment is done. Those that finish sooner keep their state."""
     params = equation.params
     body_start = params["cond_nconsts"]
     state_start = body_start + params["body_nconsts"]
+    constants = [Value(x.array, x.is_batched) for x in values[:state_start]]
 
     def run(program: _Program, constants: list[Value], state: list[jax.Array]) -> list[jax.Array]:
         outputs = evaluate(program, [*constants, *(Value(x, True) for x in state)], size)
         return [x.broadcast(size) for x in outputs]
 
     def with_condition(state: list[jax.Array]) -> tuple[jax.Array, list[jax.Array]]:
-        (is_running,) = run(params["cond_jaxpr"], values[:body_start], state)
+        (is_running,) = run(params["cond_jaxpr"], constants[:body_start], state)
         return is_running, state
 
     def iterate(carry: tuple[jax.Array, list[jax.Array]]) -> tuple[jax.Array, list[jax.Array]]:
         is_running, state = carry
-        updated = run(params["body_jaxpr"], values[body_start:state_start], state)
+        updated = run(params["body_jaxpr"], constants[body_start:], state)
         return with_condition(
             [
                 jax.lax.select(jnp.broadcast_to(is_running, old.shape), new, old)

@@ -4,10 +4,7 @@ These rules are only about speed. A primitive that has none is batched by `jax.v
 """
 
 import functools
-import math
-import operator
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -16,33 +13,106 @@ import numpy as np
 from jax import lax
 from jax.extend import core
 
-# A sum of up to this many terms is written out, so that XLA fuses it into one vector loop.
-_MAX_TERMS = int(os.environ.get("TERMS", 12))
-_MAX_SHARED_TERMS = int(os.environ.get("STERMS", 6))
+from mjxutils._src.batching import sums
 
-_ELEMENTWISE = """abs acos add add_any and asin atan atan2 ceil clamp convert_element_type copy cos
-    div eq exp expm1 floor ge gt integer_pow is_finite le log log1p logistic lt max min mul name ne
-    neg not or pow rem round rsqrt select_n sign sin sqrt square stop_gradient sub tan tanh xor"""
+# Beyond this many terms, a product with an array that the batch shares goes to a matrix routine.
+_MAX_SHARED_TERMS = 6
 
-ARITHMETIC = frozenset(_ELEMENTWISE.split()) - {"copy", "name", "stop_gradient", "convert_element_type"}
+_ARITHMETIC = frozenset(
+    [
+        "abs",
+        "acos",
+        "add",
+        "add_any",
+        "and",
+        "asin",
+        "atan",
+        "atan2",
+        "ceil",
+        "clamp",
+        "cos",
+        "div",
+        "eq",
+        "exp",
+        "expm1",
+        "floor",
+        "ge",
+        "gt",
+        "integer_pow",
+        "is_finite",
+        "le",
+        "log",
+        "log1p",
+        "logistic",
+        "lt",
+        "max",
+        "min",
+        "mul",
+        "ne",
+        "neg",
+        "not",
+        "or",
+        "pow",
+        "rem",
+        "round",
+        "rsqrt",
+        "select_n",
+        "sign",
+        "sin",
+        "sqrt",
+        "square",
+        "sub",
+        "tan",
+        "tanh",
+        "xor",
+    ]
+)
+_COPIES = frozenset({"convert_element_type", "copy", "name", "stop_gradient"})
 
 # Their parameters count axes from the front, so one more at the end changes nothing.
-_ALONG_LEADING_AXES = """argmax argmin concatenate cumsum reduce_and reduce_max reduce_min reduce_or
-    rev sort split squeeze stack unstack"""
+_ALONG_LEADING_AXES = frozenset(
+    [
+        "argmax",
+        "argmin",
+        "concatenate",
+        "cumsum",
+        "optimization_barrier",
+        "reduce_and",
+        "reduce_max",
+        "reduce_min",
+        "reduce_or",
+        "rev",
+        "sort",
+        "split",
+        "squeeze",
+        "stack",
+        "unstack",
+    ]
+)
 
 
 class Value(NamedTuple):
-    """An array, and whether its last axis is the batch. If not, all environments share it."""
+    """An array in a batched program.
+
+    Attributes:
+        array: Its values.
+        is_batched: Whether its last axis is the batch. If not, all environments share it.
+        fused: A token for each operation between it and arrays that are stored.
+    """
 
     array: Any
     is_batched: bool
-    pending: frozenset[object] = frozenset()
+    fused: frozenset[object] = frozenset()
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape in one environment."""
         shape = np.shape(self.array)
         return shape[:-1] if self.is_batched else shape
+
+    def stored(self) -> "Value":
+        """Returns the value, which XLA now has to keep in memory."""
+        return Value(lax.optimization_barrier(self.array), True) if self.is_batched else self
 
     def broadcast(self, size: int, shape: tuple[int, ...] | None = None) -> jax.Array:
         """Returns the array with a batch axis, and if given, that `shape` before it."""
@@ -61,6 +131,16 @@ def apply(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.A
     return _RULES.get(equation.primitive.name, _with_vmap)(equation, values, size)
 
 
+def is_fused(name: str) -> bool:
+    """Returns whether XLA may join a primitive into one loop with those before and after it."""
+    return name in _RULES and name != "optimization_barrier"
+
+
+def operation_count(name: str) -> int:
+    """Returns about how many operations a primitive takes for each entry of its result."""
+    return 5 if name in ("dot_general", "reduce_sum") else int(name in _ARITHMETIC)
+
+
 def bind(equation: core.JaxprEqn, *arrays: jax.Array, **changes: object) -> list[jax.Array]:
     """Applies an equation's primitive, with some of its parameters changed."""
     primitive = equation.primitive
@@ -71,7 +151,7 @@ def bind(equation: core.JaxprEqn, *arrays: jax.Array, **changes: object) -> list
 def _with_vmap(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
     in_axes = [-1 if value.is_batched else None for value in values]
     # Fused with the transposes that `vmap` adds, the arithmetic around them would not be vectorized.
-    arrays = [lax.optimization_barrier(x) if is_batched else x for x, is_batched, _ in values]
+    arrays = [value.stored().array for value in values]
     outputs = jax.vmap(functools.partial(bind, equation), in_axes, -1)(*arrays)
     return [lax.optimization_barrier(x) for x in outputs]
 
@@ -82,10 +162,7 @@ def _result_shape(equation: core.JaxprEqn) -> tuple[int, ...]:
 
 def _elementwise(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
     shape = _result_shape(equation)
-    arrays = [x.broadcast(size, shape) if x.is_batched or x.shape else x.array for x in values]
-    if equation.primitive.name in ("select_n", "clamp"):  # These do not broadcast every scalar.
-        arrays = [x.broadcast(size, shape) for x in values]
-    return bind(equation, *arrays)
+    return bind(equation, *(x.broadcast(size, shape) for x in values))
 
 
 def _unchanged(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
@@ -110,9 +187,7 @@ def _transpose(equation: core.JaxprEqn, values: list[Value], size: int) -> list[
 
 
 def _slice(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
-    start, limit, strides = operator.itemgetter("start_indices", "limit_indices", "strides")(
-        equation.params
-    )
+    start, limit, strides = map(equation.params.get, ("start_indices", "limit_indices", "strides"))
     return [lax.slice(values[0].array, (*start, 0), (*limit, size), strides and (*strides, 1))]
 
 
@@ -147,33 +222,11 @@ def _reduce_sum(equation: core.JaxprEqn, values: list[Value], size: int) -> list
         return _unchanged(equation, values, size)
     total = operand.array
     for axis in sorted(equation.params["axes"], reverse=True):
-        total = _sum_along(total, axis)
+        total = sums.sum_along(total, axis)
     return [total]
 
 
-def _sum_along(array: jax.Array, axis: int) -> jax.Array:
-    def terms(start: int, stop: int) -> jax.Array:
-        return jnp.moveaxis(lax.slice_in_dim(array, start, stop, axis=axis), axis, 0)
-
-    return _add_up(terms, array.shape[axis])
-
-
-def _add_up(terms: Callable[[int, int], jax.Array], count: int) -> jax.Array:
-    """Writes out a sum, which XLA fuses into one vector loop. Its own reductions are slower.
-
-    `terms(start, stop)` gives some of the terms along a first axis. A long sum goes in two stages.
-    """
-    width = math.ceil(count / _MAX_TERMS)
-    whole = count - count % width
-    partial_sums = functools.reduce(lax.add, (terms(i, i + width) for i in range(0, whole, width)))
-    if width == 1:
-        return lax.squeeze(partial_sums, [0])
-    total = _sum_along(lax.optimization_barrier(partial_sums), 0)
-    return total if whole == count else total + _sum_along(terms(whole, count), 0)
-
-
 def _dot_general(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
-    """Multiplies term by term. XLA's product would move the batch to the front."""
     left, right = values
     summed_axes, shared_axes = equation.params["dimension_numbers"]
     if len(summed_axes[0]) != 1 or not left.shape[summed_axes[0][0]]:
@@ -189,36 +242,29 @@ def _dot_general(equation: core.JaxprEqn, values: list[Value], size: int) -> lis
     factors = []
     for value, (summed,), shared in zip(values, summed_axes, shared_axes, strict=True):
         destinations = {summed: -1} | {axis: i for i, axis in enumerate(shared)}
-        axes = [destinations[i] if i in destinations else next(others) for i in range(len(value.shape))]
+        axes = [
+            destinations[i] if i in destinations else next(others) for i in range(len(value.shape))
+        ]
         axes += [result.ndim] * value.is_batched
-        factors.append((jnp.asarray(value.array, result.dtype), summed, [1 + axis for axis in axes]))
-
-    def terms(start: int, stop: int) -> jax.Array:
-        shape = (stop - start, *result.shape, size)
-        parts = []
-        for array, summed, axes in factors:
-            part = lax.slice_in_dim(array, start, stop, axis=summed)
-            parts.append(lax.broadcast_in_dim(part, shape, axes))
-        return lax.mul(*parts)
-
-    return [_add_up(terms, count)]
+        factors.append(sums.Factor(jnp.asarray(value.array, result.dtype), summed, axes))
+    return [sums.sum_of_products(factors[0], factors[1], (*result.shape, size))]
 
 
 def _matrix_product(equation: core.JaxprEqn, left: Value, right: Value) -> jax.Array:
     """Multiplies by an array that the batch shares, as one large product of matrices."""
     if right.is_batched:
-        return bind(equation, left.array, lax.optimization_barrier(right.array))[0]
+        return bind(equation, left.array, right.stored().array)[0]
     summed_axes, _ = equation.params["dimension_numbers"]
     swapped = {"dimension_numbers": (summed_axes[::-1], ((), ()))}
-    (product,) = bind(equation, right.array, lax.optimization_barrier(left.array), **swapped)
+    (product,) = bind(equation, right.array, left.stored().array, **swapped)
     from_right = len(right.shape) - len(summed_axes[1])
     *axes, batch = range(product.ndim)
     return lax.transpose(product, (*axes[from_right:], *axes[:from_right], batch))
 
 
 _RULES: dict[str, _Rule] = {
-    **dict.fromkeys(_ELEMENTWISE.split(), _elementwise),
-    **dict.fromkeys([*_ALONG_LEADING_AXES.split(), "optimization_barrier"], _unchanged),
+    **dict.fromkeys(_ARITHMETIC | _COPIES, _elementwise),
+    **dict.fromkeys(_ALONG_LEADING_AXES, _unchanged),
     **dict.fromkeys(["scatter", "scatter-add", "scatter-mul"], _scatter),
     "broadcast_in_dim": _broadcast_in_dim,
     "dot_general": _dot_general,

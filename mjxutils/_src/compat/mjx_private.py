@@ -85,7 +85,7 @@ from mujoco.mjx._src import (
     forward,
     smooth,
     solver,
-)  # noqa: E402
+)
 
 # The model
 

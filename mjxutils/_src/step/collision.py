@@ -45,7 +45,9 @@ def collision(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     placed = _with_colliding_geoms(m, d)
     blocks = []
     for groups in _groups_by_condim(m):
-        contact = _concatenate([_collide(m, placed, group, parameters[group.key]) for group in groups])
+        contact = _concatenate(
+            [_collide(m, placed, group, parameters[group.key]) for group in groups]
+        )
         budget = _contact_budget(m, len(contact.dist))
         blocks.append(contact if budget is None else _keep_least(contact, contact.dist, budget))
     return mjx_private.with_fields(d, contact=_concatenate(blocks))

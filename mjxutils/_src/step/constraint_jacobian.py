@@ -41,6 +41,13 @@ def get_constraint_jacobian(m: mjx.Model, d: mjx.Data) -> ConstraintJacobian[jax
     jacobian = _read_jacobian(m, d)
     active = jnp.any(jacobian != 0, axis=1)
 
+    # C keeps all rows of a connect or a weld, which come first, unless all of them are zero.
+    if mjx_private.field(d, "ne"):
+        counts = [np.sum(m.eq_type == kind) for kind in (mjx.EqType.CONNECT, mjx.EqType.WELD)]
+        owners = np.repeat(np.arange(sum(counts)), np.repeat([3, 6], counts))
+        in_same_equality = (owners[:, None] == owners) & active[None, : owners.size]
+        active = active.at[: owners.size].set(in_same_equality.any(axis=1))
+
     # The row of an active contact is also zero if no joint moves the contact in that direction,
     # so contacts are judged by their distance.
     contact = mjx_private.field(d, "contact")

@@ -1,6 +1,5 @@
-"""Forward dynamics: MJX's pipeline, in which some stages are replaced to fix their derivatives."""
+"""Forward dynamics: the stages of `mj_forward` in order. The costly ones are ours."""
 
-import jax
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
@@ -14,10 +13,11 @@ from mjxutils._src.step import (
     rangefinders,
     smooth_dynamics,
 )
-from mjxutils._src.math.arrays import materialize
 from mjxutils._src.step.constraints.assemble import make_constraints
-from mjxutils._src.step.options import Options, Solver, read_options, run_step_function
+from mjxutils._src.step.options import Options, read_options, run_stages
+from mjxutils._src.step.precontact import with_precontact
 from mjxutils._src.step.solver import solve_constraints, solve_inertia
+from mjxutils.types import Solver
 
 
 def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
@@ -30,6 +30,7 @@ def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
     Args:
         m: An `mjx.Model` on the JAX back end.
         d: The data of one environment. For a batch, use `jax.vmap`.
+        solver: As in `step`.
 
     Returns:
         `d` with every derived field computed. The state does not advance.
@@ -49,50 +50,41 @@ def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
         >>> print(jax.jit(jax.grad(acceleration))(jnp.ones(1)).round(3))
         [0.5]
     """
-    options = read_options(m, d, solver=solver)
-    return run_step_function(options, lambda d: forward_with_sensors(m, d, options), d)
+    options = read_options(m, d, solver)
+    return run_stages(lambda d: forward_with_sensors(m, d, options), d, options)
 
 
 def forward_with_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.Data:
     """Runs every stage of `forward`."""
     d = forward_without_sensors(m, d, options)
-    with jax.named_scope("@sensors"):
-        d = rangefinders.sensor_pos(m, d)
-        d = mjx.sensor_vel(m, d)
-        return mjx.sensor_acc(m, d)
+    d = rangefinders.sensor_pos(m, d)
+    d = mjx.sensor_vel(m, d)
+    return mjx.sensor_acc(m, d)
 
 
 def forward_without_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.Data:
     """Runs every stage of `forward` up to and including the constraint solver."""
-    with jax.named_scope("@kin"):
-        normalized_qpos, _ = qpos_and_rate(m, d.qpos, d.qvel)
-        d = refresh_kinematics(m, d.replace(qpos=normalized_qpos))
+    normalized_qpos, _ = qpos_and_rate(m, d.qpos, d.qvel)
+    d = refresh_kinematics(m, d.replace(qpos=normalized_qpos))
 
     # What depends on positions, as in `mj_fwdPosition`.
     d = mjx.camlight(m, d)
     d = tendon(m, d)
-    with jax.named_scope("@crb"):
-        d = smooth_dynamics.inertias(m, d)
-    d = mjx.factor_m(m, d)
-    with jax.named_scope("@collide"):
-        d = collision.collision(m, d)
-    with jax.named_scope("@rows"):
-        d, blocks = make_constraints(m, d)
-    with jax.named_scope("@act"):
-        d = actuation.transmission(m, d)
+    d = smooth_dynamics.inertias(m, d)
+    d = mjx.factor_m(m, d)  # Only for `Data`. If nobody reads `qLD`, it costs nothing.
+    d = collision.collision(m, d)
+    d, blocks = make_constraints(m, d)
+    d = actuation.transmission(m, d)
 
-        # What depends on velocities, as in `mj_fwdVelocity`.
-        d = _actuator_and_tendon_velocities(d)
-        d = passive.passive_forces(m, d)
-    with jax.named_scope("@bias"):
-        d = smooth_dynamics.bias_forces(m, d)
-        d = mjx.tendon_bias(m, d)
+    # What depends on velocities, as in `mj_fwdVelocity`.
+    d = _actuator_and_tendon_velocities(d)
+    d = passive.passive_forces(m, d)
+    d = smooth_dynamics.bias_forces(m, d)
+    d = mjx.tendon_bias(m, d)
 
-    with jax.named_scope("@act"):
-        d = actuation.actuator_forces(m, d)
-    with jax.named_scope("@smooth"):
-        force = smooth_dynamics.smooth_force(m, d)
-        qacc = solve_inertia(m, d, mjx_private.field(d, "M"), force, options.use_mjx)
+    d = actuation.actuator_forces(m, d)
+    force = with_precontact(m, d, smooth_dynamics.smooth_force(m, d), options.precontact)
+    qacc = solve_inertia(m, d, mjx_private.field(d, "M"), force, options.use_mjx)
     d = d.replace(qfrc_smooth=force, qacc_smooth=qacc)
     return solve_constraints(m, d, blocks, options.use_mjx)
 

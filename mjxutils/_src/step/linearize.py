@@ -13,36 +13,59 @@ from mjxutils._src.kinematics.manifold import integrate_pos
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.actuation import control_limits
 from mjxutils._src.step.inputs import check_step_inputs
-from mjxutils._src.step.state import get_state, set_state, state_add, state_difference
+from mjxutils._src.step.state import get_state, state_difference
 from mjxutils._src.step.step import step
 from mjxutils._src.validation import check_positive
-from mjxutils.types import ObservedTransition, Transition, Values
+from mjxutils.types import ObservedTransition, Precontact, Solver, Transition, Values
 
-_PerturbedStep: TypeAlias = Callable[[jax.Array], tuple[jax.Array, jax.Array]]
+_PerturbedStep: TypeAlias = Callable[[jax.Array, jax.Array], tuple[jax.Array, jax.Array]]
 
 
 @overload
 def linearize(
-    m: mjx.Model, d: mjx.Data, *, sensors: Literal[False] = False
+    m: mjx.Model,
+    d: mjx.Data,
+    *,
+    sensors: Literal[False] = False,
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
 ) -> Transition[jax.Array]: ...
 
 
 @overload
 def linearize(
-    m: mjx.Model, d: mjx.Data, *, sensors: Literal[True]
+    m: mjx.Model,
+    d: mjx.Data,
+    *,
+    sensors: Literal[True],
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
 ) -> ObservedTransition[jax.Array]: ...
 
 
 @overload
 def linearize(
-    m: mjx.Model, d: mjx.Data, *, sensors: bool
+    m: mjx.Model,
+    d: mjx.Data,
+    *,
+    sensors: bool,
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
 ) -> Transition[jax.Array] | ObservedTransition[jax.Array]: ...
 
 
 def linearize(
-    m: mjx.Model, d: mjx.Data, *, sensors: bool = False
+    m: mjx.Model,
+    d: mjx.Data,
+    *,
+    sensors: bool = False,
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
 ) -> Transition[jax.Array] | ObservedTransition[jax.Array]:
     """Returns the Jacobians of `step`, by forward-mode automatic differentiation.
+
+    The constraints are solved once. Each column then takes one derivative of the force residual,
+    and one solve with the factors of the solver's Hessian.
 
     They give `dx_next = A @ dx + B @ du` and `dsensordata = C @ dx + D @ du`, in the layout of
     `mjd_transitionFD`. Unlike that function, it also accepts the RK4 integrator. A change of state
@@ -52,6 +75,8 @@ def linearize(
         m: An `mjx.Model` on the JAX back end.
         d: The data whose state and `ctrl` to linearize about.
         sensors: Whether to return `C` and `D` too, for the `sensordata` of this step.
+        solver: As in `step`.
+        precontact: As in `step`.
 
     Returns:
         `Transition(A, B)`, of shapes `(nx, nx)` and `(nx, nu)`. With `sensors=True`,
@@ -67,7 +92,7 @@ def linearize(
         >>> np.allclose(A, [[1, 0.5], [0, 1]]), np.allclose(B, [[0.25], [0.5]])
         (True, True)
     """
-    perturbed_step, zero = _make_perturbed_step(m, d)
+    perturbed_step, zero = _make_perturbed_step(m, d, solver, precontact)
 
     def change(position: jax.Array, rest: jax.Array) -> tuple[jax.Array, jax.Array]:
         state, sensordata = perturbed_step(position, rest)
@@ -90,6 +115,7 @@ def transition_fd(
     sensors: Literal[False] = False,
     epsilon: Values | None = None,
     batch_size: int | None = None,
+    solver: Solver = "auto",
 ) -> Transition[jax.Array]: ...
 
 
@@ -101,6 +127,7 @@ def transition_fd(
     sensors: Literal[True],
     epsilon: Values | None = None,
     batch_size: int | None = None,
+    solver: Solver = "auto",
 ) -> ObservedTransition[jax.Array]: ...
 
 
@@ -112,6 +139,7 @@ def transition_fd(
     sensors: bool,
     epsilon: Values | None = None,
     batch_size: int | None = None,
+    solver: Solver = "auto",
 ) -> Transition[jax.Array] | ObservedTransition[jax.Array]: ...
 
 
@@ -122,6 +150,7 @@ def transition_fd(
     sensors: bool = False,
     epsilon: Values | None = None,
     batch_size: int | None = None,
+    solver: Solver = "auto",
 ) -> Transition[jax.Array] | ObservedTransition[jax.Array]:
     """Returns the Jacobians of `linearize` by central differences, from one `vmap` of steps.
 
@@ -134,6 +163,7 @@ def transition_fd(
         sensors: Whether to return `C` and `D` too, for the `sensordata` of this step.
         epsilon: The size of each perturbation. By default, 1e-6 in float64 and 1e-4 in float32.
         batch_size: How many steps to simulate at a time, to bound memory. By default, all.
+        solver: As in `step`.
 
     Returns:
         `Transition(A, B)`, or with `sensors=True`, `ObservedTransition(A, B, C, D)`, with the
@@ -148,7 +178,7 @@ def transition_fd(
         >>> A.shape, B.shape
         ((2, 2), (2, 1))
     """
-    perturbed_step, zero = _make_perturbed_step(m, d)
+    perturbed_step, zero = _make_perturbed_step(m, d, solver)
     if epsilon is None:
         epsilon = 1e-6 if zero.dtype == np.float64 else 1e-4
     check_positive(epsilon=epsilon)
@@ -167,7 +197,9 @@ def transition_fd(
     down = allowed_sizes(-size)
     entries = np.arange(2 * n + 1) % max(n, 1)
     amounts = jnp.concatenate([up, -down, jnp.zeros_like(size)[None]])
-    states, sensordata = evaluate_perturbed(perturbed_step, zero, [(entries, amounts)], batch_size)
+    states, sensordata = evaluate_perturbed(
+        lambda x: perturbed_step(*jnp.split(x, [m.nv])), zero, [(entries, amounts)], batch_size
+    )
 
     def differences(values: jax.Array) -> jax.Array:
         # A control that can move neither way gets zeros, without a division by zero.
@@ -178,15 +210,21 @@ def transition_fd(
     return _split_jacobians(differences(state_changes), differences(sensordata), sensors)
 
 
-def _make_perturbed_step(m: mjx.Model, d: mjx.Data) -> tuple[_PerturbedStep, jax.Array]:
-    """Returns a function from `[dx, du]` to the next state and `sensordata`, and a zero input."""
+def _make_perturbed_step(
+    m: mjx.Model, d: mjx.Data, solver: Solver, precontact: Precontact | None = None
+) -> tuple[_PerturbedStep, jax.Array]:
+    """Returns a function from `[dx, du]` to the next state and `sensordata`, and a zero input.
+
+    The function takes its input in two parts: the change of position, and the rest.
+    """
     check_step_inputs(m, d)
     nx = 2 * m.nv + m.na
 
     def perturbed_step(position: jax.Array, rest: jax.Array) -> tuple[jax.Array, jax.Array]:
         qvel, act, ctrl = jnp.split(rest, [m.nv, m.nv + m.na])
         qpos = integrate_pos(m, d.qpos, position, 1)
-        after = step(m, d.replace(qpos=qpos, qvel=d.qvel + qvel, act=d.act + act, ctrl=d.ctrl + ctrl))
+        before = d.replace(qpos=qpos, qvel=d.qvel + qvel, act=d.act + act, ctrl=d.ctrl + ctrl)
+        after = step(m, before, solver=solver, precontact=precontact)
         return get_state(m, after), after.sensordata
 
     return perturbed_step, jnp.zeros(nx + m.nu, d.qpos.dtype)

@@ -16,7 +16,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import mujoco
-import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.math.arrays import materialize, matmul
@@ -57,7 +56,9 @@ class _State(NamedTuple):
 def hessian_tree(m: mjx.Model, blocks: list[Rows]) -> Tree:
     """Returns the elimination tree of the Hessian."""
     layouts = [block.jacobian.layout for block in blocks]
-    couplings = [dofs[is_used] for x in layouts for dofs, is_used in zip(x.dofs, x.is_used, strict=True)]
+    couplings = [
+        dofs[is_used] for x in layouts for dofs, is_used in zip(x.dofs, x.is_used, strict=True)
+    ]
     return tree_matrix.make_tree(m.dof_parentid, couplings)
 
 
@@ -71,32 +72,29 @@ def solve(
 
     def iterate(state: _State) -> _State:
         point = state.point
-        with jax.named_scope("@hess"):
-            search = materialize(-solve_hessian(tree, problem, point.errors, state.gradient))
-        with jax.named_scope("@dir"):
-            direction = _Point(
-                search,
-                materialize(matmul(problem.inertia, search)),
-                [materialize(block.jacobian.times(search)) for block in problem.blocks],
-            )
-        with jax.named_scope("@ls"):
-            size = _step_size(m, problem, state, direction, tolerance)
-        with jax.named_scope("@update"):
-            point = jax.tree.map(lambda x, dx: materialize(x + size * dx), point, direction)
-            cost = _cost(problem, qacc_smooth, point)
-            gradient = _gradient(problem, point)
+        search = materialize(-solve_hessian(tree, problem, point.errors, state.gradient))
+        direction = _Point(
+            search,
+            materialize(matmul(problem.inertia, search)),
+            [materialize(block.jacobian.times(search)) for block in problem.blocks],
+        )
+        size = _step_size(m, problem, state, direction, tolerance)
+        point = jax.tree.map(lambda x, dx: materialize(x + size * dx), point, direction)
+        cost = _cost(problem, qacc_smooth, point)
+        gradient = _gradient(problem, point)
         has_improved = state.cost - cost >= tolerance + epsilon * cost
         is_running = has_improved & (_norm(gradient) >= tolerance)
         return _State(point, cost, gradient, is_running, state.count + 1)
 
-    with jax.named_scope("@start"):
-        point, cost = _start(m, problem, qacc_smooth, warm_start)
-        gradient = _gradient(problem, point)
+    point, cost = _start(m, problem, qacc_smooth, warm_start)
+    gradient = _gradient(problem, point)
     state = _State(point, cost, gradient, _norm(gradient) >= tolerance, jnp.int32(0))
     if m.opt.iterations == 1:  # As in MJX, a single iteration is made even at the solution.
         state = iterate(state._replace(is_running=jnp.array(True)))
     else:
-        state = jax.lax.while_loop(lambda s: s.is_running & (s.count < m.opt.iterations), iterate, state)
+        state = jax.lax.while_loop(
+            lambda s: s.is_running & (s.count < m.opt.iterations), iterate, state
+        )
     row_forces = forces(problem, state.point.errors)
     return state.point.qacc, joint_forces(problem, row_forces), jnp.concatenate(row_forces)
 
@@ -128,13 +126,12 @@ def solve_hessian(
         else:
             diagonal = jacobian.transpose_times(block.stiffness_times(error, jacobian.entries))
             hessian += tree_matrix.pack_diagonal(tree, materialize(diagonal))
-    with jax.named_scope("@factor"):
-        factors = tree_matrix.factor(tree, hessian)
-    with jax.named_scope("@solve"):
-        return tree_matrix.solve(tree, factors, vector)
+    return tree_matrix.solve(tree, tree_matrix.factor(tree, hessian), vector)
 
 
-def _start(m: mjx.Model, problem: Problem, qacc_smooth: jax.Array, warm_start: jax.Array) -> tuple[_Point, jax.Array]:
+def _start(
+    m: mjx.Model, problem: Problem, qacc_smooth: jax.Array, warm_start: jax.Array
+) -> tuple[_Point, jax.Array]:
     """Returns the better of the warm start and the unconstrained acceleration, and its cost."""
 
     def at(qacc: jax.Array, inertial_force: jax.Array) -> tuple[_Point, jax.Array]:
@@ -170,7 +167,9 @@ def _step_size(
 
     def derivatives(size: jax.Array) -> tuple[jax.Array, jax.Array]:
         first, second = inertial_derivative + size * inertial_curvature, inertial_curvature
-        for block, error, change in zip(problem.blocks, state.point.errors, direction.errors, strict=True):
+        for block, error, change in zip(
+            problem.blocks, state.point.errors, direction.errors, strict=True
+        ):
             error = error + size * change
             first -= jnp.sum(block.force(error) * change)
             second += jnp.sum(block.stiffness_times(error, change) * change)

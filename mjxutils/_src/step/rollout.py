@@ -1,5 +1,6 @@
 """Rollouts: a sequence of steps, with a guard against divergence and optional checkpointing."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import TypeVar
@@ -15,7 +16,7 @@ from mjxutils._src.step.nan_guard import with_nan_guard
 from mjxutils._src.step.state import get_state
 from mjxutils._src.step.step import step
 from mjxutils._src.validation import check_controls, check_count, check_real
-from mjxutils.types import PyTree, Rollout
+from mjxutils.types import Precontact, PyTree, Rollout, Solver
 
 Carry = TypeVar("Carry")
 
@@ -29,6 +30,8 @@ def rollout(
     policy: Callable[[mjx.Data, PyTree], jax.Array] | None = None,
     observe: Callable[[mjx.Data], PyTree] | None = None,
     checkpoint: int | None = None,
+    solver: Solver = "auto",
+    precontact: Precontact | None = None,
 ) -> Rollout:
     """Simulates a sequence of control steps with `step`, and records an observation after each.
 
@@ -50,6 +53,8 @@ def rollout(
             By default a gradient stores a few states' worth of memory for every step. With `k`, it
             stores them only for every `k`th control step and for `k` control steps at a time, and
             simulates twice. A `k` near `√steps` takes the least memory.
+        solver: As in `step`.
+        precontact: As in `step`.
 
     Returns:
         `outputs`, the observations stacked along a leading axis; `data`, the final data;
@@ -78,6 +83,8 @@ def rollout(
     if checkpoint is not None:
         check_count("checkpoint", checkpoint, least=1)
 
+    advance = functools.partial(step, m, solver=solver, precontact=precontact)
+
     def control_step(
         carry: tuple[mjx.Data, jax.Array], inputs: PyTree
     ) -> tuple[tuple[mjx.Data, jax.Array], tuple[PyTree, jax.Array]]:
@@ -85,7 +92,7 @@ def rollout(
         ctrl = inputs if policy is None else policy(previous, inputs)
         ctrl = read_array("the policy's control", ctrl, (m.nu,), previous.ctrl.dtype)
         d = previous.replace(ctrl=ctrl)
-        d, _ = jax.lax.scan(lambda d, _: (step(m, d), None), d, length=substeps)
+        d, _ = jax.lax.scan(lambda d, _: (advance(d), None), d, length=substeps)
 
         # A comparison with NaN is false, so this catches NaN too.
         motion = jnp.concatenate([get_state(m, d), d.qacc])

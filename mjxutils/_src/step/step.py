@@ -4,11 +4,14 @@ from mujoco import mjx
 
 from mjxutils._src.step.forward import forward_with_sensors
 from mjxutils._src.step.integrators import integrate
-from mjxutils._src.step.options import Solver, read_options, run_step_function
+from mjxutils._src.step.options import read_options, run_stages
+from mjxutils.types import Precontact, Solver
 
 
-def step(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
-    """Advances the simulation by one timestep, like `mjx.step`, with correct derivatives.
+def step(
+    m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto", precontact: Precontact | None = None
+) -> mjx.Data:
+    """Advances the simulation by one timestep, like `mjx.step`, faster and with correct derivatives.
 
     The derivatives hold in forward mode, in reverse mode and to second order: with respect to the
     state, controls, applied forces, mocap poses and model parameters. They are exact where the
@@ -19,6 +22,11 @@ def step(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
     Args:
         m: An `mjx.Model` on the JAX back end.
         d: The data of one environment. For a batch, use `jax.vmap`.
+        solver: `"auto"` takes our Newton solver wherever it applies. `"mjx"` takes MJX's solver and
+            factorizations for any model, and batches as `jax.vmap` does.
+        precontact: Pairs of geoms with a distance (m), such as `{("finger", "puck"): 0.2}`. While
+            such a pair is apart but within it, the derivatives are those of a weak spring between
+            the two, where the true ones are zero. This is a surrogate: values do not change.
 
     Returns:
         The data with the next state. As in MuJoCo, its frames and sensors lag one step behind:
@@ -38,9 +46,9 @@ def step(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
         >>> print(d.qvel.round(5))
         [0.002]
     """
-    options = read_options(m, d, solver=solver)
+    options = read_options(m, d, solver, precontact)
 
     def advance(d: mjx.Data) -> mjx.Data:
         return integrate(m, forward_with_sensors(m, d, options), options)
 
-    return run_step_function(options, advance, d)
+    return run_stages(advance, d, options)

@@ -23,8 +23,17 @@ _BUILDERS = {
 
 _KNOWN_TYPES = [
     int(getattr(mujoco.mjtConstraint, f"mjCNSTR_{name}"))
-    for name in """EQUALITY FRICTION_DOF FRICTION_TENDON FRICTION_CAPSTAN LIMIT_JOINT LIMIT_TENDON
-    CONTACT_FRICTIONLESS CONTACT_PYRAMIDAL CONTACT_ELLIPTIC""".split()
+    for name in [
+        "EQUALITY",
+        "FRICTION_DOF",
+        "FRICTION_TENDON",
+        "FRICTION_CAPSTAN",
+        "LIMIT_JOINT",
+        "LIMIT_TENDON",
+        "CONTACT_FRICTIONLESS",
+        "CONTACT_PYRAMIDAL",
+        "CONTACT_ELLIPTIC",
+    ]
 ]
 
 

@@ -13,8 +13,8 @@ from mjxutils._src.math.static_indexing import take
 from mjxutils._src.model.tree import dof_mask
 from mjxutils._src.step.collision import candidate_pairs
 from mjxutils._src.step.constraints.impedance import soft_rows
-from mjxutils._src.step.constraints.points import point_motions
 from mjxutils._src.step.constraints.jacobians import SparseJacobian, make_layout
+from mjxutils._src.step.constraints.points import point_motions
 from mjxutils._src.step.constraints.rows import EllipticCone, Rows, Unilateral
 from mjxutils._src.validation import is_concrete
 
@@ -49,7 +49,7 @@ def _rows(
     is_active = gap < 0
     is_fixed = all(len(pairs) == 1 for pairs in candidates)
     geoms = np.concatenate(candidates) if is_fixed else contact.geom
-    invweight = m.body_invweight0[m.geom_bodyid, 0][geoms].sum(axis=1, keepdims=True)
+    invweight = inverse_masses(m, geoms)[:, None]
     axes = _axes(contact, condim)
     friction = contact.friction[:, : condim - 1]
     pos, solref = gap, contact.solref[:, None]
@@ -68,13 +68,15 @@ def _rows(
         invweight *= jnp.pad(ratios, ((0, 0), (1, 0)), constant_values=1)
         pos = jnp.where(is_normal, gap, 0)
         has_own = (contact.solreffriction != 0).any(axis=1, keepdims=True)
-        solref = jnp.where((has_own & ~is_normal)[:, :, None], contact.solreffriction[:, None], solref)
+        solref = jnp.where(
+            (has_own & ~is_normal)[:, :, None], contact.solreffriction[:, None], solref
+        )
         law = EllipticCone(friction, friction[:, :1] / jnp.sqrt(m.opt.impratio))
 
     return soft_rows(
         m,
         d.qvel,
-        _jacobian(m, d, candidates, geoms, contact.pos, axes, is_active),
+        contact_jacobian(m, d, candidates, geoms, contact.pos, axes, is_active),
         law,
         pos=pos,
         invweight=invweight,
@@ -84,6 +86,11 @@ def _rows(
         margin=contact.includemargin[:, None],
         violation=gap,
     )
+
+
+def inverse_masses(m: mjx.Model, geoms: np.ndarray | jax.Array) -> jax.Array:
+    """Returns an estimate of the inverse mass that a contact between each pair of geoms moves."""
+    return jnp.asarray(m.body_invweight0)[m.geom_bodyid, 0][geoms].sum(axis=1)
 
 
 def _axes(contact: mjx.Contact, condim: int) -> jax.Array:
@@ -98,7 +105,7 @@ def _axes(contact: mjx.Contact, condim: int) -> jax.Array:
     return jnp.concatenate([forces, torques], axis=1)
 
 
-def _jacobian(
+def contact_jacobian(
     m: mjx.Model,
     d: mjx.Data,
     candidates: list[np.ndarray],
@@ -107,9 +114,21 @@ def _jacobian(
     axes: jax.Array,
     is_active: jax.Array,
 ) -> SparseJacobian:
-    """Returns the Jacobian of the second geom's motion relative to the first, along `axes`."""
+    """Returns the Jacobian of the second geom's motion relative to the first, in `n` contacts.
+
+    Args:
+        m: The model.
+        d: The data, with its kinematics.
+        candidates: For each contact, the pairs of geoms that it can be between.
+        geoms: The pairs that the contacts are between, `(n, 2)`.
+        points: Their positions, `(n, 3)`.
+        axes: The directions of each contact's `k` rows, `(n, k, 3)`, or with torques `(n, k, 6)`.
+        is_active: Where this is false, `(n, 1)`, the rows are zero.
+    """
     moves = dof_mask(m)[m.geom_bodyid]
-    layout = make_layout(np.array([(moves[x[:, 0]] ^ moves[x[:, 1]]).any(axis=0) for x in candidates]))
+    layout = make_layout(
+        np.array([(moves[x[:, 0]] ^ moves[x[:, 1]]).any(axis=0) for x in candidates])
+    )
     groups, width = layout.dofs.shape
     dofs = layout.dofs[:, None]
 

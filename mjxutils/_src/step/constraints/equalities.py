@@ -13,9 +13,9 @@ from mjxutils._src.math import vectors
 from mjxutils._src.model.element_types import is_one_of
 from mjxutils._src.model.tree import dof_mask
 from mjxutils._src.step.constraints.impedance import soft_rows
+from mjxutils._src.step.constraints.jacobians import sparse_jacobian
 from mjxutils._src.step.constraints.patterns import tendon_dofs
 from mjxutils._src.step.constraints.points import point_motions
-from mjxutils._src.step.constraints.jacobians import sparse_jacobian
 from mjxutils._src.step.constraints.rows import Bilateral, Rows
 
 
@@ -50,7 +50,7 @@ def equality_rows(m: mjx.Model, d: mjx.Data) -> list[Rows]:
             sparse_jacobian(matrix, np.repeat(pattern, pos.shape[1], axis=0)),
             Bilateral(),
             pos=pos,
-            invweight=invweight,
+            invweight=jnp.where(is_active, invweight, 0),
             solref=m.eq_solref[ids, None],
             solimp=m.eq_solimp[ids],
             is_active=is_active,

@@ -9,8 +9,8 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.math.arrays import matmul
 from mjxutils._src.step.constraints.impedance import soft_rows
-from mjxutils._src.step.constraints.patterns import tendon_dofs
 from mjxutils._src.step.constraints.jacobians import Jacobian, diagonal_jacobian, sparse_jacobian
+from mjxutils._src.step.constraints.patterns import tendon_dofs
 from mjxutils._src.step.constraints.rows import (
     DryFriction,
     Rows,
@@ -21,7 +21,11 @@ def friction_rows(m: mjx.Model, d: mjx.Data) -> list[Rows]:
     """Returns the blocks of degrees of freedom, of tendons, and of capstans."""
 
     def rows(
-        jacobian: Jacobian, loss: jax.Array, invweight: jax.Array, solref: jax.Array, solimp: jax.Array
+        jacobian: Jacobian,
+        loss: jax.Array,
+        invweight: jax.Array,
+        solref: jax.Array,
+        solimp: jax.Array,
     ) -> Rows:
         return soft_rows(
             m,
@@ -44,7 +48,12 @@ def friction_rows(m: mjx.Model, d: mjx.Data) -> list[Rows]:
     tendons = np.flatnonzero(mjx_private.has_friction_loss(m, "tendon_frictionloss"))
     if tendons.size:
         jacobian = sparse_jacobian(mjx_private.field(d, "ten_J")[tendons], tendon_dofs(m)[tendons])
-        fields = (m.tendon_frictionloss, m.tendon_invweight0, m.tendon_solref_fri, m.tendon_solimp_fri)
+        fields = (
+            m.tendon_frictionloss,
+            m.tendon_invweight0,
+            m.tendon_solref_fri,
+            m.tendon_solimp_fri,
+        )
         blocks.append(rows(jacobian, *(field[tendons] for field in fields)))
 
     # How much friction a capstan has depends on the tension, which only MJX's solver works out.

@@ -11,8 +11,8 @@ from mjxutils._src.math.quaternions import quat_log
 from mjxutils._src.math.static_indexing import take
 from mjxutils._src.model.addresses import BALL, HINGE, SLIDE
 from mjxutils._src.step.constraints.impedance import soft_rows
-from mjxutils._src.step.constraints.patterns import tendon_dofs
 from mjxutils._src.step.constraints.jacobians import Jacobian, diagonal_jacobian, sparse_jacobian
+from mjxutils._src.step.constraints.patterns import tendon_dofs
 from mjxutils._src.step.constraints.rows import (
     Rows,
     Unilateral,

@@ -40,7 +40,9 @@ class DryFriction(NamedTuple):
     loss: jax.Array
 
     def clamp(self, force: jax.Array) -> jax.Array:
-        return jnp.where(force >= self.loss, self.loss, jnp.where(force <= -self.loss, -self.loss, force))
+        return jnp.where(
+            force >= self.loss, self.loss, jnp.where(force <= -self.loss, -self.loss, force)
+        )
 
 
 class EllipticCone(NamedTuple):
