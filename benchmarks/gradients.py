@@ -8,13 +8,15 @@ import jax.numpy as jnp
 import mujoco
 import mujoco.rollout
 import numpy as np
-from common import GO1, SAMPLE, Section, against_a_sample, is_available, time_alone
+from common import GO1, MODELS, SAMPLE, Section, against_a_sample, is_available, time_alone
 from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils.cli import bench, report, timing
 from mjxutils.mjcf.sources import read_model
 
+PLANAR_HOPPER = MODELS / "dm_hopper/hopper.xml"
+STATE = ("qpos", "qvel", "ctrl", "qacc_warmstart")
 STEPS = 50
 LONG_STEPS = 2000
 CHECKPOINT = 45
@@ -44,8 +46,7 @@ class Standing:
         self.m = mjx.put_model(self.mj_model).tree_replace(
             {"opt.iterations": iterations, "opt.ls_iterations": ls_iterations}
         )
-        fields = ("qpos", "qvel", "ctrl", "qacc_warmstart")
-        self.start = {field: jnp.array(getattr(self.mj_data, field)) for field in fields}
+        self.start = {field: jnp.array(getattr(self.mj_data, field)) for field in STATE}
         self.blank = mjx.make_data(self.mj_model)
 
     def controls(self, *shape: int) -> np.ndarray:
@@ -103,16 +104,37 @@ def against_mjx(batch: int) -> Iterator[Section]:
     )
 
 
-def with_a_lean_solver(batch: int = 256) -> Section:
-    """Settings that are usual in RL, and leave MJX's line search little to waste."""
-    go1 = Standing(iterations=1, ls_iterations=5)
-    ours, theirs = (
-        timing.compile_batched(job, go1.start, go1.controls(batch, STEPS), in_axes=(None, 0))
-        for job in (go1.ours, go1.theirs)
-    )
-    result = bench.compare("1 iteration, 5 of line search", ours, theirs, batch)
-    title = f"{STEPS} steps of Go1 with a lean solver, batch {batch}"
-    return Section(title, [result], "MJX", "float64", unit="rollout")
+def linearize_along_a_trajectory(
+    name: str, mj_model: mujoco.MjModel, mj_data: mujoco.MjData, count: int = 64
+) -> bench.Result:
+    """The controls take a random walk. C takes central differences on one core, state by state."""
+    rng = np.random.default_rng(0)
+    states = []
+    for _ in range(count):
+        mj_data.ctrl += 0.02 * rng.normal(size=mj_model.nu)
+        mujoco.mj_step(mj_model, mj_data, 5)
+        states.append({field: getattr(mj_data, field).copy() for field in STATE})
+    m, blank = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    stacked = jax.tree.map(lambda *rows: np.stack(rows), *states)
+    ours = timing.compile_batched(lambda state: mxu.linearize(m, blank.replace(**state)), stacked)
+    expected = jax.tree.map(np.array, ours.call())
+
+    def in_c() -> mxu.Transition:
+        for state, a, b in zip(states, *expected, strict=True):
+            for field, value in state.items():
+                setattr(mj_data, field, value)
+            mujoco.mjd_transitionFD(mj_model, mj_data, 1e-7, True, a, b, None, None)
+        return expected
+
+    return bench.compare(name, ours, timing.Candidate(in_c), count)
+
+
+def along_trajectories() -> Iterator[bench.Result]:
+    go1 = Standing()
+    yield linearize_along_a_trajectory("Go1", go1.mj_model, go1.mj_data)
+    if is_available("The planar hopper", PLANAR_HOPPER):
+        mj_model = read_model(PLANAR_HOPPER)
+        yield linearize_along_a_trajectory("Planar hopper", mj_model, mujoco.MjData(mj_model))
 
 
 def against_transition_fd() -> list[bench.Result]:
@@ -182,15 +204,15 @@ def sections() -> Iterator[Section]:
     with jax.enable_x64():
         for batch in (1, 256):
             yield from against_mjx(batch)
-        yield with_a_lean_solver()
-        title = "Linearizing Go1"
+        title = "Linearizing 64 states of a trajectory"
+        yield Section(title, list(along_trajectories()), "mjd_transitionFD", "float64", DIFFERENCES)
+        title = "Linearizing one state of Go1"
         yield Section(title, against_transition_fd(), "mjd_transitionFD", "float64", DIFFERENCES)
         title = f"Gradient of {LONG_STEPS} steps of Go1"
         yield Section(title, long_horizon(), precision="float64", unit="rollout")
     go1 = Standing(10, 20)
-    single = timing.compile_batched(
-        gradient(go1.ours), go1.start, go1.controls(STEPS), in_axes=None
-    )
-    yield Section(
-        f"Gradient of {STEPS} steps of Go1", time_alone({"batch 1": single}, 1), unit="rollout"
-    )
+    job = gradient(go1.ours)
+    single = timing.compile_batched(job, go1.start, go1.controls(STEPS), in_axes=None)
+    batched = timing.compile_batched(job, go1.start, go1.controls(256, STEPS), in_axes=(None, 0))
+    results = time_alone({"batch 1": single}, 1) + time_alone({"batch 256": batched}, 256)
+    yield Section(f"Gradient of {STEPS} steps of Go1", results, unit="rollout")

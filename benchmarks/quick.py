@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import jax
 import kinematics
+import stepping
 import tasks
 from common import BATCH, Section, available_robots, load, skipped
 
@@ -11,6 +12,7 @@ from mjxutils.cli import bench
 
 
 def sections() -> Iterator[Section]:
+    yield from stepping.headline_sections()
     *smaller, largest = available_robots()
     for name in smaller:
         yield Section(name, bench.against_mjx(*load(name), BATCH, ["frame Jacobian"]), "MJX")

@@ -11,7 +11,16 @@ import common
 
 from mjxutils.cli import bench, report, timing
 
-SUITES = ("kinematics", "dynamics", "tasks", "numerics", "gradients", "scaling", "importing")
+SUITES = (
+    "kinematics",
+    "dynamics",
+    "tasks",
+    "numerics",
+    "stepping",
+    "gradients",
+    "scaling",
+    "importing",
+)
 
 
 def processor() -> str:

@@ -14,6 +14,8 @@ NOISY = "too noisy"
 
 # The README's label of a row, and its section's title, the start of its job, and its precision.
 HEADLINES = {
+    "A physics step, Go1 quadruped": ("Batch 1024, against MJX", "Go1", "float32"),
+    "The same, against the C engine": ("Batch 1024, against mujoco.rollout", "Go1", "float32"),
     "A site's Jacobian, iiwa arm": ("iiwa", "frame Jacobian", "float32"),
     "The same, G1 humanoid": ("G1", "frame Jacobian", "float32"),
     "The same, in float64": ("Frame Jacobian", "G1", "float64"),
@@ -149,4 +151,12 @@ def headlines():
         if not is_steady(result):
             raise ValueError(f"{label} is {NOISY}: run its suite again")
         rows.append([label, time, section["peer"], significant(result["speedup"], 2)])
-    return table(["On two CPU cores, at a batch of 4096", "Each", "Peer", "Times faster"], rows)
+    return table(
+        [
+            "On two CPU cores, in a large batch",
+            "Each",
+            "Peer",
+            "Times faster",
+        ],
+        rows,
+    )

@@ -49,7 +49,15 @@ BLOCKS = {
     **{name: getattr(figures, name) for name in ("setting", "headlines", "scaling", "losses")},
     **{
         name: figures.suite(name)
-        for name in ("kinematics", "dynamics", "tasks", "numerics", "gradients", "importing")
+        for name in (
+            "kinematics",
+            "dynamics",
+            "tasks",
+            "numerics",
+            "stepping",
+            "gradients",
+            "importing",
+        )
     },
 }
 

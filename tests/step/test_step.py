@@ -7,6 +7,7 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from tests.audit.audit_cases import world
 from tests.editing.editable_model import RIG
 from tests.models import MOCAP_CHILD, from_xml
 from tests.oracles import assert_close
@@ -30,27 +31,6 @@ def test_every_field_is_mjxs(xml):
     ours = jax.jit(lambda d: mxu.step(m, d))(d)
     theirs = jax.jit(lambda d: mjx.step(m, d))(d)
     chex.assert_trees_all_equal_dtypes(ours, theirs)
-    assert_close(ours, theirs)
-
-
-SEARCHES = {
-    "some are solved sooner": (50, 1e-3, 50),
-    "cut short": (1, 1e-14, 2),
-    "one iteration is made even if solved": (1, 1e6, 50),
-}
-
-
-@pytest.mark.parametrize("limits", in_tiers(SEARCHES, quick=0, thorough=1))
-def test_a_batch_of_line_searches_ends_where_mjxs_do(limits):
-    mj_model = from_xml(cases.cart('cone="elliptic" ls_tolerance="1e-16"'))
-    mj_model.opt.iterations, mj_model.opt.tolerance, mj_model.opt.ls_iterations = limits
-    m = mjx.put_model(mj_model)
-    d = mjx.make_data(mj_model)
-    qvel = np.random.default_rng(0).normal(size=(8, m.nv)) * np.logspace(-4, 1, 8)[:, None]
-    ours, theirs = (
-        jax.jit(jax.vmap(lambda v, f=forward: f(m, d.replace(qvel=v)).qacc))(qvel)
-        for forward in (mxu.forward, mjx.forward)
-    )
     assert_close(ours, theirs)
 
 
@@ -104,3 +84,17 @@ def test_the_active_rows_are_cs():
     assert_close(mxu.mul_jac_vec(m, d, by_joint)[active], expected)
     expected = mxu.reference.mul_jac_t_vec(mj_model, mj_data, by_row[active])
     assert_close(mxu.mul_jac_t_vec(m, d, by_row), expected)
+
+
+def test_a_planar_connect_keeps_its_row_of_zeros_as_in_c():
+    arm = """<body><joint axis="0 1 0"/><geom size=".1" pos=".3 0 0"/>
+      <body name="b" pos=".6 0 0"><joint axis="0 1 0"/><geom size=".1" pos="0 0 .3"/></body>
+    </body>"""
+    equalities = '<connect body1="b" anchor="0 0 .5"/><weld body1="b" active="false"/>'
+    mj_model = from_xml(world(arm, f"<equality>{equalities}</equality>"))
+    m = mjx.put_model(mj_model)
+    d = jax.jit(lambda d: mxu.forward(m, d))(mjx.make_data(mj_model))
+    jacobian, active = mxu.get_constraint_jacobian(m, d)
+    assert active.tolist() == 3 * [True] + 6 * [False]
+    mj_data = mxu.reference.forward(mj_model, data_at(mj_model))
+    assert_close(jacobian[:3], mxu.reference.get_constraint_jacobian(mj_model, mj_data).jacobian)

@@ -52,7 +52,7 @@ def _call(jaxpr: core.Jaxpr, inputs: _Arrays) -> list[jax.Array]:
 
     Then `scan` can see that such a value does not change, and neither stores nor batches it.
     """
-    given = dict(zip(jaxpr.invars, inputs, strict=True))
+    given: dict[object, jax.Array] = dict(zip(jaxpr.invars, inputs, strict=True))
     is_computed = [isinstance(var, core.Literal) or var not in given for var in jaxpr.outvars]
     pruned, is_read = pe.dce_jaxpr(jaxpr, is_computed)
     computed = iter(_primitive.bind(*_keep(inputs, is_read), jaxpr=pruned, batches=()))
@@ -116,7 +116,7 @@ def _evaluate_on_cpu(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -
 def _abstract_eval(
     *inputs: jax.core.ShapedArray, jaxpr: core.Jaxpr, batches: _Batches
 ) -> tuple[list[jax.core.AbstractValue], core.Effects]:
-    outputs = [var.aval for var in jaxpr.outvars]
+    outputs: list[Any] = [var.aval for var in jaxpr.outvars]
     for size, mapped in batches:
         pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
         outputs = [
@@ -145,7 +145,7 @@ def _batching_rule(
 
 def _jvp_rule(
     inputs: _Arrays, tangents: _Arrays, *, jaxpr: core.Jaxpr, batches: _Batches
-) -> tuple[list[jax.Array], list[jax.Array | ad.Zero]]:
+) -> tuple[_Arrays, _Arrays]:
     tangents = [None if isinstance(x, ad.Zero) else x for x in tangents]
     outputs, tangents = _jvp(jaxpr, batches, list(inputs), tangents)
     pairs = zip(outputs, tangents, strict=True)
@@ -228,9 +228,15 @@ def _dead_code_rule(is_used: list[bool], *rest: Any) -> tuple[list[bool], core.J
     )
 
 
-_primitive = core.Primitive("batch_last")
-_primitive.multiple_results = True
-_primitive.is_high = lambda *_, **__: False  # Its lowering expands any high-level primitive inside.
+class _BatchLast(core.Primitive):
+    multiple_results = True
+
+    def is_high(self, *_: object, **__: object) -> bool:
+        """Tells JAX that the lowering expands any high-level primitives in the program."""
+        return False
+
+
+_primitive = _BatchLast("batch_last")
 _primitive.def_impl(_evaluate)
 _primitive.def_effectful_abstract_eval(_abstract_eval)
 batching.primitive_batchers[_primitive] = _batching_rule

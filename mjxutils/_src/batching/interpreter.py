@@ -43,8 +43,9 @@ def evaluate(program: _Program, inputs: Sequence[Value], size: int) -> list[Valu
             return evaluate(_callee(equation), values, size)
         if not any(value.is_batched for value in values):
             return [Value(x, False) for x in rules.bind(equation, *(x.array for x in values))]
-        if name == "while":
-            return [Value(x, True) for x in _while_loop(equation, values, size)]
+        if name in _LOOPS:
+            stored = [Value(x.array, x.is_batched) for x in values]
+            return [Value(x, True) for x in _LOOPS[name](equation, stored, size)]
         return _apply_rule(equation, values, size)
 
     return _walk(program, inputs, lambda constant: Value(constant, False), apply)
@@ -69,7 +70,7 @@ def _walk(
     apply: Callable[[core.JaxprEqn, list[T]], Sequence[T]],
 ) -> list[T]:
     """Passes values of any kind through a program's equations."""
-    jaxpr = getattr(program, "jaxpr", program)
+    jaxpr: core.Jaxpr = getattr(program, "jaxpr", program)
     constants = map(from_constant, getattr(program, "consts", ()))
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *inputs], strict=True))
 
@@ -92,7 +93,7 @@ def _apply_rule(equation: core.JaxprEqn, values: list[Value], size: int) -> list
     if not rules.is_fused(name):
         return [Value(x, True) for x in rules.apply(equation, values, size)]
 
-    result_size = math.prod(equation.outvars[0].aval.shape)
+    result_size = rules.result_type(equation).size
 
     def is_repeated(value: Value) -> bool:
         return name in _REPEATING or math.prod(value.shape) < result_size
@@ -109,19 +110,18 @@ def _while_loop(equation: core.JaxprEqn, values: list[Value], size: int) -> list
     params = equation.params
     body_start = params["cond_nconsts"]
     state_start = body_start + params["body_nconsts"]
-    constants = [Value(x.array, x.is_batched) for x in values[:state_start]]
 
     def run(program: _Program, constants: list[Value], state: list[jax.Array]) -> list[jax.Array]:
         outputs = evaluate(program, [*constants, *(Value(x, True) for x in state)], size)
         return [x.broadcast(size) for x in outputs]
 
     def with_condition(state: list[jax.Array]) -> tuple[jax.Array, list[jax.Array]]:
-        (is_running,) = run(params["cond_jaxpr"], constants[:body_start], state)
+        (is_running,) = run(params["cond_jaxpr"], values[:body_start], state)
         return is_running, state
 
     def iterate(carry: tuple[jax.Array, list[jax.Array]]) -> tuple[jax.Array, list[jax.Array]]:
         is_running, state = carry
-        updated = run(params["body_jaxpr"], constants[body_start:], state)
+        updated = run(params["body_jaxpr"], values[body_start:state_start], state)
         return with_condition(
             [
                 jax.lax.select(jnp.broadcast_to(is_running, old.shape), new, old)
@@ -132,3 +132,31 @@ def _while_loop(equation: core.JaxprEqn, values: list[Value], size: int) -> list
     start = with_condition([x.broadcast(size) for x in values[state_start:]])
     _, state = jax.lax.while_loop(lambda carry: carry[0].any(), iterate, start)
     return state
+
+
+def _scan(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
+    """The inputs are constants, the state and sequences. The results are the state and sequences."""
+    body = equation.params["jaxpr"]
+
+    def count_sequences(outside: Sequence[Any], inside: Sequence[Any]) -> int:
+        return sum(x.aval.ndim > y.ndim for x, y in zip(outside, inside, strict=True))
+
+    state_count = len(equation.outvars) - count_sequences(equation.outvars, body.out_avals)
+    state_end = len(values) - count_sequences(equation.invars, body.in_avals)
+    constants, sequences = values[: state_end - state_count], values[state_end:]
+
+    def iterate(
+        state: list[jax.Array], entries: list[jax.Array]
+    ) -> tuple[list[jax.Array], list[jax.Array]]:
+        items = [Value(x, whole.is_batched) for x, whole in zip(entries, sequences, strict=True)]
+        inputs = [*constants, *(Value(x, True) for x in state), *items]
+        outputs = [x.broadcast(size) for x in evaluate(body, inputs, size)]
+        return outputs[:state_count], outputs[state_count:]
+
+    start = [x.broadcast(size) for x in values[len(constants) : state_end]]
+    options = {name: equation.params[name] for name in ("length", "reverse", "unroll")}
+    state, outputs = jax.lax.scan(iterate, start, [x.array for x in sequences], **options)
+    return [*state, *outputs]
+
+
+_LOOPS = {"while": _while_loop, "scan": _scan}

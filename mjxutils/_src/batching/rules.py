@@ -5,7 +5,7 @@ These rules are only about speed. A primitive that has none is batched by `jax.v
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import jax
 import jax.numpy as jnp
@@ -131,6 +131,11 @@ def apply(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.A
     return _RULES.get(equation.primitive.name, _with_vmap)(equation, values, size)
 
 
+def result_type(equation: core.JaxprEqn) -> jax.core.ShapedArray:
+    """Returns the shape and type of an equation's first result, in one environment."""
+    return cast(jax.core.ShapedArray, equation.outvars[0].aval)
+
+
 def is_fused(name: str) -> bool:
     """Returns whether XLA may join a primitive into one loop with those before and after it."""
     return name in _RULES and name != "optimization_barrier"
@@ -150,18 +155,14 @@ def bind(equation: core.JaxprEqn, *arrays: jax.Array, **changes: object) -> list
 
 def _with_vmap(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
     in_axes = [-1 if value.is_batched else None for value in values]
-    # Fused with the transposes that `vmap` adds, the arithmetic around them would not be vectorized.
+    # Arithmetic that is fused with the transposes of `vmap` would not be vectorized.
     arrays = [value.stored().array for value in values]
     outputs = jax.vmap(functools.partial(bind, equation), in_axes, -1)(*arrays)
     return [lax.optimization_barrier(x) for x in outputs]
 
 
-def _result_shape(equation: core.JaxprEqn) -> tuple[int, ...]:
-    return equation.outvars[0].aval.shape
-
-
 def _elementwise(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
-    shape = _result_shape(equation)
+    shape = result_type(equation).shape
     return bind(equation, *(x.broadcast(size, shape) for x in values))
 
 
@@ -170,7 +171,7 @@ def _unchanged(equation: core.JaxprEqn, values: list[Value], size: int) -> list[
 
 
 def _broadcast_in_dim(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
-    shape = _result_shape(equation)
+    shape = result_type(equation).shape
     axes = (*equation.params["broadcast_dimensions"], len(shape))
     return [lax.broadcast_in_dim(values[0].array, (*shape, size), axes)]
 
@@ -178,7 +179,7 @@ def _broadcast_in_dim(equation: core.JaxprEqn, values: list[Value], size: int) -
 def _reshape(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
     if equation.params["dimensions"] is not None:
         return _with_vmap(equation, values, size)
-    return [lax.reshape(values[0].array, (*_result_shape(equation), size))]
+    return [lax.reshape(values[0].array, (*result_type(equation).shape, size))]
 
 
 def _transpose(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
@@ -187,7 +188,9 @@ def _transpose(equation: core.JaxprEqn, values: list[Value], size: int) -> list[
 
 
 def _slice(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
-    start, limit, strides = map(equation.params.get, ("start_indices", "limit_indices", "strides"))
+    start, limit, strides = (
+        equation.params[name] for name in ("start_indices", "limit_indices", "strides")
+    )
     return [lax.slice(values[0].array, (*start, 0), (*limit, size), strides and (*strides, 1))]
 
 
@@ -201,7 +204,7 @@ def _gather(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax
     if indices.is_batched:
         return _with_vmap(equation, values, size)
     axes = equation.params["dimension_numbers"]
-    axes = axes._replace(offset_dims=(*axes.offset_dims, len(_result_shape(equation))))
+    axes = axes._replace(offset_dims=(*axes.offset_dims, len(result_type(equation).shape)))
     sizes = (*equation.params["slice_sizes"], size)
     return bind(equation, operand.array, indices.array, dimension_numbers=axes, slice_sizes=sizes)
 
@@ -237,7 +240,7 @@ def _dot_general(equation: core.JaxprEqn, values: list[Value], size: int) -> lis
 
     # The result's axes are those that both sides share, then the left side's others, then the
     # right side's.
-    result = equation.outvars[0].aval
+    result = result_type(equation)
     others = iter(range(len(shared_axes[0]), result.ndim))
     factors = []
     for value, (summed,), shared in zip(values, summed_axes, shared_axes, strict=True):

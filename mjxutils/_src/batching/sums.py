@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 # A longer sum goes in stages, since a loop that reads many rows at once runs out of registers.
@@ -45,9 +46,10 @@ def sum_of_products(left: Factor, right: Factor, shape: tuple[int, ...]) -> jax.
 
     def broadcast(factor: Factor, start: int, stop: int) -> jax.Array:
         part = lax.slice_in_dim(factor.array, start, stop, axis=factor.summed_axis)
-        return lax.broadcast_in_dim(
-            part, (stop - start, *shape), [1 + i for i in factor.result_axes]
-        )
+        # JAX drops a broadcast that keeps the shape, even if it reorders the axes.
+        in_order = lax.transpose(part, np.argsort(factor.result_axes).tolist())
+        axes = [1 + axis for axis in sorted(factor.result_axes)]
+        return lax.broadcast_in_dim(in_order, (stop - start, *shape), axes)
 
     def terms(start: int, stop: int) -> jax.Array:
         return lax.mul(broadcast(left, start, stop), broadcast(right, start, stop))

@@ -77,7 +77,7 @@ def check_private_parts() -> None:
 
 check_private_parts()
 
-from mujoco.mjx._src import (
+from mujoco.mjx._src import (  # noqa: E402
     collision_driver,
     collision_sdf,
     constraint,

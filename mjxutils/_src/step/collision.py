@@ -85,8 +85,8 @@ def _with_colliding_geoms(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     body_poses = PoseTuple(*(vectors.split(materialize(x[bodies])) for x in (d.xpos, d.xquat)))
     pos, quat = materialize(place_on_bodies(m, Frames("geom", ids, bodies), body_poses))
     rows = np.searchsorted(ids, np.arange(m.ngeom)).clip(max=len(ids) - 1)
-    pos, mat = materialize((vectors.stack(pos), vectors.stack_matrix(quat)))
-    return d.replace(geom_xpos=pos[rows], geom_xmat=mat[rows])
+    xpos, xmat = materialize((vectors.stack(pos), vectors.stack_matrix(quat)))
+    return d.replace(geom_xpos=xpos[rows], geom_xmat=xmat[rows])
 
 
 def _groups_by_condim(m: mjx.Model) -> list[list[PairGroup]]:

@@ -9,6 +9,7 @@ from mjxutils._src.kinematics.tendons import tendon
 from mjxutils._src.step import (
     actuation,
     collision,
+    inertia_matrix,
     passive,
     rangefinders,
     smooth_dynamics,
@@ -71,7 +72,7 @@ def forward_without_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.
     d = mjx.camlight(m, d)
     d = tendon(m, d)
     d = smooth_dynamics.inertias(m, d)
-    d = mjx.factor_m(m, d)  # Only for `Data`. If nobody reads `qLD`, it costs nothing.
+    d = mjx.factor_m(m, d) if options.use_mjx else inertia_matrix.with_factors(m, d)
     d = collision.collision(m, d)
     d, blocks = make_constraints(m, d)
     d = actuation.transmission(m, d)

@@ -18,7 +18,7 @@ from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.step import inertia_matrix
 from mjxutils._src.step.actuation import next_activation
 from mjxutils._src.step.forward import forward_without_sensors
-from mjxutils._src.step.options import Options, run_stages
+from mjxutils._src.step.options import Options
 from mjxutils._src.step.solver import solve_inertia
 from mjxutils._src.validation import is_concrete
 
@@ -100,7 +100,7 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data, options: Options) -> mjx.Data:
             act=start.act + fraction * dt * previous.act_dot,
             time=start.time + fraction * dt,
         )
-        d = run_stages(lambda d: forward_without_sensors(m, d, options), d, options)
+        d = forward_without_sensors(m, d, options)
 
         def displacement_from_start(t: jax.Array) -> jax.Array:
             return differentiate_pos(m, start.qpos, integrate_pos(m, d.qpos, d.qvel, t), 1)

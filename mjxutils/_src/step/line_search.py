@@ -16,7 +16,7 @@ class _Search(NamedTuple):
     derivative_at_low: jax.Array
     derivative_at_high: jax.Array
     is_done: jax.Array
-    count: jax.Array
+    evaluations: jax.Array
 
 
 def minimize(
@@ -52,7 +52,7 @@ def minimize(
         guess = jnp.where(is_inside, newton, jnp.where(has_converged, search.guess, secant))
         is_done = has_converged | (newton == search.guess) | ~((low < guess) & (guess < high))
         guess = jnp.where(jnp.isfinite(guess), guess, search.guess)
-        return _Search(guess, low, high, at_low, at_high, is_done, search.count + 1)
+        return _Search(guess, low, high, at_low, at_high, is_done, search.evaluations + 1)
 
     zero = jnp.zeros_like(derivative_at_zero)
     is_descent = is_needed & (derivative_at_zero < 0)
@@ -63,7 +63,9 @@ def minimize(
         derivative_at_low=derivative_at_zero,
         derivative_at_high=zero,
         is_done=~is_descent,
-        count=jnp.int32(0),
+        evaluations=jnp.int32(0),
     )
-    end = jax.lax.while_loop(lambda s: ~s.is_done & (s.count < max_evaluations), refine, start)
+    end = jax.lax.while_loop(
+        lambda s: ~s.is_done & (s.evaluations < max_evaluations), refine, start
+    )
     return jnp.where(end.is_done, end.guess, end.low)

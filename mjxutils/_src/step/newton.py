@@ -50,7 +50,7 @@ class _State(NamedTuple):
     cost: jax.Array
     gradient: jax.Array
     is_running: jax.Array
-    count: jax.Array
+    iterations: jax.Array
 
 
 def hessian_tree(m: mjx.Model, blocks: list[Rows]) -> Tree:
@@ -84,7 +84,7 @@ def solve(
         gradient = _gradient(problem, point)
         has_improved = state.cost - cost >= tolerance + epsilon * cost
         is_running = has_improved & (_norm(gradient) >= tolerance)
-        return _State(point, cost, gradient, is_running, state.count + 1)
+        return _State(point, cost, gradient, is_running, state.iterations + 1)
 
     point, cost = _start(m, problem, qacc_smooth, warm_start)
     gradient = _gradient(problem, point)
@@ -93,7 +93,7 @@ def solve(
         state = iterate(state._replace(is_running=jnp.array(True)))
     else:
         state = jax.lax.while_loop(
-            lambda s: s.is_running & (s.count < m.opt.iterations), iterate, state
+            lambda s: s.is_running & (s.iterations < m.opt.iterations), iterate, state
         )
     row_forces = forces(problem, state.point.errors)
     return state.point.qacc, joint_forces(problem, row_forces), jnp.concatenate(row_forces)

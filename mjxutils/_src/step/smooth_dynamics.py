@@ -35,8 +35,8 @@ def inertias(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     in_subtree = subtree_mask(m) & (np.arange(m.nbody) > 0)[:, None]
     composite = masked_sums(in_subtree, cinert)
     axes = vectors.split(d.cdof)
-    momenta = _inertia(tuple(x[m.dof_bodyid] for x in composite)).times(axes[:3], axes[3:])
-    momenta = materialize((*momenta.torque, *momenta.force))
+    force, torque = _inertia(tuple(x[m.dof_bodyid] for x in composite)).times(axes[:3], axes[3:])
+    momenta = materialize((*torque, *force))
 
     rows, columns = inertia_matrix.pattern(m)
     entries = vectors.dot(tuple(x[rows] for x in momenta), tuple(x[columns] for x in axes))

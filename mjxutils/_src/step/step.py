@@ -11,7 +11,7 @@ from mjxutils.types import Precontact, Solver
 def step(
     m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto", precontact: Precontact | None = None
 ) -> mjx.Data:
-    """Advances the simulation by one timestep, like `mjx.step`, faster and with correct derivatives.
+    """Advances the simulation by one timestep, like `mjx.step`, with correct derivatives.
 
     The derivatives hold in forward mode, in reverse mode and to second order: with respect to the
     state, controls, applied forces, mocap poses and model parameters. They are exact where the

@@ -1,5 +1,7 @@
 """The rows of contacts: frictionless, with a friction pyramid, or with an elliptic cone."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import mujoco
@@ -8,7 +10,7 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import AnyArray, materialize
+from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.static_indexing import take
 from mjxutils._src.model.tree import dof_mask
 from mjxutils._src.step.collision import candidate_pairs
@@ -17,6 +19,7 @@ from mjxutils._src.step.constraints.jacobians import SparseJacobian, make_layout
 from mjxutils._src.step.constraints.points import point_motions
 from mjxutils._src.step.constraints.rows import EllipticCone, Rows, Unilateral
 from mjxutils._src.validation import is_concrete
+from mjxutils.types import Array
 
 # The edges of a pyramid harden as the square of the friction falls. Below this many rounding
 # errors, the mass matrix would vanish beside them in the Hessian. Only float32 gets that far.
@@ -132,7 +135,7 @@ def contact_jacobian(
     groups, width = layout.dofs.shape
     dofs = layout.dofs[:, None]
 
-    def by_group(array: AnyArray) -> AnyArray:
+    def by_group(array: Array) -> Any:
         return array.reshape(groups, -1, *array.shape[1:])
 
     table = (np if is_concrete(geoms) else jnp).asarray(moves, points.dtype)
