@@ -2,7 +2,8 @@
 
 Several differences have one cause. C keeps the sparsity pattern of the mass matrix, which has no
 entry between degrees of freedom on different branches of the tree. A tendon or an actuator can
-couple two branches. C drops those terms, and MJX's dense matrices keep them.
+couple two branches. C drops those terms of an armature, and integrates such a damper explicitly.
+MJX's dense matrices keep everything.
 """
 
 from collections.abc import Iterator
@@ -13,14 +14,14 @@ from mujoco import mjx
 
 from mjxutils._src.audit.rules import Rule
 from mjxutils._src.model.addresses import FREE
+from mjxutils._src.model.branches import actuators_across_branches, spans_branches
 from mjxutils._src.model.element_types import (
     JOINT_TRANSMISSIONS,
-    SITE_TRANSMISSION,
     TENDON_TRANSMISSION,
     is_disabled,
     is_one_of,
 )
-from mjxutils._src.model.tree import dof_mask, subtree_mask
+from mjxutils._src.model.tree import subtree_mask
 
 _USE_EULER = "Use the Euler or RK4 integrator"
 
@@ -77,7 +78,7 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     yield Rule(
         "implicit-actuator",
         "actuator",
-        depends_on_velocity & _actuators_across_branches(m, tendon_couples) & is_implicit,
+        depends_on_velocity & actuators_across_branches(m, tendon_couples) & is_implicit,
         "under implicitfast, its velocity gain couples branches of the tree in MJX, but not in C",
         _USE_EULER,
     )
@@ -94,31 +95,12 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     )
 
 
-def _spans_branches(m: mujoco.MjModel, dofs: np.ndarray) -> bool:
-    """Whether two of these degrees of freedom have no entry in C's sparse mass matrix."""
-    is_ancestor = dof_mask(m)[m.dof_bodyid]
-    has_entry = is_ancestor | is_ancestor.T
-    return not has_entry[np.ix_(dofs, dofs)].all()
-
-
 def _tendons_across_branches(m: mujoco.MjModel) -> np.ndarray:
     """For each tendon, whether its Jacobian spans more than one branch."""
-    couples = np.zeros(m.ntendon, bool)
+    dofs = np.zeros((m.ntendon, m.nv), bool)
     for tendon, (start, count) in enumerate(zip(m.ten_J_rowadr, m.ten_J_rownnz, strict=True)):
-        couples[tendon] = _spans_branches(m, m.ten_J_colind[start : start + count])
-    return couples
-
-
-def _actuators_across_branches(m: mujoco.MjModel, tendon_couples: np.ndarray) -> np.ndarray:
-    """For each actuator, whether its tendon, or the path to its refsite, spans branches."""
-    target, refsite = m.actuator_trnid.T
-    is_on_tendon = m.actuator_trntype == TENDON_TRANSMISSION
-    couples = is_on_tendon & np.isin(target, np.flatnonzero(tendon_couples))
-    has_refsite = (m.actuator_trntype == SITE_TRANSMISSION) & (refsite >= 0)
-    for i in np.flatnonzero(has_refsite):
-        moves_site, moves_refsite = dof_mask(m)[m.site_bodyid[m.actuator_trnid[i]]]
-        couples[i] = _spans_branches(m, np.flatnonzero(moves_site ^ moves_refsite))
-    return couples
+        dofs[tendon, m.ten_J_colind[start : start + count]] = True
+    return spans_branches(m, dofs)
 
 
 def _has_force_limit(m: mujoco.MjModel) -> np.ndarray:

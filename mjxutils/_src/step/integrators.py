@@ -14,9 +14,11 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.kinematics.manifold import differentiate_pos, integrate_pos
 from mjxutils._src.math.arrays import materialize
+from mjxutils._src.model.branches import actuators_across_branches, spans_branches
 from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.step import inertia_matrix
 from mjxutils._src.step.actuation import next_activation
+from mjxutils._src.step.constraints.patterns import tendon_dofs
 from mjxutils._src.step.forward import forward_without_sensors
 from mjxutils._src.step.options import Options
 from mjxutils._src.step.solver import solve_inertia
@@ -66,8 +68,15 @@ def _euler_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> jax.Arra
 
 
 def _implicitfast_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> jax.Array:
-    """As in the C engine, the derivative of the forces is cut to the sparsity of `M`."""
-    derivative = mjx_private.velocity_derivative(m, d)
+    """As in the C engine, a tendon or actuator that spans branches of the tree stays explicit."""
+    tendon_spans = spans_branches(m, tendon_dofs(m))
+    spans = {"ten_J": tendon_spans, "actuator_moment": actuators_across_branches(m, tendon_spans)}
+    within_branches = {
+        name: jnp.where(mask[:, None], 0, mjx_private.field(d, name))
+        for name, mask in spans.items()
+        if mask.any()
+    }
+    derivative = mjx_private.velocity_derivative(m, mjx_private.with_fields(d, **within_branches))
     if derivative is None:
         return d.qacc
     return _damped_acceleration(m, d, -derivative[inertia_matrix.pattern(m)], options)

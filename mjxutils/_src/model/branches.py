@@ -1,0 +1,29 @@
+"""Which tendons and actuators couple different branches of the kinematic tree.
+
+The C engine's mass matrix has no entry between degrees of freedom on different branches. So its
+implicit integrators treat the whole force of such a tendon or actuator explicitly.
+"""
+
+import numpy as np
+
+from mjxutils._src.model.element_types import SITE_TRANSMISSION, TENDON_TRANSMISSION
+from mjxutils._src.model.tree import dof_mask
+from mjxutils.types import Model
+
+
+def spans_branches(m: Model, dofs: np.ndarray) -> np.ndarray:
+    """For each row of an `(n, nv)` mask, whether it has two dofs on different branches."""
+    is_ancestor = dof_mask(m)[m.dof_bodyid]
+    is_unrelated = ~(is_ancestor | is_ancestor.T)
+    return ((dofs @ is_unrelated) & dofs).any(axis=1)
+
+
+def actuators_across_branches(m: Model, tendon_spans: np.ndarray) -> np.ndarray:
+    """For each actuator, whether its tendon, or the path to its refsite, spans branches."""
+    target, refsite = m.actuator_trnid.T
+    is_on_tendon = m.actuator_trntype == TENDON_TRANSMISSION
+    spans = is_on_tendon & np.isin(target, np.flatnonzero(tendon_spans))
+    has_refsite = (m.actuator_trntype == SITE_TRANSMISSION) & (refsite >= 0)
+    moves = dof_mask(m)[m.site_bodyid[m.actuator_trnid[has_refsite]]]
+    spans[has_refsite] = spans_branches(m, moves[:, 0] ^ moves[:, 1])
+    return spans
