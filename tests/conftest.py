@@ -3,6 +3,7 @@ import os
 import pathlib
 
 import jax
+import mujoco
 import pytest
 
 import mjxutils  # (first, so that it silences MJX's notices)
@@ -46,3 +47,11 @@ def tolerance(request):
 def lib(request):
     """Runs a test on the JAX functions and on their reference implementations."""
     return request.param
+
+
+@pytest.fixture
+def quiet_engine():
+    """Or C would write its warnings about a model into a log file."""
+    mujoco.set_mju_user_warning(lambda _: None)
+    yield
+    mujoco.set_mju_user_warning(None)

@@ -17,14 +17,6 @@ from tests.tiers import in_tiers
 pytestmark = pytest.mark.usefixtures("quiet_engine")
 
 
-@pytest.fixture
-def quiet_engine():
-    """Or C would write its warnings about these models into a log file."""
-    mujoco.set_mju_user_warning(lambda _: None)
-    yield
-    mujoco.set_mju_user_warning(None)
-
-
 def by_code(table):
     return pytest.mark.parametrize(("code", "xml"), table, ids=[code for code, _ in table])
 

@@ -13,7 +13,7 @@ import mjxutils as mxu
 from mjxutils._src.compat.mjx_private import Geom
 from mjxutils._src.kinematics.tendons import tendon
 from mjxutils._src.step import actuation, colliders
-from tests.audit.audit_cases import GHOST, arm, resting, side_site, world
+from tests.audit.audit_cases import ACROSS, GHOST, OTHER, arm, resting, side_site, world
 from tests.models import from_xml
 from tests.oracles import assert_close, differences, flat
 from tests.step.harness import data_at, put_state
@@ -195,3 +195,97 @@ def test_one_step(xml):
     ours = jax.jit(lambda d: mxu.step(m, d))(put_state(mj_model, mj_data))
     mujoco.mj_step(mj_model, mj_data)
     assert_close([ours.qvel, ours.act], [mj_data.qvel, mj_data.act])
+
+
+# The model is an argument, so models that differ only in their parameters share one program.
+_step = jax.jit(mxu.step)
+
+
+def assert_steps_as_c(mj_model, m=None, *, speed=1.0):
+    """Compares one step. `m` is the model that we step, if not a copy of `mj_model`."""
+    mj_data = data_at(mj_model, qvel=speed * np.cos(np.arange(mj_model.nv) + 1), ctrl=1)
+    m = mjx.put_model(mj_model) if m is None else m
+    d = mjx.make_data(m).replace(qvel=jnp.array(mj_data.qvel), ctrl=jnp.array(mj_data.ctrl))
+    ours = _step(m, d)
+    mujoco.mj_step(mj_model, mj_data)
+    assert_close(ours.qvel, mj_data.qvel)
+
+
+def ball(cone="pyramidal", condim=3, attributes="", **others):
+    geom = f'size=".1" priority="1" condim="{condim}" {attributes}'
+    return from_xml(resting(geom, option=f'cone="{cone}"', **others))
+
+
+CONES = {
+    f"{cone} {condim}": (cone, condim)
+    for cone, condim in [("pyramidal", 3), ("elliptic", 6), ("elliptic", 3), ("pyramidal", 6)]
+}
+
+
+@pytest.mark.parametrize("contact", in_tiers(CONES, quick=1, thorough=1))
+def test_no_friction(contact):
+    for friction in ("0 0 0", "0 .01 .01", "1 0 0"):
+        for speed in (0, 0.1):
+            assert_steps_as_c(ball(*contact, f'friction="{friction}"'), speed=speed)
+
+
+@pytest.mark.parametrize("contact", in_tiers(CONES, quick=0, thorough=2))
+def test_a_ball_without_friction_stays_on_the_floor_in_float32(contact):
+    mj_model = ball(*contact, 'friction="0 0 0"', height=0.1)
+    with jax.enable_x64(False):
+        m = mjx.put_model(mj_model)
+        for qvel in ([0] * 6, [1, 0.5, 0, 0, 2, 1]):
+            mj_data = data_at(mj_model, qvel=qvel)
+            d = put_state(mj_model, mj_data)
+            for _ in range(250):
+                d = _step(m, d)
+                assert abs(d.qpos[2] - 0.1) < 1e-3
+            assert d.qpos.dtype == np.float32
+            assert_close(d.qpos[:2], d.time * np.array(qvel[:2]), 1e-3)
+
+
+@pytest.mark.parametrize(
+    "solimp", [".95 .5 .02", ".95 .5 .001", ".95 .5 .02 .1 3", ".5 .95 0", ".95 .5 0", ".7 .7 .02"]
+)
+def test_impedance_that_falls_with_depth_or_has_no_width(solimp):
+    assert_steps_as_c(ball(attributes=f'solimp="{solimp}"'), speed=0.1)
+
+
+def branches(*, damping=(0, 0, 0), tendon="", kv=0, **settings):
+    """Two trees, and a tendon with a servo that couples them."""
+    path = f'{ACROSS}<joint joint="b" coef="-1"/>'
+    rest = f"""<tendon><fixed name="t" {tendon}>{path}</fixed></tendon>
+    <actuator><general tendon="t" biastype="affine" biasprm="0 -5 {-kv}"/></actuator>"""
+    mj_model = from_xml(arm(rest, more=OTHER, joint='frictionloss=".5"', **settings))
+    mj_model.dof_damping = damping
+    return mj_model
+
+
+@pytest.mark.parametrize("damping", [(-30, 0, 0), (-3, -2, -1), (-30, 2, 0), (0, 0, 0), (3, 2, 1)])
+def test_damping_is_implicit_only_if_some_is_positive(damping):
+    assert_steps_as_c(branches(damping=damping))
+
+
+@pytest.mark.thorough
+def test_euler_with_the_damper_disabled():
+    assert_steps_as_c(branches(damping=(30, 20, 10), flag='damper="disable"'))
+
+
+@pytest.mark.usefixtures("quiet_engine")
+def test_a_tendons_armature_across_branches():
+    assert_steps_as_c(branches(tendon='armature=".5"'))
+
+
+@pytest.mark.thorough
+@pytest.mark.usefixtures("quiet_engine")
+def test_implicitfast_across_branches():
+    for settings in ({"tendon": 'damping="20"'}, {"kv": 20}, {"tendon": 'armature=".5"', "kv": 5}):
+        assert_steps_as_c(branches(**settings, option='integrator="implicitfast"'))
+
+
+def test_a_friction_loss_edited_to_zero_exerts_no_force():
+    mj_model = branches()
+    m = mjx.put_model(mj_model)
+    assert_steps_as_c(mj_model, m)
+    mj_model.dof_frictionloss = 0
+    assert_steps_as_c(mj_model, mxu.edit_model(m, dof_frictionloss={"a": 0}))
