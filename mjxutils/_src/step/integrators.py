@@ -14,7 +14,11 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.kinematics.manifold import differentiate_pos, integrate_pos
 from mjxutils._src.math.arrays import materialize
-from mjxutils._src.model.branches import actuators_across_branches, spans_branches
+from mjxutils._src.model.branches import (
+    actuators_across_branches,
+    coupled_free_dofs,
+    spans_branches,
+)
 from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.step import inertia_matrix
 from mjxutils._src.step.actuation import next_activation
@@ -79,7 +83,16 @@ def _implicitfast_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> j
     derivative = mjx_private.velocity_derivative(m, mjx_private.with_fields(d, **within_branches))
     if derivative is None:
         return d.qacc
-    return _damped_acceleration(m, d, -derivative[inertia_matrix.pattern(m)], options)
+    qacc = _damped_acceleration(m, d, -derivative[inertia_matrix.pattern(m)], options)
+
+    # C solves for a free body again, with the entries that `M` has no room for.
+    dofs = coupled_free_dofs(m, tendon_dofs(m))
+    if not dofs.size:
+        return qacc
+    inertia = inertia_matrix.to_dense(m, mjx_private.field(d, "M")) - m.opt.timestep * derivative
+    force = (d.qfrc_smooth + d.qfrc_constraint)[dofs, None]
+    blocks = inertia[dofs[:, :, None], dofs[:, None]]
+    return qacc.at[dofs].set(jnp.linalg.solve(blocks, force)[..., 0])
 
 
 def _damped_acceleration(
