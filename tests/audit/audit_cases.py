@@ -233,6 +233,7 @@ DIFFERENT = [
         contact_sensor("", '<body mocap="true" pos="5 0 -.3"><geom size=".1"/></body>'),
     ),
     ("plane-convex", resting(f'{BOX} euler="1 0 0"')),
+    ("flat-cylinder", resting('type="cylinder" size=".1 .1" euler="89 0 0"')),
     ("parallel-capsules", resting(LYING, LYING, height=0.19)),
     ("curved", pair('type="ellipsoid" size=".3 .2 .1"', 'type="ellipsoid" size=".1 .2 .1"')),
     ("convex", pair(BOX, BOX)),

@@ -12,6 +12,7 @@ from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils.mjcf.sources import read_model
 from tests.audit import audit_cases as cases
 from tests.models import from_xml
+from tests.oracles import assert_close
 from tests.tiers import in_tiers
 
 pytestmark = pytest.mark.usefixtures("quiet_engine")
@@ -59,14 +60,17 @@ def test_engines_agree_where_nothing_is_found(index):
 
 
 @pytest.mark.exhaustive
-def test_a_flat_cylinder_has_the_right_values_and_no_usable_derivative():
+def test_a_flat_cylinder_has_the_right_values_and_no_usable_derivative_in_mjx():
     mj_model = from_xml(cases.resting('type="cylinder" size=".1 .1"'))
     assert codes(mj_model, "warning") == {"flat-cylinder"}
     assert cases.difference(mj_model) < 1e-9
-    jacobian = jax.jit(lambda d: mxu.linearize(mjx.put_model(mj_model), d).A)(
-        mjx.make_data(mj_model)
-    )
-    assert np.abs(jacobian - mxu.reference.linearize(mj_model, mujoco.MjData(mj_model)).A).max() > 1
+    m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    in_c = mxu.reference.linearize(mj_model, mujoco.MjData(mj_model)).A
+    assert_close(jax.jit(lambda d: mxu.linearize(m, d).A)(d), in_c, 1e-7)
+
+    # Near the identity, a quaternion's vector part is half the rotation vector.
+    by_qpos = jax.jit(jax.jacfwd(lambda qpos: mjx.step(m, d.replace(qpos=qpos)).qvel))(d.qpos)
+    assert not np.abs(by_qpos[:, 4:] / 2 - in_c[6:, 3:6]).max() < 1
 
 
 @pytest.mark.parametrize("floor", ['type="plane" size="1 1 1" pos="0 0 .1"', cases.BOX])
@@ -86,7 +90,7 @@ def test_a_margin_on_a_box(floor):
 def test_every_rule_has_a_case():
     mj_model = mujoco.MjSpec().compile()
     stated = {rule.code for _, rule in all_rules(mj_model, GeomPairs.of(mj_model))}
-    tested_alone = {"flat-cylinder", "box-margin"}
+    tested_alone = {"box-margin"}
     assert stated == {code for code, _ in cases.REJECTED + cases.DIFFERENT} | tested_alone
 
 

@@ -19,7 +19,8 @@ from tests.oracles import assert_close, differences, flat
 from tests.step.harness import data_at, put_state
 from tests.tiers import in_tiers
 
-PAIRS = ["plane_capsule", "sphere_box", "sphere_cylinder", "capsule_box"]
+EXACT = ["plane_capsule", "sphere_box", "sphere_cylinder", "sphere_capsule", "capsule_capsule"]
+PAIRS = [*EXACT, "capsule_box", "plane_box", "plane_cylinder"]
 RADIUS, HALF_LENGTH = 0.05, 0.2
 MARGIN = 0.9
 UPRIGHT, ALONG_X = (1, 0, 0, 0), (1, 0, 1, 0)
@@ -61,12 +62,29 @@ def random_poses(count):
     return [(rng.uniform(-0.3, 0.3, 3), rng.normal(size=4)) for _ in range(count)]
 
 
-@pytest.mark.parametrize("pair", PAIRS[:3])
+@pytest.mark.parametrize("pair", EXACT)
 def test_contacts_inside_touching_and_apart(pair):
     aligned = [(pos, UPRIGHT) for pos in ([0, 0, 0.4], [0.3, 0, 0], [0.01, 0, 0], [0, 0, 0.14])]
+    if pair == "capsule_capsule":  # crossed, and then with axes that meet
+        aligned = [(pos, ALONG_X) for pos in ([0, 0, 0.4], [0, 0.1, 0], [0.5, 0, 0], [0, 0, 0])]
     for pose in aligned + random_poses(300):
         geoms, expected = placed(pair, *pose)
         assert_close(rows(collider(pair)(*geoms)), rows(expected))
+
+
+@pytest.mark.parametrize("pair", ["plane_box", "plane_cylinder"])
+def test_the_deepest_contacts_with_a_plane(pair):
+    for pose in [([0, 0, 0.2], UPRIGHT), ([0, 0, 0.1], ALONG_X), *random_poses(300)]:
+        geoms, in_c = placed(pair, *pose)
+        ours, expected = rows(collider(pair)(*geoms)), rows(in_c)
+        assert_close(np.sort(ours[:, 0]), np.sort(expected[:, 0])[: len(ours)])
+        assert np.abs(ours[:, None] - expected).max(axis=2).min(axis=1).max() < 1e-9
+
+
+@pytest.mark.parametrize("height", [0, 0.1, -0.3])
+def test_parallel_capsules_touch_midway_between_cs_contacts(height, tolerance):
+    geoms, in_c = placed("capsule_capsule", [0.14, 0, height], UPRIGHT)
+    assert_close(rows(collider("capsule_capsule")(*geoms))[0], rows(in_c).mean(axis=0), tolerance)
 
 
 def test_a_capsule_and_a_box_touching_and_apart():
@@ -99,7 +117,7 @@ def test_a_capsule_flat_on_a_box_is_held_at_both_ends(quat, reach, shift, ends, 
     assert_close(frame[:, 0], np.array([[1, 0, 0]] * 2), tolerance)
 
 
-@pytest.mark.parametrize("pair", in_tiers(PAIRS, quick=0, thorough=4))
+@pytest.mark.parametrize("pair", in_tiers(PAIRS, quick=0, thorough=len(PAIRS)))
 def test_derivatives_of_contacts(pair):
     def contacts(change, first, second):
         turn = mxu.rotations.quat_to_mat(jnp.concatenate([jnp.ones(1), change[3:6]]))
@@ -281,6 +299,12 @@ def test_a_tendons_armature_across_branches():
 def test_implicitfast_across_branches():
     for settings in ({"tendon": 'damping="20"'}, {"kv": 20}, {"tendon": 'armature=".5"', "kv": 5}):
         assert_steps_as_c(branches(**settings, option='integrator="implicitfast"'))
+
+
+@pytest.mark.thorough
+def test_implicitfast_with_a_damper_that_couples_the_dofs_of_a_free_ball():
+    damper = '<actuator><velocity site="skin" gear="1 0 0 0 .1 0" kv="300"/></actuator>'
+    assert_steps_as_c(from_xml(resting(rest=damper, option='integrator="implicitfast"')))
 
 
 def test_a_friction_loss_edited_to_zero_exerts_no_force():

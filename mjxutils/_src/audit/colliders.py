@@ -20,7 +20,7 @@ _DIFFERENCES = {
     "flat-cylinder": (
         "plane",
         "cylinder",
-        "a cylinder that lies flat on its end or its side has no usable gradient in MJX",
+        "MJX misses a contact of a cylinder near its side, and has no usable gradient when flat",
     ),
     "parallel-capsules": (
         "capsule",

@@ -18,6 +18,9 @@ from mjxutils._src.math.vectors import Vec
 # Added to the distance of a slot that holds no contact, to put it beyond any margin.
 _OUT_OF_REACH = 1.0
 
+# Centers that are nearer than this, relative to their radii, have a direction of rounding noise.
+_COINCIDENT_IN_EPSILONS = 32
+
 
 class _Surface(NamedTuple):
     """A point's signed distance from a solid, and the outward normal where the solid is nearest."""
@@ -63,6 +66,81 @@ def plane_capsule(plane: Geom, capsule: Geom) -> Contacts:
     dist = vectors.dot(vectors.sub(ends, vectors.split(plane.pos)), normal) - radius
     pos = vectors.sub(ends, vectors.scale(radius + dist / 2, normal))
     return Contacts(dist, vectors.stack(pos), jnp.broadcast_to(frame, (2, 3, 3)))
+
+
+def plane_box(plane: Geom, box: Geom) -> Contacts:
+    """Returns a contact at the lower end of each of the box's four diagonals."""
+    normal = vectors.split(plane.mat[:, 2])
+    x, y, z = (vectors.scale(box.size[i], vectors.split(box.mat[:, i])) for i in range(3))
+    x_signs, y_signs = np.array([[-1, 1, -1, 1], [-1, -1, 1, 1]], box.size.dtype)
+    diagonals = vectors.sub(vectors.add(vectors.scale(x_signs, x), vectors.scale(y_signs, y)), z)
+    to_corners = vectors.scale(-_side_of(vectors.dot(diagonals, normal)), diagonals)
+    return _plane_contacts(plane, box, to_corners)
+
+
+def plane_cylinder(plane: Geom, cylinder: Geom) -> Contacts:
+    """Returns the deepest three of C's four contacts, for which there are only three slots.
+
+    C's are an equilateral triangle on the lower rim, from its lowest point, and the lowest point
+    of the upper rim.
+    """
+    normal = vectors.split(plane.mat[:, 2])
+    x, y, z = (vectors.split(cylinder.mat[:, i]) for i in range(3))
+    radius, half_length = cylinder.size[0], cylinder.size[1]
+    down = -_side_of(vectors.dot(normal, z))
+    to_lower_end = vectors.scale(down * half_length, z)
+    cos, sin = vectors.normalize((-vectors.dot(normal, x), -vectors.dot(normal, y)))
+
+    def on_rim(x_part: jax.Array, y_part: jax.Array) -> Vec:
+        return vectors.add(vectors.scale(radius * x_part, x), vectors.scale(radius * y_part, y))
+
+    to_lowest = on_rim(cos, sin)
+    sideways = vectors.scale(down * 3**0.5 / 2, on_rim(sin, -cos))
+    opposite = vectors.sub(to_lower_end, vectors.scale(0.5, to_lowest))
+    left, right = vectors.add(opposite, sideways), vectors.sub(opposite, sideways)
+    upper = vectors.sub(to_lowest, to_lower_end)
+    second = vectors.select(vectors.dot(vectors.sub(upper, left), normal) < 0, upper, left)
+    offsets = zip(vectors.add(to_lower_end, to_lowest), second, right, strict=True)
+    return _plane_contacts(plane, cylinder, tuple(jnp.stack(parts) for parts in offsets))
+
+
+def sphere_capsule(sphere: Geom, capsule: Geom) -> Contacts:
+    """Returns the contact with the ball around the nearest point of the capsule's axis."""
+    axis, half_length = vectors.split(capsule.mat[:, 2]), capsule.size[1]
+    offset = vectors.split(sphere.pos - capsule.pos)
+    along = clamp(vectors.dot(offset, axis), -half_length, half_length)
+    between = vectors.sub(vectors.scale(along, axis), offset)
+    return _two_balls_contact(sphere, capsule, vectors.split(sphere.pos), between)
+
+
+def capsule_capsule(first: Geom, second: Geom) -> Contacts:
+    """Returns the contact of the balls around the nearest points of the two axes.
+
+    C gives parallel capsules two contacts. There is only one slot, so it goes midway between them.
+    """
+    axis1, axis2 = vectors.split(first.mat[:, 2]), vectors.split(second.mat[:, 2])
+    end1, end2 = first.size[1], second.size[1]
+    offset = vectors.split(second.pos - first.pos)
+    cosine = vectors.dot(axis1, axis2)
+    offset1, offset2 = vectors.dot(offset, axis1), vectors.dot(offset, axis2)
+
+    # Cross products keep their digits at small angles, where `1 - cosine²` does not.
+    across = vectors.cross(axis1, axis2)
+    sine_squared = vectors.dot(across, across)
+    is_parallel = sine_squared < jnp.finfo(end1.dtype).eps
+    on_line = vectors.dot(vectors.cross(offset, axis2), across)
+    on_line /= jnp.where(is_parallel, 1, sine_squared)
+    mid_overlap = (clamp(offset1 - end2, -end1, end1) + clamp(offset1 + end2, -end1, end1)) / 2
+
+    # From the point nearest to the other line, one projection each way finds the nearest pair.
+    along1 = jnp.where(is_parallel, mid_overlap, clamp(on_line, -end1, end1))
+    along2 = clamp(along1 * cosine - offset2, -end2, end2)
+    along1 = clamp(along2 * cosine + offset1, -end1, end1)
+
+    to_ball1, to_ball2 = vectors.scale(along1, axis1), vectors.scale(along2, axis2)
+    between = vectors.sub(vectors.add(offset, to_ball2), to_ball1)
+    center = vectors.add(vectors.split(first.pos), to_ball1)
+    return _two_balls_contact(first, second, center, between)
 
 
 def sphere_box(sphere: Geom, box: Geom) -> Contacts:
@@ -224,6 +302,31 @@ def _ball_contact(center: jax.Array, radius: jax.Array, solid: Geom, surface: _S
     midway = center - (surface.distance + radius) / 2 * surface.normal
     frame = contact_frame(vectors.split(_to_world(solid, -surface.normal)))
     return Contacts(surface.distance - radius, solid.pos + _to_world(solid, midway), frame)
+
+
+def _plane_contacts(plane: Geom, geom: Geom, offsets: Vec) -> Contacts:
+    """Returns the contacts of some points, which are given as offsets from a geom's center."""
+    normal = vectors.split(plane.mat[:, 2])
+    points = vectors.add(vectors.split(geom.pos), offsets)
+    dist = vectors.dot(vectors.sub(points, vectors.split(plane.pos)), normal)
+    pos = vectors.stack(vectors.sub(points, vectors.scale(dist / 2, normal)))
+    return Contacts(dist, pos, jnp.broadcast_to(contact_frame(normal), (len(dist), 3, 3)))
+
+
+def _two_balls_contact(first: Geom, second: Geom, center: Vec, between: Vec) -> Contacts:
+    """Returns the contact of a ball at `center` with one that is `between` further on.
+
+    The balls have the radii of the two geoms. If their centers coincide, as they do where two
+    capsules cross in a plane, the normal is at right angles to both geoms' axes.
+    """
+    radius1, radius2 = first.size[0], second.size[0]
+    rounding = _COINCIDENT_IN_EPSILONS * jnp.finfo(radius1.dtype).eps * (radius1 + radius2)
+    is_coincident = vectors.dot(between, between) < rounding * rounding
+    across = vectors.cross(vectors.split(first.mat[:, 2]), vectors.split(second.mat[:, 2]))
+    normal = vectors.normalize(vectors.select(is_coincident, across, between))
+    dist = vectors.dot(normal, between) - radius1 - radius2
+    pos = vectors.add(center, vectors.scale(radius1 + dist / 2, normal))
+    return Contacts(dist, vectors.stack(pos), contact_frame(normal))
 
 
 def _frame_along(normal: Vec, hint: Vec) -> jax.Array:

@@ -28,8 +28,12 @@ _Collider: TypeAlias = Callable[[Geom, Geom], Contacts]
 # These take precedence over MJX's. Each is for one pair, and fills as many slots as MJX's does.
 _COLLIDERS: dict[tuple[str, ...], _Collider] = {
     ("plane", "capsule"): colliders.plane_capsule,
+    ("plane", "cylinder"): colliders.plane_cylinder,
+    ("plane", "box"): colliders.plane_box,
+    ("sphere", "capsule"): colliders.sphere_capsule,
     ("sphere", "cylinder"): colliders.sphere_cylinder,
     ("sphere", "box"): colliders.sphere_box,
+    ("capsule", "capsule"): colliders.capsule_capsule,
     ("capsule", "box"): colliders.capsule_box,
     ("capsule", "cylinder"): cylinder_contacts.capsule_cylinder,
     ("ellipsoid", "cylinder"): cylinder_contacts.ellipsoid_cylinder,
