@@ -66,6 +66,9 @@ class Scene:
         displacement = [self.number(-0.03, 0.03, 0) for _ in range(mj_model.nv)]
         mujoco.mj_integratePos(mj_model, mj_data.qpos, np.array(displacement), 1)
         speed = self.number(0, 2, 0)
+        # In motion, a connect or a weld is a finding.
+        if ("<connect" in self.xml or "<weld" in self.xml) and self._numbers.random() < 0.7:
+            speed = 0
         mj_data.qvel = [speed * self.number(-1, 1, 0) for _ in range(mj_model.nv)]
         mj_data.ctrl = [self.number(-1.5, 1.5, 0, -1, 1) for _ in range(mj_model.nu)]
         mj_data.act = [self.number(-1, 1, 0, -1, 1) for _ in range(mj_model.na)]

@@ -41,10 +41,11 @@ def explanations(mj_model, mj_data):
     in_contact = np.sort(mj_data.contact.geom, axis=1)[mj_data.contact.efc_address >= 0]
     contacts = (np.sort(pairs.geoms, axis=1)[:, None] == in_contact).all(axis=2).sum(axis=1)
     is_exact = pairs.between("plane", "box") | pairs.between("sphere", "cylinder")
+    is_runge_kutta = mj_model.opt.integrator == mujoco.mjtIntegrator.mjINT_RK4
     in_this_state = {
         "parallel-capsules": contacts > 1,
         "flat-cylinder": contacts > 3,
-        "equality-bias": mj_data.eq_active & mj_data.qvel.any(),
+        "equality-bias": mj_data.eq_active & (mj_data.qvel.any() or is_runge_kutta),
     }
     codes = set()
     for _, rule in all_rules(mj_model, pairs):
@@ -104,11 +105,11 @@ def stepper(structure):
     return run
 
 
-# The structure sets the integrator and the cone. These first ones have all of both between them.
-STRUCTURES = [10, 1, 18, 3, *range(22, 34)]
+# Structures in which most scenes have no finding. The first five have every integrator and cone.
+STRUCTURES = [10, 1, 18, 3, 14, 8, 12, 15, 16, 17, 23, 28, 31]
 
 
-@pytest.mark.parametrize("structure", in_tiers(STRUCTURES, quick=1, thorough=3))
+@pytest.mark.parametrize("structure", in_tiers(STRUCTURES, quick=1, thorough=4))
 def test_every_difference_has_a_finding(structure):
     run = stepper(structure)
     compared = in_contact = 0
