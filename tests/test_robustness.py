@@ -149,6 +149,6 @@ def test_the_deepest_mjcf_that_we_write_loads(write):
 
 
 def test_an_mjx_whose_private_parts_moved(monkeypatch):
-    monkeypatch.delattr("mujoco.mjx._src.support.make_m")
-    with pytest.raises(ImportError, match=r"mujoco-mjx 4\..* has no support\.make_m"):
+    monkeypatch.delattr("mujoco.mjx._src.smooth.solve_m")
+    with pytest.raises(ImportError, match=r"mujoco-mjx 4\..* has no smooth\.solve_m"):
         mjx_private.check_private_parts()

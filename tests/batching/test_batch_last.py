@@ -9,6 +9,7 @@ import pytest
 
 from mjxutils._src.batching import chunks
 from mjxutils._src.batching.batch_last import batch_last
+from mjxutils._src.math.arrays import with_derivative_of
 from tests.oracles import assert_close
 
 rng = np.random.default_rng(0)
@@ -128,3 +129,10 @@ def test_products_whose_axes_are_equally_long():
         return [jnp.einsum(spec, x, y) for spec in specs], jnp.einsum("grc,crg->gc", x, x)
 
     assert_same(jax.vmap, products, (2, 2, 16, 2), (2, 2, 16))
+
+
+def test_a_batch_that_only_a_derivative_rule_reads():
+    def surrogate(x, y):
+        return (with_derivative_of(y, x * y),)
+
+    assert_same(lambda f: jax.grad(total(jax.vmap(f, (0, None))), 1), surrogate, (4, 3), (3,))

@@ -77,3 +77,30 @@ def test_values_and_derivatives(robots_folder, path):
     if path not in (ROBOTS["Panda"], ROBOTS["Cassie"]):  # MJX's boxes and connects are not C's
         mj_data.ctrl = controls[0]
         assert_close(ours, mxu.reference.linearize(mj_model, mj_data), 1e-5)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("iterations", [1, 3, 100])
+@pytest.mark.parametrize("path", ["g1/g1.xml", ROBOTS["Cassie"]])
+def test_a_batch_takes_mjxs_newton_steps(robots_folder, path, iterations):
+    """MJX's solver gets our rows, since some of our contacts follow C and not MJX."""
+    mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / path))
+    mj_model.opt.iterations, mj_model.opt.ls_iterations = iterations, 50
+    mj_model.opt.ls_tolerance = 1e-10
+    m = mjx.put_model(mj_model)
+    mj_data = mujoco.MjData(mj_model)
+    mujoco.mj_resetDataKeyframe(mj_model, mj_data, 0)
+    rng = np.random.default_rng(0)
+    states = []
+    for _ in range(6):
+        mujoco.mj_step(mj_model, mj_data, 30)
+        mj_data.ctrl += 0.1 * rng.normal(size=m.nu)
+        states.append(put_state(mj_model, mj_data))
+
+    def both(d):
+        ours = mxu.forward(m, d)
+        return [(x.qacc, x.qfrc_constraint) for x in (ours, mjx.solve(m, ours))]
+
+    ours, theirs = jax.jit(jax.vmap(both))(jax.tree.map(lambda *x: np.stack(x), *states))
+    assert np.abs(theirs[1]).max() > 1
+    assert_close(ours, theirs)

@@ -15,6 +15,7 @@ from tests.audit.audit_cases import GHOST, world
 from tests.models import from_xml
 from tests.oracles import assert_close
 from tests.step import derivative_cases as cases
+from tests.step.harness import data_at, put_state
 from tests.tiers import in_tiers
 
 # The cone, its condim, `iterations` and `tolerance`.
@@ -116,3 +117,31 @@ def test_the_line_search_crosses_a_narrow_kink_or_at_least_descends():
 
     assert_close(derivative(search(50)), 0)
     assert all(derivative(search(count)) < 1e-9 for count in range(1, 10))
+
+
+@pytest.mark.thorough
+def test_a_cone_whose_regularizer_is_at_its_lower_bound():
+    """A body that turns about its center of mass has no inverse mass, so its contacts are rigid."""
+    ball = '<joint type="ball"/><geom size=".1" condim="4" friction="1 .02"/>'
+    mj_model = from_xml(
+        world(f'{cases.FLOOR}<body pos="0 0 .09">{ball}</body>', option='cone="elliptic"')
+    )
+    mj_data = mxu.reference.forward(mj_model, data_at(mj_model, qvel=[1, 2, 3]))
+    m = mjx.put_model(mj_model)
+    d = jax.jit(lambda d: mxu.forward(m, d))(put_state(mj_model, mj_data))
+    assert mj_data.efc_D[0] == pytest.approx(1 / mujoco.mjMINVAL)
+    np.testing.assert_allclose(mjx_private.field(d, "efc_D"), mj_data.efc_D, rtol=1e-9)
+    assert_close(d.qacc, mj_data.qacc)
+
+
+def test_a_model_without_joints():
+    mj_model = from_xml(world('<geom size="1"/><body mocap="true"><geom size="1"/></body>'))
+    with pytest.raises(ValueError, match="the model has no joints"):
+        mxu.step(mjx.put_model(mj_model), mjx.make_data(mj_model))
+
+
+def test_a_float32_model_with_float64_enabled():
+    mj_model = from_xml(cases.DRY_FRICTION)
+    with jax.enable_x64(False):
+        m, d = mjx.put_model(mj_model), mjx.make_data(mj_model)
+    assert jax.eval_shape(lambda d: mxu.step(m, d), d).qvel.shape == (m.nv,)

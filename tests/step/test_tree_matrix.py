@@ -39,3 +39,11 @@ def test_legs_are_eliminated_together_unless_they_are_coupled():
     two_legs = np.array([-1, 0, 1, 0, 3])
     assert len(tree_matrix.make_tree(two_legs, [np.array([0, 3, 4])]).levels) == 3
     assert len(tree_matrix.make_tree(two_legs, [np.array([2, 4])]).levels) == 5
+
+
+def test_a_pivot_that_cancels_still_gives_a_direction_of_descent():
+    tree = tree_matrix.make_tree(np.array([-1, 0]))
+    matrix = np.eye(2) + 1e20 * np.ones((2, 2))
+    vector = np.array([1.0, -1.0])
+    factors = tree_matrix.factor(tree, tree_matrix.pack(tree, matrix))
+    assert 0 < vector @ tree_matrix.solve(tree, factors, vector) < np.inf

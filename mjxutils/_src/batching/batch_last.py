@@ -131,13 +131,7 @@ def _batching_rule(
     mapped = _present(axes)
     pairs = zip(inputs, axes, strict=True)
     inputs = [x if axis is None else jnp.moveaxis(x, axis, -1) for x, axis in pairs]
-    example = _keep(inputs, mapped)[0]
-    size = example.shape[-1]
-    if jax.typeof(example).sharding.spec[-1] is not None:
-        # The rules know nothing of explicit sharding, so `vmap` batches such an axis itself.
-        evaluate = functools.partial(_evaluate, jaxpr=jaxpr, batches=batches)
-        out_axes = [0 if x else None for x in interpreter.dependent_outputs(jaxpr, mapped)]
-        return jax.vmap(evaluate, _axes(mapped), out_axes)(*inputs), out_axes
+    size = _keep(inputs, mapped)[0].shape[-1]
     outputs = _primitive.bind(*inputs, jaxpr=jaxpr, batches=(*batches, _Batch(size, mapped)))
     pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
     return outputs, [x.ndim - 1 if is_mapped else None for x, is_mapped in pairs]
@@ -155,7 +149,11 @@ def _jvp_rule(
 def _jvp(
     jaxpr: core.Jaxpr, batches: _Batches, inputs: _Arrays, tangents: _Arrays
 ) -> tuple[_Arrays, _Arrays]:
-    """Makes two calls: one for the values, and one that is linear in the tangents."""
+    """Makes two calls: one for the values, and one that is linear in the tangents.
+
+    They are made for one environment. Each batch becomes a `vmap` around that, which adds it to the
+    new calls. `_transpose` works the same way.
+    """
     if batches:
         size, mapped = batches[-1]
         in_axes = _axes(mapped)

@@ -8,7 +8,7 @@ operations that lead to each value, and has XLA store the value where they are m
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -22,9 +22,12 @@ T = TypeVar("T")
 Mask: TypeAlias = tuple[bool, ...]
 _Program: TypeAlias = Any  # A jaxpr, with or without constants.
 
-# Primitives that only call a program. Derivatives are taken before this runs, so what they add to
-# the call no longer matters.
-_CALLS = frozenset({"jit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2"})
+# Primitives that only call a program.
+_CALLS = frozenset({"jit", "closed_call", "remat2"})
+
+# So do these, as derivatives are taken before this runs. But their rules may read an input that the
+# values do not, and a derivative must be batched like its value. So all their results are batched.
+_CUSTOM_DERIVATIVES = frozenset({"custom_jvp_call", "custom_vjp_call"})
 
 # The most operations in one loop, and the most that may be repeated.
 _MAX_FUSED = 80
@@ -43,6 +46,9 @@ def evaluate(program: _Program, inputs: Sequence[Value], size: int) -> list[Valu
             return evaluate(_callee(equation), values, size)
         if not any(value.is_batched for value in values):
             return [Value(x, False) for x in rules.bind(equation, *(x.array for x in values))]
+        if name in _CUSTOM_DERIVATIVES:
+            outputs = evaluate(_callee(equation), values, size)
+            return [Value(x.broadcast(size), True, x.fused) for x in outputs]
         if name in _LOOPS:
             stored = [Value(x.array, x.is_batched) for x in values]
             return [Value(x, True) for x in _LOOPS[name](equation, stored, size)]
@@ -70,7 +76,7 @@ def _walk(
     apply: Callable[[core.JaxprEqn, list[T]], Sequence[T]],
 ) -> list[T]:
     """Passes values of any kind through a program's equations."""
-    jaxpr: core.Jaxpr = getattr(program, "jaxpr", program)
+    jaxpr = cast(core.Jaxpr, getattr(program, "jaxpr", program))
     constants = map(from_constant, getattr(program, "consts", ()))
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *inputs], strict=True))
 
@@ -135,7 +141,7 @@ def _while_loop(equation: core.JaxprEqn, values: list[Value], size: int) -> list
 
 
 def _scan(equation: core.JaxprEqn, values: list[Value], size: int) -> list[jax.Array]:
-    """The inputs are constants, the state and sequences. The results are the state and sequences."""
+    """Its inputs are constants, a state and sequences. Its results are a state and sequences."""
     body = equation.params["jaxpr"]
 
     def count_sequences(outside: Sequence[Any], inside: Sequence[Any]) -> int:

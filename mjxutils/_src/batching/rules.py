@@ -1,6 +1,6 @@
 """How each primitive is applied to arrays whose last axis is a batch.
 
-These rules are only about speed. A primitive that has none is batched by `jax.vmap`.
+Each gives what `jax.vmap` would, only faster. A primitive that has no rule is left to `jax.vmap`.
 """
 
 import functools

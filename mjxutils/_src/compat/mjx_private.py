@@ -47,9 +47,12 @@ _PRIVATE_PARTS = {
         "ten_J",
         "cinert",
         "crb",
+        "cap_beta",
+        "ten_Jslip",
     ),
     "types.ModelJAX": (
         "cap_wrapid",
+        "cap_tendonid",
         "tendon_iscable",
         "geom_rbound_hfield",
         "dof_hasfrictionloss",

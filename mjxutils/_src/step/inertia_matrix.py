@@ -8,7 +8,7 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.math.arrays import materialize
 
-# After this many rows of a Cholesky factor, a new loop goes on with the smaller matrix that is left.
+# After this many rows of a Cholesky factor, a new loop goes on with the smaller matrix left over.
 _ROWS_PER_LOOP = 6
 
 

@@ -63,7 +63,7 @@ def minimize(
         derivative_at_low=derivative_at_zero,
         derivative_at_high=zero,
         is_done=~is_descent,
-        evaluations=jnp.int32(0),
+        evaluations=jnp.zeros_like(zero, jnp.int32),
     )
     end = jax.lax.while_loop(
         lambda s: ~s.is_done & (s.evaluations < max_evaluations), refine, start

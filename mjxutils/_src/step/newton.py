@@ -82,13 +82,22 @@ def solve(
         point = jax.tree.map(lambda x, dx: materialize(x + size * dx), point, direction)
         cost = _cost(problem, qacc_smooth, point)
         gradient = _gradient(problem, point)
-        has_improved = state.cost - cost >= tolerance + epsilon * cost
+
+        # Hard rows can make the cost so large that a few of its rounding errors hide the progress
+        # of the others. The cost's quadratic model then measures it. That is good to about `ε²`
+        # times the Hessian's condition number, for which `ε^1.5` leaves room.
+        measured = state.cost - cost
+        predicted = -size * matmul(search, state.gradient) / 2
+        improvement = jnp.where(jnp.abs(measured) > 8 * epsilon * cost, measured, predicted)
+        has_improved = improvement > tolerance + epsilon**1.5 * cost
         is_running = has_improved & (_norm(gradient) >= tolerance)
         return _State(point, cost, gradient, is_running, state.iterations + 1)
 
     point, cost = _start(m, problem, qacc_smooth, warm_start)
     gradient = _gradient(problem, point)
-    state = _State(point, cost, gradient, _norm(gradient) >= tolerance, jnp.int32(0))
+    state = _State(
+        point, cost, gradient, _norm(gradient) >= tolerance, jnp.zeros_like(cost, jnp.int32)
+    )
     if m.opt.iterations == 1:  # As in MJX, a single iteration is made even at the solution.
         state = iterate(state._replace(is_running=jnp.array(True)))
     else:

@@ -33,11 +33,13 @@ def read_options(
     """Checks the arguments of a step, and resolves its options."""
     check_step_inputs(m, d)
     check_step_options(solver, precontact)
+    if not m.nv:
+        raise ValueError("the model has no joints, and MJX cannot simulate zero degrees of freedom")
     return Options(solver == "mjx" or _needs_mjx(m, d), read_precontact(m, precontact))
 
 
 def _needs_mjx(m: mjx.Model, d: mjx.Data) -> bool:
-    if not m.nv or m.opt.solver != mjx.SolverType.NEWTON or mjx_private.capstan_tendons(m).size:
+    if m.opt.solver != mjx.SolverType.NEWTON or mjx_private.capstan_tendons(m).size:
         return True
     if m.nv <= _MAX_TREE_DEPTH:
         return False

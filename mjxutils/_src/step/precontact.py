@@ -50,8 +50,10 @@ def read_precontact(m: mjx.Model, precontact: Precontact | None) -> list[Reach]:
                 "conaffinity, or add a <pair>"
             )
         types = m.geom_type[geoms]
-        is_round_on_box = is_shape(types, "box").any() and is_shape(types, "sphere capsule").any()
-        if is_shape(types, "box mesh hfield").any() and not is_round_on_box:
+        is_exact_on_box = (
+            is_shape(types, "box").any() and is_shape(types, "plane sphere capsule").any()
+        )
+        if is_shape(types, "box mesh hfield").any() and not is_exact_on_box:
             raise ValueError(
                 f"precontact names {pair}, but a {' and a '.join(map(shape_name, types))} have no "
                 "distance until they touch. Against a box, use a sphere or a capsule"

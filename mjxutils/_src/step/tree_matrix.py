@@ -116,18 +116,21 @@ class Factors(NamedTuple):
 
 
 def factor(tree: Tree, packed: jax.Array) -> Factors:
-    """Factors a packed matrix as `LᵀDL`."""
+    """Factors a packed, positive definite matrix as `LᵀDL`."""
     packed = materialize(packed)
     scaled: dict[int, jax.Array] = {}  # the rows of `DL`
     factors: dict[int, jax.Array] = {}
     for depth in reversed(range(len(tree.levels))):
         rows = take(packed[:, : depth + 1], tree.levels[depth], axis=0)
+        # A pivot that has cancelled to rounding noise must stay positive, or steps go uphill.
+        least_pivot = jnp.finfo(rows.dtype).eps * rows[:, depth:]
         for deeper, multipliers in factors.items():
             update = multipliers[:, depth : depth + 1] * scaled[deeper][:, : depth + 1]
             rows -= _sum_onto_ancestors(tree, update, deeper, depth)
         scaled[depth] = rows = materialize(rows)
         is_diagonal = np.arange(depth + 1)[None] == depth
-        factors[depth] = materialize(jnp.where(is_diagonal, 1, rows) / rows[:, depth:])
+        pivot = jnp.maximum(jnp.abs(rows[:, depth:]), least_pivot)
+        factors[depth] = materialize(jnp.where(is_diagonal, 1, rows) / pivot)
     return Factors([factors[depth] for depth in range(len(tree.levels))])
 
 

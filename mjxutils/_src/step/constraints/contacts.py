@@ -56,6 +56,7 @@ def _rows(
     axes = _axes(contact, condim)
     friction = contact.friction[:, : condim - 1]
     pos, solref = gap, contact.solref[:, None]
+    softness: jax.Array | float = 1.0
     law: Unilateral | EllipticCone = Unilateral()
 
     if condim > 1 and m.opt.cone == mjx.ConeType.PYRAMIDAL:
@@ -64,11 +65,12 @@ def _rows(
         axes = edges.reshape(len(gap), -1, axes.shape[-1])
         squared = jnp.square(friction[:, :1])
         least = _MIN_SOFTNESS_IN_EPSILONS * jnp.finfo(gap.dtype).eps
-        invweight *= 2 * (1 + squared) * jnp.maximum(squared / m.opt.impratio, least)
+        invweight *= 1 + squared
+        softness = 2 * jnp.maximum(squared / m.opt.impratio, least)
     elif condim > 1:
         is_normal = np.arange(condim)[None] == 0
         ratios = jnp.square(friction[:, :1] / friction) / m.opt.impratio
-        invweight *= jnp.pad(ratios, ((0, 0), (1, 0)), constant_values=1)
+        softness = jnp.pad(ratios, ((0, 0), (1, 0)), constant_values=1)
         pos = jnp.where(is_normal, gap, 0)
         has_own = (contact.solreffriction != 0).any(axis=1, keepdims=True)
         solref = jnp.where(
@@ -88,6 +90,7 @@ def _rows(
         is_active=is_active,
         margin=contact.includemargin[:, None],
         violation=gap,
+        softness=softness,
     )
 
 

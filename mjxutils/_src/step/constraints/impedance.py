@@ -28,6 +28,7 @@ def soft_rows(
     is_active: jax.Array | bool = True,
     margin: jax.Array | float = 0.0,
     violation: jax.Array | None = None,
+    softness: jax.Array | float = 1.0,
 ) -> Rows:
     """Makes the rows of `n` constraints, each of which has `k` rows that share one impedance.
 
@@ -45,13 +46,15 @@ def soft_rows(
         is_active: Whether each constraint acts, `(n, 1)`.
         margin: The distance within which it does, `(n, 1)`.
         violation: The vectors, `(n, j)`, on whose lengths the impedances depend. By default, `pos`.
+        softness: Factors of the regularizers, `(n, k)`. They apply after its lower bound, since an
+            elliptic cone relies on their ratios.
     """
     velocity = jacobian.times(qvel).reshape(len(pos), -1)
     squared_violation = jnp.square(pos if violation is None else violation).sum(axis=1)
     impedance, dmax = _impedance(solimp, squared_violation)
     impedance = materialize(impedance)[:, None]
     stiffness, damping = _stiffness_and_damping(m, solref, dmax[:, None])
-    weight = 1 / jnp.maximum(invweight * (1 - impedance) / impedance, mujoco.mjMINVAL)
+    weight = 1 / (softness * jnp.maximum(invweight * (1 - impedance) / impedance, mujoco.mjMINVAL))
     pos = jnp.where(is_active, pos, 0)
     aref = -damping * velocity - stiffness * impedance * pos
 

@@ -35,6 +35,7 @@ def make_layout(pattern: np.ndarray) -> Layout:
     union = pattern.any(axis=0, keepdims=True)
     if union.sum() <= _MERGE_RATIO * pattern.sum(axis=1).max():
         pattern = union
+    # Groups are equally large, so their size must divide the length of every run of equal rows.
     run_ends = np.flatnonzero((pattern[1:] != pattern[:-1]).any(axis=1)) + 1
     pattern = pattern[:: np.gcd.reduce([*run_ends, len(pattern)])]
     width = max(pattern.sum(axis=1).max(), 1)

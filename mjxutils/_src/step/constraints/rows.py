@@ -50,14 +50,18 @@ class EllipticCone(NamedTuple):
 
     Attributes:
         friction: The coefficients of each contact's rows after the normal one, `(n, condim - 1)`.
-        slope: The slope of the cone in the metric of the regularizer, `(n, 1)`.
+        slope: The first of them over `√impratio`, `(n, 1)`.
     """
 
     friction: jax.Array
     slope: jax.Array
 
     def clamp(self, force: jax.Array) -> jax.Array:
-        """Projects onto the cone, in the metric of the regularizer."""
+        """Returns the `f` in the cone with the least `Σ (f - force)² / D`.
+
+        `needed` is the normal force that the tangential ones need in order to stick. If there is
+        less, the contact slides, with a normal force between the two.
+        """
         force = force.reshape(len(self.friction), -1)
         normal, tangential = force[:, :1], force[:, 1:]
         squared = jnp.square(tangential / self.friction).sum(axis=1, keepdims=True)
@@ -98,7 +102,7 @@ class Rows(NamedTuple):
 
     def stiffness_times(self, error: jax.Array, change: jax.Array) -> jax.Array:
         """Returns how much the force falls, to first order, when the error grows by `change`."""
-        return -jax.jvp(self.force, (error,), (change,))[1]
+        return -jax.jvp(self.force, (error,), (change.astype(error.dtype),))[1]
 
     def stiffness_times_columns(self, error: jax.Array, columns: jax.Array) -> jax.Array:
         """Applies `stiffness_times` to each column of a matrix, `(n, k)`."""
