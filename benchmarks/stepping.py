@@ -39,6 +39,7 @@ class Job(NamedTuple):
     kept: Literal["states", "sensors", "data"] = "states"
     against_c: bool = False
     solver: str = "auto"
+    steps: int = STEPS
 
 
 def load(path: os.PathLike, **options: int) -> mujoco.MjModel:
@@ -58,13 +59,17 @@ def go1_on_a_height_field() -> mujoco.MjModel:
 
 
 def ten_g1s() -> mujoco.MjModel:
-    """They stand in a row, and each has contacts with its own floor and with itself."""
+    """They stand in a row, and each has contacts with its own floor and with itself.
+
+    The solver may converge, since otherwise one of the ten always ends elsewhere than the peer's.
+    """
     spec = mujoco.MjSpec.from_file(str(G1))
     for i in range(1, 10):
         frame = spec.worldbody.add_frame(pos=[0, 2 * i, 0])
         spec.attach(mujoco.MjSpec.from_file(str(G1)), prefix=f"{i}/", frame=frame)
     for key in list(spec.keys):
         spec.delete(key)
+    spec.option.iterations, spec.option.ls_iterations = 10, 20
     return spec.compile()
 
 
@@ -127,17 +132,18 @@ def typical_error(ours: chex.ArrayTree, theirs: chex.ArrayTree) -> float:
     return float(np.median(list(map(report.relative_error, *by_environment))))
 
 
-def compare(job: Job, batch: int | None, steps: int = STEPS) -> list[bench.Result]:
+def compare(job: Job, batch: int | None) -> list[bench.Result]:
     """Returns the result against MJX, and then perhaps that against C."""
     start = settled(job.mj_model)
-    shape = (steps, job.mj_model.nu) if batch is None else (batch, steps, job.mj_model.nu)
+    leading = (job.steps,) if batch is None else (batch, job.steps)
+    shape = (*leading, job.mj_model.nu)
     controls = start.ctrl + CONTROL_NOISE * np.random.default_rng(0).normal(size=shape)
     steps_to_time = (functools.partial(mxu.step, solver=job.solver), mjx.step)
     ours, *peers = (in_jax(job, step, start, controls) for step in steps_to_time)
     with contextlib.ExitStack() as stack:
         if job.against_c:
             peers.append(stack.enter_context(in_c(job, start, controls)))
-        our_time, *times = timing.measure([ours, *peers], (batch or 1) * steps)
+        our_time, *times = timing.measure([ours, *peers], (batch or 1) * job.steps)
         errors = [typical_error(ours.call(), peer.call()) for peer in peers]
     return [bench.Result(job.name, our_time, *pair) for pair in zip(times, errors, strict=True)]
 
@@ -172,7 +178,9 @@ def sections() -> Iterator[Section]:
         alone.append(go1)
     if is_available("G1", G1):
         jobs.append(Job("G1", load(G1), against_c=True))
-        alone.append(Job("Ten G1s in one model", ten_g1s(), against_c=True))
+        # From the 14th step on, MJX drops a corner of a foot that C and we keep.
+        name = "Ten G1s in one model, with 10 and 20 iterations"
+        alone.append(Job(name, ten_g1s(), against_c=True, steps=10))
     if is_available("Panda", PANDA):
         jobs.append(Job("Panda with a cube", load(PANDA)))
     jobs.append(Job("MJX's humanoid", load(HUMANOID)))
