@@ -92,7 +92,10 @@ def rollout(
         ctrl = inputs if policy is None else policy(previous, inputs)
         ctrl = read_array("the policy's control", ctrl, (m.nu,), previous.ctrl.dtype)
         d = previous.replace(ctrl=ctrl)
-        d, _ = jax.lax.scan(lambda d, _: (advance(d), None), d, length=substeps)
+        if substeps == 1:  # Around an inner scan, a gradient stores its index tables at every step.
+            d = advance(d)
+        else:
+            d, _ = jax.lax.scan(lambda d, _: (advance(d), None), d, length=substeps)
 
         # A comparison with NaN is false, so this catches NaN too.
         motion = jnp.concatenate([get_state(m, d), d.qacc])
