@@ -9,8 +9,9 @@ import jax.numpy as jnp
 
 Tree = TypeVar("Tree")
 
-# With more environments at once, the arrays of a step no longer fit in the cache.
-_MAX_ENVIRONMENTS = 4096
+# With more environments at once, the arrays of a step no longer fit in the cache. Besides, glibc
+# maps working memory of more than 32 MiB anew at each call, which halves the speed.
+_MAX_ENVIRONMENTS = 1024
 
 # Rows whose length is a multiple of this all compete for the same few sets of the cache, which
 # halves the speed. They are lengthened by one line of the cache.
