@@ -46,19 +46,8 @@ def in_code(names):
 BLOCKS = {
     "edits": lambda: figures.table(("Kind", "Fields", "What is recomputed"), edit_rows()),
     "audit": lambda: figures.table(("Severity", "Code", "Problem"), audit_rows()),
+    **{name: figures.suite(name) for name in figures.record() if name != "scaling"},
     **{name: getattr(figures, name) for name in ("setting", "headlines", "scaling", "losses")},
-    **{
-        name: figures.suite(name)
-        for name in (
-            "kinematics",
-            "dynamics",
-            "tasks",
-            "numerics",
-            "stepping",
-            "gradients",
-            "importing",
-        )
-    },
 }
 
 
