@@ -23,6 +23,7 @@ from jax.interpreters import partial_eval as pe
 from mjxutils._src.batching import chunks, interpreter
 from mjxutils._src.batching.interpreter import Mask
 from mjxutils._src.batching.rules import Value
+from mjxutils._src.compat.linearize import linearize
 from mjxutils._src.math.arrays import materialize
 
 T = TypeVar("T")
@@ -43,7 +44,7 @@ _Batches: TypeAlias = tuple[_Batch, ...]  # From the innermost `vmap` to the out
 def batch_last(function: Callable[[], T]) -> T:
     """Returns `function()`. Its inputs are the arrays that it closes over."""
     traced, shapes = jax.make_jaxpr(function, return_shape=True)()
-    jaxpr = pe.convert_constvars_jaxpr(traced.jaxpr)
+    jaxpr = traced.jaxpr.replace(constvars=[], invars=traced.jaxpr.constvars)
     return jax.tree.unflatten(jax.tree.structure(shapes), _call(jaxpr, traced.consts))
 
 
@@ -171,7 +172,7 @@ def _jvp(
         results = linear_map({i: tangents[i] for i in perturbed})
         return [None if x.dtype == jax.dtypes.float0 else x for x in results]
 
-    outputs, linear_map = batch_last(lambda: jax.linearize(evaluate, perturbed))
+    outputs, linear_map = batch_last(lambda: linearize(evaluate, perturbed))
     return outputs, batch_last(push_forward)
 
 

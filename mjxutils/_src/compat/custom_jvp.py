@@ -20,12 +20,13 @@ _Function: TypeAlias = Callable[..., jax.Array]
 class _OpaqueCustomJvp(jax.custom_jvp):
     """A `jax.custom_jvp` that is called through `_opaque_call`. It must return one array."""
 
-    def __call__(self, *args: PyTree) -> jax.Array:
-        leaves, structure = jax.tree.flatten(args)
+    def __call__(self, *args: PyTree, **kwargs: PyTree) -> jax.Array:
+        leaves, structure = jax.tree.flatten((args, kwargs))
         call = super().__call__
 
         def call_on_leaves(*leaves: jax.Array) -> jax.Array:
-            return call(*jax.tree.unflatten(structure, leaves))
+            args, kwargs = jax.tree.unflatten(structure, leaves)
+            return call(*args, **kwargs)
 
         return _opaque_call.bind(*leaves, function=call_on_leaves)
 
