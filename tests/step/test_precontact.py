@@ -101,8 +101,10 @@ def test_a_pusher_finds_an_object_from_a_cost_on_the_object_alone(shape):
     assert not out_of_reach.any()
 
     # The surrogate gives a direction and no scale, so the Gauss-Newton steps are bounded.
+    # The damping is absolute: a centered push is unstable sideways, so that derivative can be huge.
     for _ in range(30):
         jacobian, miss = jacobian_and_miss(velocities, 0.2)
-        change, *_ = np.linalg.lstsq(jacobian, miss, rcond=1e-6)
+        left, gains, right = np.linalg.svd(jacobian, full_matrices=False)
+        change = (np.asarray(miss) @ left * gains / (gains**2 + 1e-8)) @ right
         velocities -= change * 0.02 / max(0.02, np.abs(change).max())
     assert np.linalg.norm(miss) < 0.02
