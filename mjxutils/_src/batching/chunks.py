@@ -39,9 +39,8 @@ def map_chunks(
         return jnp.moveaxis(padded.reshape(*array.shape[:-1], count, length), -2, 0)
 
     chunks = jax.tree.map(split, inputs)
-    return jax.lax.scan(lambda _, chunk: (None, function(chunk)), None, chunks, unroll=count == 1)[
-        1
-    ]
+    _, results = jax.lax.scan(lambda _, x: (None, function(x)), None, chunks, unroll=count == 1)
+    return results
 
 
 def join_chunks(stacked: jax.Array, size: int) -> jax.Array:

@@ -50,8 +50,9 @@ def evaluate(program: _Program, inputs: Sequence[Value], size: int) -> list[Valu
             outputs = evaluate(_callee(equation), values, size)
             return [Value(x.broadcast(size), True, x.fused) for x in outputs]
         if name in _LOOPS:
-            stored = [Value(x.array, x.is_batched) for x in values]
-            return [Value(x, True) for x in _LOOPS[name](equation, stored, size)]
+            # No operation is fused across the start of a loop, so the count begins again.
+            inputs = [Value(x.array, x.is_batched) for x in values]
+            return [Value(x, True) for x in _LOOPS[name](equation, inputs, size)]
         return _apply_rule(equation, values, size)
 
     return _walk(program, inputs, lambda constant: Value(constant, False), apply)

@@ -1,7 +1,7 @@
 """The Euler, implicitfast and RK4 integrators.
 
-Positions are advanced by `integrate_pos`, because MJX's
-update of a quaternion has a derivative of zero when the angular velocity is zero.
+Positions are advanced by `integrate_pos`, because MJX's update of a quaternion has a derivative of
+zero when the angular velocity is zero.
 """
 
 from typing import NamedTuple
@@ -73,7 +73,8 @@ def _euler_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> jax.Arra
 
 def _implicitfast_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> jax.Array:
     """As in the C engine, a tendon or actuator that spans branches of the tree stays explicit."""
-    tendon_spans = spans_branches(m, tendon_dofs(m))
+    tendon_pattern = tendon_dofs(m)
+    tendon_spans = spans_branches(m, tendon_pattern)
     spans = {"ten_J": tendon_spans, "actuator_moment": actuators_across_branches(m, tendon_spans)}
     within_branches = {
         name: jnp.where(mask[:, None], 0, mjx_private.field(d, name))
@@ -86,7 +87,7 @@ def _implicitfast_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> j
     qacc = _damped_acceleration(m, d, -derivative[inertia_matrix.pattern(m)], options)
 
     # C solves for a free body again, with the entries that `M` has no room for.
-    dofs = coupled_free_dofs(m, tendon_dofs(m))
+    dofs = coupled_free_dofs(m, tendon_pattern)
     if not dofs.size:
         return qacc
     inertia = inertia_matrix.to_dense(m, mjx_private.field(d, "M")) - m.opt.timestep * derivative
