@@ -148,6 +148,7 @@ from mjxutils._src.step.rollout import rollout
 from mjxutils._src.step.solver import solver_residual
 from mjxutils._src.step.state import get_state, set_state, state_add, state_difference
 from mjxutils._src.step.step import step
+from mjxutils._src.user_warnings import MjxutilsWarning
 from mjxutils.types import (
     SUPPORTED_FRAMES,
     SUPPORTED_REFS,
@@ -191,6 +192,7 @@ __all__ = [
     "Jacobian",
     "JointIndices",
     "LinearJointProperties",
+    "MjxutilsWarning",
     "ObservedTransition",
     "PDGains",
     "Pose",

@@ -11,10 +11,11 @@ from tests.public_names import MODULES
 
 # For each folder of `_src` or public module, what it may import besides itself.
 # The table in docs/architecture.md says the same.
-EVERYONE_MAY_IMPORT = {"types", "validation", "compat"}
+EVERYONE_MAY_IMPORT = {"types", "validation", "user_warnings", "compat"}
 MAY_IMPORT = {
     "types": set(),
     "validation": set(),
+    "user_warnings": set(),
     "compat": set(),
     "math": set(),
     "model": {"math"},
@@ -27,7 +28,7 @@ MAY_IMPORT = {
     "ik": {"math", "model", "kinematics"},
     "locomotion": {"math", "model", "kinematics", "collision"},
     "step": {"math", "model", "kinematics", "dynamics", "finite_diff", "batching"},
-    "editing": {"math", "model", "kinematics", "dynamics"},
+    "editing": {"math", "model", "kinematics", "dynamics", "collision"},
     "audit": {"model", "collision"},
     "mjcf": {"model", "collision", "audit"},
     "reference": {"model", "editing"},  # for names and lists of fields, never for arithmetic

@@ -10,7 +10,7 @@ import numpy as np
 from mjxutils._src.editing.edit_rules import editable_field
 from mjxutils._src.editing.field_access import read_field
 from mjxutils._src.editing.field_rows import describe_row, is_parameter_list, rows_of
-from mjxutils._src.validation import check_shape
+from mjxutils._src.validation import check_shape, is_concrete
 from mjxutils.types import Model, Values
 
 Change: TypeAlias = Values | Mapping[str, Values] | Mapping[int, Values]
@@ -34,6 +34,11 @@ def shape_of(value: Values) -> tuple[int, ...]:
     if not value:
         return (0,)
     return (len(value), *shape_of(value[0]))
+
+
+def known_values(value: Values) -> np.ndarray:
+    """Returns the values as a new NumPy array, which is all NaN if they are traced."""
+    return np.array(value, float) if is_concrete(value) else np.full(shape_of(value), np.nan)
 
 
 def indexed_values(m: Model, field: str, change: Change) -> Iterator[tuple[FieldIndex, Values]]:

@@ -1,5 +1,6 @@
 """Changes the physical parameters of an `mjx.Model`, and updates the derived fields."""
 
+import contextlib
 from collections.abc import Mapping
 
 import jax
@@ -8,7 +9,12 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
-from mjxutils._src.editing.arguments import Change, indexed_values, with_full_field_names
+from mjxutils._src.editing.arguments import (
+    Change,
+    indexed_values,
+    with_full_field_names,
+)
+from mjxutils._src.editing.contact_edits import CONTACT_FIELDS, check_contact_edits
 from mjxutils._src.editing.edit_rules import affected_derived_fields
 from mjxutils._src.editing.field_access import check_unbatched, read_field, replace_fields
 from mjxutils._src.editing.field_rows import table_shape
@@ -48,6 +54,10 @@ def edit_model(m: mjx.Model, **changes: Change) -> mjx.Model:
         ValueError: If the edit needs a recompilation, if MJX would ignore it, or if a value is not
             physical, such as a negative mass. Traced values cannot be checked.
 
+    Warns:
+        MjxutilsWarning: If a geom's new friction, `solref`, `solimp` or margin changes no contact,
+            for example because the floor has a higher priority.
+
     Example:
         >>> edited = mxu.edit_model(m, geom_friction={"floor": 0.5}, gravity=[0.0, 0.0, -1.5])
         >>> float(edited.geom_friction[0, 0]), float(edited.opt.gravity[2])
@@ -65,27 +75,32 @@ def edit_model(m: mjx.Model, **changes: Change) -> mjx.Model:
 def _edit_field(m: mjx.Model, field: str, change: Change) -> jax.Array:
     """Returns one field with the change applied, after checking all that is not traced."""
     old = read_field(m, field)
+    edits = list(indexed_values(m, field, change))
     is_edited = np.zeros(np.shape(old), bool)
     # Entries that are traced or not edited stay at 1, which passes every check.
     concrete_entries = np.ones(np.shape(old))
-    # Under jit, this keeps concrete values from becoming tracers, so they can still be checked.
-    with jax.ensure_compile_time_eval():
-        new = jnp.asarray(old)
-        for index, value in indexed_values(m, field, change):
-            if is_concrete(value):
-                concrete_entries[index] = value
-            new = new.at[index].set(jnp.asarray(value, new.dtype))
-            is_edited[index] = True
+    for index, value in edits:
+        is_edited[index] = True
+        if is_concrete(value):
+            concrete_entries[index] = value
 
-    if is_concrete(old, new):
+    # Under jit, this keeps concrete values from becoming tracers, so they can still be checked.
+    is_all_concrete = is_concrete(old, [value for _, value in edits])
+    with jax.ensure_compile_time_eval() if is_all_concrete else contextlib.nullcontext():
+        new = jnp.asarray(old)
+        for index, value in edits:
+            new = new.at[index].set(jnp.asarray(value, new.dtype))
+        normalized = jnp.where(is_edited, normalize_field(m, field, new), new)
+
+    if is_all_concrete:
         check_edit(m, field, np.asarray(old), np.asarray(new))
     else:
         check_each_entry(m, field, concrete_entries)
         edited_rows = is_edited.reshape(table_shape(field, is_edited.shape)).any(axis=1)
         check_unlocked(m, field, edited_rows, is_whole_field=not isinstance(change, Mapping))
-
-    with jax.ensure_compile_time_eval():
-        return jnp.where(is_edited, normalize_field(m, field, new), new)
+    if field in CONTACT_FIELDS:
+        check_contact_edits(m, field, edits)
+    return normalized
 
 
 def normalize_field(m: mjx.Model, field: str, values: jax.Array) -> jax.Array:

@@ -11,9 +11,15 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.editing.arguments import with_full_field_names
+from mjxutils._src.editing.contact_edits import CONTACT_FIELDS
 from mjxutils._src.editing.edit_model import normalize_field, with_derived_fields
 from mjxutils._src.editing.field_access import check_unbatched, read_field, replace_fields
-from mjxutils._src.editing.sampling import FieldSampler, check_extremes, make_sampler
+from mjxutils._src.editing.sampling import (
+    FieldSampler,
+    check_contact_variations,
+    check_extremes,
+    make_sampler,
+)
 from mjxutils._src.editing.variations import Variation
 from mjxutils._src.model.element_types import is_one_of
 from mjxutils._src.validation import check_count, check_shape
@@ -53,6 +59,10 @@ def randomize_model(
         ValueError: If a field or an element cannot be edited, if a range reaches values that are
             not physical, or if a variation would change nothing.
 
+    Warns:
+        MjxutilsWarning: If a variation of geoms' friction, `solref`, `solimp` or margin changes no
+            contact, for example because the floor has a higher priority.
+
     Example:
         >>> def randomize(key):
         ...     return mxu.randomize_model(m, key, 8, geom_friction=mxu.Scale(0.5, 1.5))
@@ -73,6 +83,8 @@ def randomize_model(
         raise ValueError("nothing to randomize: give a field, such as body_mass=Scale(0.9, 1.1)")
     for field, field_samplers in samplers.items():
         check_extremes(m, field, field_samplers)
+        if field in CONTACT_FIELDS:
+            check_contact_variations(m, field, field_samplers)
 
     def sample_one_model(key: jax.Array) -> dict[str, jax.Array]:
         fields: dict[str, jax.Array] = {}

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.editing.arguments import shape_of
+from mjxutils._src.editing.arguments import known_values, shape_of
+from mjxutils._src.editing.contact_edits import warn_if_no_contact_changes
 from mjxutils._src.editing.field_access import read_field
 from mjxutils._src.editing.field_rows import (
     element_kind,
@@ -103,9 +104,13 @@ def _named_rows(m: mjx.Model, field: str, names: Elements) -> np.ndarray:
     """A mask of the rows that belong to the given names, ids and patterns."""
     owners = row_owners(m, field)
     ids = []
-    for name in np.atleast_1d(np.asarray(names, object)):
+    for name in _each_name(names):
         ids += _matching_ids(m, str(element_kind(field)), name)
     return np.isin(owners, ids)
+
+
+def _each_name(names: Elements) -> np.ndarray:
+    return np.atleast_1d(np.asarray(names, object))
 
 
 def _matching_ids(m: mjx.Model, kind: str, name: Element) -> list[int]:
@@ -147,33 +152,55 @@ def _selected_columns(field: str, variation: Variation, width: int) -> np.ndarra
     return columns
 
 
-def check_extremes(m: mjx.Model, field: str, samplers: list[FieldSampler]) -> None:
-    """Raises if a sample could be a value that `edit_model` rejects, or if only zeros are scaled.
+def _extremes(old: np.ndarray, samplers: list[FieldSampler]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each entry's smallest and largest possible value, or NaN if that is traced."""
+    smallest = old.copy()
+    largest = old.copy()
+    for variation, rows, columns, _ in samplers:
+        selected = np.ix_(rows, columns)
+        outcomes = [
+            variation.combine(values[selected], known_values(bound))
+            for values in (smallest, largest)
+            for bound in (variation.low, variation.high)
+        ]
+        smallest[selected] = np.min(outcomes, axis=0)
+        largest[selected] = np.max(outcomes, axis=0)
+    return smallest, largest
 
-    It carries the smallest and largest possible value of each entry through the variations.
-    """
+
+def check_contact_variations(m: mjx.Model, field: str, samplers: list[FieldSampler]) -> None:
+    """Warns about each name, pattern or whole field whose samples all give the same contacts."""
+    old = known_values(read_field(m, field)).reshape(m.ngeom, -1)
+    smallest, largest = _extremes(old, samplers)
+    selections = []
+    for variation, rows, columns, _ in samplers:
+        in_columns = np.isin(np.arange(old.shape[1]), columns)
+        if variation.names is None:
+            masks = [np.isin(np.arange(m.ngeom), rows)]
+        else:
+            masks = [_named_rows(m, field, name) for name in _each_name(variation.names)]
+        selections += [np.outer(mask, in_columns) for mask in masks]
+    # A range of one value is an edit, and is compared with the old value.
+    smallest = np.where(smallest == largest, old, smallest)
+    warn_if_no_contact_changes(m, field, smallest, largest, selections)
+
+
+def check_extremes(m: mjx.Model, field: str, samplers: list[FieldSampler]) -> None:
+    """Raises if a sample could be a value that `edit_model` rejects, or if zeros are scaled."""
     old = read_field(m, field)
     all_bounds = [(sampler.variation.low, sampler.variation.high) for sampler in samplers]
     if not samplers or not is_concrete(old, all_bounds):
         return
     old = np.asarray(old, float).reshape(samplers[0].table_shape)
-    smallest = old.copy()
-    largest = old.copy()
-    for variation, rows, columns, _ in samplers:
-        selected = np.ix_(rows, columns)
-        before = [smallest[selected], largest[selected]]
-        if isinstance(variation, Scale) and np.abs(before).max() <= 2 * PLACEHOLDER:
+    for i, (variation, rows, columns, _) in enumerate(samplers):
+        so_far = [values[np.ix_(rows, columns)] for values in _extremes(old, samplers[:i])]
+        if isinstance(variation, Scale) and np.abs(so_far).max() <= 2 * PLACEHOLDER:
             raise ValueError(
                 f"{field} is zero in columns {columns.tolist()}, so Scale would do nothing: "
                 "use Resample or Shift, or give other `columns`"
             )
-        after = []
-        for values in before:
-            after.append(variation.combine(values, np.asarray(variation.low, float)))
-            after.append(variation.combine(values, np.asarray(variation.high, float)))
-        smallest[selected] = np.min(after, axis=0)
-        largest[selected] = np.max(after, axis=0)
 
+    smallest, largest = _extremes(old, samplers)
     if field == "body_inertia":
         # The triangle inequality needs no check, because `randomize_model` enforces it.
         check_values("the smallest body_inertia", smallest, "zero or more", lambda x: x >= 0)

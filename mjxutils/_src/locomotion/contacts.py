@@ -14,13 +14,24 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.kinematics import jacobians
 from mjxutils._src.kinematics.from_data import get_frame_pose
+from mjxutils._src.locomotion.contact_checks import warn_if_never_touching, warn_if_unconverged
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import as_floats, matmul, to_rank
 from mjxutils._src.math.vectors import PoseTuple, Vec
 from mjxutils._src.model.inputs import check_data, read_array
+from mjxutils._src.model.names import describe
 from mjxutils._src.model.selections import contact_sides
 from mjxutils._src.validation import check_shape
-from mjxutils.types import AirTime, CenterOfPressure, Elements, Ref, SetType, Values, Wrench
+from mjxutils.types import (
+    AirTime,
+    CenterOfPressure,
+    Elements,
+    FrameType,
+    Ref,
+    SetType,
+    Values,
+    Wrench,
+)
 
 # The most constraint rows that one contact has, which is with `condim` 6.
 _MAX_ELLIPTIC_ROWS = 6
@@ -56,6 +67,9 @@ def is_touching(
 
     Raises:
         ValueError: If a set has no geom.
+
+    Warns:
+        MjxutilsWarning: If no geom of one set can collide with one of the other.
 
     Example:
         Lower the humanoid until its feet are in the floor.
@@ -105,6 +119,10 @@ def get_contact_wrench(
 
     Returns:
         The force in N and the torque in N m. Each is `(3,)`, or `(n, 3)` with `each` and `n` names.
+
+    Warns:
+        MjxutilsWarning: If no geom of one set can collide with one of the other, or if the model
+            has too few solver iterations for its forces to be right.
 
     Example:
         The floor carries the weight of a 2 kg ball.
@@ -170,6 +188,10 @@ def get_center_of_pressure(
         `pos`, the center of pressure in the world, `(3,)`, and `load`, the sum of the normal forces
         in N. Where `load` is zero, `pos` is the origin of the first geom or body that is named.
         With `each`, both have a leading axis for the names.
+
+    Warns:
+        MjxutilsWarning: If no geom of one set can collide with one of the other, or if the model
+            has too few solver iterations for its forces to be right.
 
     Example:
         A 2 kg ball rests on the floor.
@@ -262,7 +284,11 @@ def _select_contacts(
 ) -> _SelectedContacts:
     mjx_private.check_jax_model(m)
     check_data(m, d)
+    kind: FrameType = "geom" if set_type == "geom" else "body"
     ids, own_geoms, other_geoms = contact_sides(m, name, set_type, other_name, other_type, each)
+    other = "another geom" if other_name is None else f"{other_type or set_type} {other_name!r}"
+    labels = [describe(m, kind, i) for i in ids] if ids.ndim else [f"{set_type} {name!r}"]
+    warn_if_never_touching(m, labels, other, np.atleast_2d(own_geoms), np.atleast_2d(other_geoms))
     in_own = jnp.asarray(own_geoms)
     in_other = jnp.asarray(other_geoms)
 
@@ -273,13 +299,14 @@ def _select_contacts(
     signs = jnp.where(own_is_second, 1, jnp.where(own_is_first, -1, 0)).astype(d.qpos.dtype)
     is_active = (contact.dist < contact.includemargin) & (first >= 0)
 
-    pos, quat = get_frame_pose(m, d, ids, "geom" if set_type == "geom" else "body")
+    pos, quat = get_frame_pose(m, d, ids, kind)
     frame = PoseTuple(vectors.split(pos), vectors.split(quat))
     return _SelectedContacts(frame, jnp.where(is_active, signs, 0))
 
 
 def _contact_forces(m: mjx.Model, d: mjx.Data) -> jax.Array:
     """Returns `mj_contactForce` of every contact, `(ncon, 6)`: in its frame, on its second geom."""
+    warn_if_unconverged(m)
     contact = mjx_private.field(d, "contact")
     is_pyramidal = m.opt.cone == mjx.ConeType.PYRAMIDAL
     if is_pyramidal:
