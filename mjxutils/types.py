@@ -387,7 +387,8 @@ class DCMotorState(NamedTuple):
     Attributes:
         controller: The state of the PID controller.
         temperature: The winding's temperature above the ambient one, in kelvins.
-        bristle: The bristle deflection of the LuGre friction model, in radians.
+        bristle: The bristle deflection of the LuGre friction model, in radians. A float32 motor
+            without that friction keeps the rounding error of `temperature` here.
         current: The current in the winding, in amperes.
     """
 

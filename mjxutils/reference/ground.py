@@ -1,7 +1,7 @@
 """Reference for the ground height, by C's ray casts, one geom and one point at a time."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import mujoco
 import numpy as np
@@ -16,6 +16,7 @@ from mjxutils.reference.kinematics_from_qpos import compute_frame_pose
 from mjxutils.types import Element, FrameType, Ground, Values
 
 _DOWN = np.array([0.0, 0.0, -1.0])
+_PAST_SURFACE = 1e-7  # m; how far behind a surface the search for the next one starts
 
 
 def ground_height(
@@ -27,9 +28,10 @@ def ground_height(
     groups: Collection[int] | None = None,
     if_missed: float = 0.0,
 ) -> Ground[np.ndarray]:
-    """Reference for `mxu.ground_height`: the nearest hit of a downward ray.
+    """Reference for `mxu.ground_height`: the highest hit of a downward ray.
 
-    It casts the ray at each ground geom with `mj_rayMesh`, `mj_rayHfield` or `mju_rayGeom`.
+    It casts the ray at each ground geom with `mj_rayMesh`, `mj_rayHfield` or `mju_rayGeom`. From
+    inside a geom, it casts upward instead.
     """
     check_data(m, d)
     check_shape("a point", np.shape(points)[-1:], (3,))
@@ -38,25 +40,56 @@ def ground_height(
     d = copy.copy(d)
     mujoco.mj_kinematics(m, d)
 
-    def distance(geom: int, start: np.ndarray) -> float:
-        """Returns the distance along the ray to a geom, or -1 if the ray misses it."""
-        shape = shape_name(m.geom_type[geom])
-        if shape == "mesh":
-            return mujoco.mj_rayMesh(m, d, geom, start, _DOWN)
-        if shape == "hfield":
-            return mujoco.mj_rayHfield(m, d, geom, start, _DOWN)
-        # A plane of size zero is infinite.
-        size = np.zeros(3) if shape == "plane" else m.geom_size[geom]
-        return mujoco.mju_rayGeom(
-            d.geom_xpos[geom], d.geom_xmat[geom], size, start, _DOWN, m.geom_type[geom]
-        )
-
-    distances = np.empty((*starts.shape[:-1], len(geoms)))
+    heights = np.empty((*starts.shape[:-1], len(geoms)))
     for index in np.ndindex(starts.shape[:-1]):
-        distances[index] = [distance(geom, starts[index]) for geom in geoms]
-    nearest = np.min(distances, axis=-1, where=distances >= 0, initial=np.inf)
-    hit = nearest < np.inf
-    return Ground(np.where(hit, starts[..., 2] - nearest, if_missed), hit)
+        heights[index] = [_height_on(m, d, geom, starts[index]) for geom in geoms]
+    highest = heights.max(axis=-1, initial=-np.inf)
+    hit = highest > -np.inf
+    return Ground(np.where(hit, highest, if_missed), hit)
+
+
+def _height_on(m: mujoco.MjModel, d: mujoco.MjData, geom: int, start: np.ndarray) -> float:
+    """Returns the height of one geom's surface for one ray, or minus infinity if it misses."""
+    shape = shape_name(m.geom_type[geom])
+    if shape == "hfield" and _is_in_height_field(m, d, geom, start):
+        # Its base has a top of its own, which lies inside it.
+        for point, _ in _crossings(m, d, geom, start, -_DOWN):
+            if not _is_in_height_field(m, d, geom, point - _PAST_SURFACE * _DOWN):
+                return point[2]
+    elif shape not in ("hfield", "plane"):
+        overhead = list(_crossings(m, d, geom, start, -_DOWN))
+        tops = [point[2] for point, normal in overhead if normal[2] > 0]
+        if len(tops) > len(overhead) - len(tops):
+            return tops[0]
+    return next((point[2] for point, _ in _crossings(m, d, geom, start, _DOWN)), -np.inf)
+
+
+def _is_in_height_field(m: mujoco.MjModel, d: mujoco.MjData, geom: int, point: np.ndarray) -> bool:
+    """Whether the line along its z axis meets its surface both above and below the point."""
+    axis = d.geom_xmat[geom].reshape(3, 3)[:, 2]
+    return all(mujoco.mj_rayHfield(m, d, geom, point, way) >= 0 for way in (1 * axis, -axis))
+
+
+def _crossings(
+    m: mujoco.MjModel, d: mujoco.MjData, geom: int, start: np.ndarray, direction: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yields each point at which a ray meets a geom's surface, and the normal there."""
+    shape = shape_name(m.geom_type[geom])
+    while True:
+        normal = np.zeros(3)
+        if shape == "mesh":
+            distance = mujoco.mj_rayMesh(m, d, geom, start, direction, normal)
+        elif shape == "hfield":
+            distance = mujoco.mj_rayHfield(m, d, geom, start, direction, normal)
+        else:
+            # A plane of size zero is infinite.
+            size = np.zeros(3) if shape == "plane" else m.geom_size[geom]
+            pose = d.geom_xpos[geom], d.geom_xmat[geom]
+            distance = mujoco.mju_rayGeom(*pose, size, start, direction, m.geom_type[geom], normal)
+        if not distance >= 0:
+            return
+        yield start + distance * direction, normal
+        start = start + (distance + _PAST_SURFACE) * direction
 
 
 def height_scan(

@@ -1,6 +1,7 @@
 """What the comparison on real robots does not reach: armature, derivatives and identification."""
 
 import copy
+import warnings
 
 import jax
 import jax.numpy as jnp
@@ -156,6 +157,66 @@ def test_operational_space_inertia_of_a_point_mass():
         mxu.compute_operational_space_inertia(m, m.qpos0, 1, "body", damping=0.5),
         np.diag([1.2] * 3 + [2.0] * 3),
     )
+
+
+def chain(*joints):
+    """Bodies in a row, each on one joint. The last has a site."""
+    bodies = "".join(f'<body pos=".3 0 .1"><joint {x}/><geom size=".1"/>' for x in joints)
+    bodies += '<site name="tip" pos=".2 .1 0"/>' + "</body>" * len(joints)
+    return models.from_xml(
+        f'<mujoco><worldbody><body euler="9 8 7">{bodies}</body></worldbody></mujoco>'
+    )
+
+
+X, Y, Z = 'axis="1 0 0"', 'axis="0 1 0"', 'axis="0 0 1"'
+
+
+@pytest.mark.parametrize(
+    ("joints", "part", "rank"),
+    [
+        ((Z, Z, Z), "linear", 2),
+        ((Z, Z, Z, 'type="slide"'), "linear", 3),
+        ((Z, Z, Z, 'type="slide"'), "angular", 1),
+        ((Z, Y, Y, Y, Y, X), "both", 5),
+        ((Z, Y, Y, X, Y, X), "both", 6),
+        (('type="ball"',), "linear", 2),
+        (('type="ball"', 'type="ball"'), "both", 5),
+    ],
+)
+def test_an_arm_that_is_singular_in_every_pose_warns(joints, part, rank):
+    m = chain(*joints)
+    qpos = models.random_data(m).qpos
+    jacp, jacr = mxu.reference.compute_frame_jacobian(m, qpos, "tip", "site")
+    jacobian = {"linear": jacp, "angular": jacr, "both": np.vstack([jacp, jacr])}[part]
+    assert np.linalg.matrix_rank(jacobian) == rank
+
+    def messages(damping):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            inertia = mxu.compute_operational_space_inertia
+            jax.eval_shape(lambda: inertia(m, qpos, "tip", "site", part=part, damping=damping))
+        return [str(x.message) for x in caught]
+
+    assert not messages(damping=0.1)
+    said = messages(damping=0)
+    assert len(said) == (rank < len(jacobian))
+    assert all(f"only {rank} of" in text and "give damping" in text for text in said)
+
+
+def test_derivatives_of_the_operational_space_inertia_at_zero_damping():
+    m = chain(Z, Y, Y)
+
+    def ours(x):
+        return mxu.compute_operational_space_inertia(
+            m, x[:3], "tip", "site", part="linear", damping=x[3]
+        )
+
+    def expected(x):
+        jacp, _ = mxu.reference.compute_frame_jacobian(m, x[:3], "tip", "site")
+        inverse = jacp @ np.linalg.solve(mxu.reference.compute_mass_matrix(m, x[:3]), jacp.T)
+        return np.linalg.inv(inverse + x[3] * np.eye(3))
+
+    x = np.array([0.3, -0.4, 1.2, 0])
+    assert_close(jax.jit(jax.jacrev(ours))(x), differences(expected, x, 1e-5), 1e-7)
 
 
 @pytest.mark.thorough

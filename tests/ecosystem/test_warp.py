@@ -38,3 +38,13 @@ def test_the_getters_agree_with_c_and_the_rest_name_the_back_end():
     assert_close(ours, readings(mxu.reference, mj_model, forward(mj_model, **state)), 1e-4)
     with pytest.raises(NotImplementedError, match="warp"):
         mxu.is_touching(m, d, "torso", "body")
+
+
+def test_reset_keeps_the_contacts_that_the_environments_share():
+    mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
+    fresh = mjx.make_data(mj_model, impl="warp", naconmax=64, njmax=20)
+    batch = jax.vmap(lambda x: fresh.replace(time=x))(jax.numpy.array([1, 2, 3], "float32"))
+    for restart in (fresh, batch.replace(time=0 * batch.time)):
+        after = mxu.motors.reset({"data": batch}, {"data": restart}, [False, True, False])["data"]
+        assert after.time.tolist() == [1, 0, 3]
+        assert jax.tree.map(jax.numpy.shape, after) == jax.tree.map(jax.numpy.shape, batch)

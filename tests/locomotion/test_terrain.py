@@ -1,3 +1,5 @@
+import itertools
+
 import jax
 import mujoco
 import numpy as np
@@ -5,6 +7,7 @@ import pytest
 from mujoco import mjx
 
 import mjxutils as mxu
+from mjxutils._src.collision.triangle_grid import TriangleGrid
 from tests.mjcf.files import forward, spec_of
 from tests.oracles import assert_close, differences
 
@@ -26,7 +29,7 @@ POINTS = np.random.default_rng(1).uniform([-0.6, -0.6, -0.9], [0.6, 0.6, 0.3], (
 
 
 def by_mj_ray(mj_model, mj_data, points):
-    """The robot is in group 5."""
+    """The robot is in group 5. For the rays that start inside a geom, it takes the reference."""
     starts = points + np.array([0, 0, 0.5])
     groups = np.uint8([1, 1, 1, 1, 1, 0])
     distance = np.apply_along_axis(
@@ -34,7 +37,9 @@ def by_mj_ray(mj_model, mj_data, points):
         -1,
         starts,
     )
-    return np.where(distance >= 0, starts[..., 2] - distance, 0), distance >= 0
+    top, hit = mxu.reference.ground_height(mj_model, mj_data, points)
+    outside = np.where(distance >= 0, starts[..., 2] - distance, 0)
+    return np.where(hit & (top > starts[..., 2]), top, outside), distance >= 0
 
 
 def put(bodies, rest=ASSETS):
@@ -118,9 +123,50 @@ def test_groups_invisible_geoms_and_infinite_planes(lib):
     assert lib.ground_height(m, d, points).hit.all()
     assert_close(lib.ground_height(m, d, points, groups=[0]).height, [0, 0])
     assert_close(
-        lib.ground_height(m, d, points, groups={4}, above=0.1, if_missed=7).height, [-0.2, 7]
+        lib.ground_height(m, d, points, groups={4}, above=0.1, if_missed=7).height, [0.2, 7]
     )
     assert not lib.ground_height(m, d, points, groups=[]).hit.any()
+
+
+def box_mesh(name, half_size):
+    corners = np.array(list(itertools.product([-1, 1], repeat=3))) * half_size
+    return f'<mesh name="{name}" vertex="{" ".join(map(str, corners.ravel()))}"/>'
+
+
+def test_a_ray_that_starts_inside_a_wall_gives_its_top_and_one_under_a_roof_does_not(lib):
+    assets = f"""<asset>{box_mesh("wall", [0.5, 0.6, 1])}{box_mesh("roof", [9, 8, 0.1])}
+      <hfield name="h" nrow="2" ncol="2" size=".5 .5 4 1" elevation="0 1 0 1"/></asset>"""
+    walls = [
+        'type="box" size=".5 .5 1"',
+        'type="cylinder" size=".5 1"',
+        'type="capsule" size=".5 .5"',
+        'type="ellipsoid" size=".5 .5 1"',
+        'type="mesh" mesh="wall"',
+    ]
+    geoms = [f'<geom {wall} pos="{2 * i - 6} 0 .9"/>' for i, wall in enumerate(walls)]
+    geoms += [
+        '<geom type="hfield" hfield="h" pos="4 0 -.1"/>',
+        '<geom type="plane" size="1 1 1"/>',
+        '<geom type="box" size="9 9 .1" pos="0 0 1.7"/>',
+        '<geom type="mesh" mesh="roof" pos="0 0 1.4"/>',
+    ]
+    mj_model = spec_of("".join(geoms), assets).compile()
+    d = mjx.make_data(mj_model) if lib is mxu else mujoco.MjData(mj_model)
+    # Each ray passes through the center of a face, where two of a mesh's triangles meet.
+    ground = lib.ground_height(mj_model, d, [[2 * i - 6, 0, 0] for i in range(7)] + [[0, 0, -9]])
+    assert_close(ground.height, [1.9] * 6 + [0, 0], 1e-6)
+    assert ground.hit.tolist() == [True] * 7 + [False]
+
+
+def test_the_grid_of_a_mesh_grows_as_its_triangles():
+    rng = np.random.default_rng(0)
+    rock = rng.uniform(0, 0.5, (3000, 1, 3)) + rng.uniform(0, 0.01, (3000, 3, 3))
+    floor = 50.0 * np.array([[[-1, -1, 0], [1, -1, 0], [1, 1, 0]]])
+    needles = rng.uniform(-50, 50, (3000, 3, 3))
+    for meshes in ([rock, floor], [needles]):
+        grid = TriangleGrid.of(meshes)
+        assert sum(x.size for x in jax.tree.leaves(grid)) < 20 * 3000
+    assert np.diff(TriangleGrid.of([rock, floor]).starts).max() < 30  # so no ray is slow
 
 
 def test_a_scan_follows_position_and_heading_alone(lib):

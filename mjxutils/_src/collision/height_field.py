@@ -1,7 +1,8 @@
 """The height of a height field, and ray casts against one.
 
 A height field is a solid: a triangulated surface, vertical walls around it, and a box that it
-stands on. Everything here is in its frame, and uses these two arguments:
+stands on. A ray's distance is to where it enters that solid, and so is negative if it starts
+inside. Everything here is in the height field's frame, and uses these two arguments:
 
 - `heights`: its `hfield_data`, `(nrow, ncol)`, from 0 to 1. Columns run along x and rows along y.
 - `size`: its `hfield_size`: half its length along x and y, its greatest height, and the depth of
@@ -14,7 +15,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.collision.ray_primitives import MISS, Span, earlier, later, slab
+from mjxutils._src.collision.ray_primitives import MISS, Span, later, slab
+from mjxutils._src.compat.shard_map import while_loop
 from mjxutils._src.math import vectors
 from mjxutils._src.math.vectors import Part, Vec
 
@@ -64,9 +66,8 @@ def cast_down(origin: Vec, heights: jax.Array, size: Sequence[float]) -> jax.Arr
     """Returns the distance to the height field along its own -z, or `MISS`, in constant time."""
     x, y, z = origin
     top = size[2] * surface_height(heights, _point_in_cells(origin, heights, size))
-    # From under the surface the ray meets the top of the base, and from inside that, its bottom.
-    t = z - jnp.where(z >= top, top, jnp.where(z >= 0, 0, -size[3]))
-    return jnp.where((jnp.abs(x) <= size[0]) & (jnp.abs(y) <= size[1]) & (t >= 0), t, MISS)
+    is_hit = (jnp.abs(x) <= size[0]) & (jnp.abs(y) <= size[1]) & (z >= -size[3])
+    return jnp.where(is_hit, z - top, MISS)
 
 
 def cast_ray(origin: Vec, direction: Vec, heights: jax.Array, size: Sequence[float]) -> jax.Array:
@@ -74,12 +75,16 @@ def cast_ray(origin: Vec, direction: Vec, heights: jax.Array, size: Sequence[flo
 
     The cost grows with the number of triangles that the ray passes over.
     """
-    x_span = slab(origin[0], direction[0], -size[0], size[0])
-    y_span = slab(origin[1], direction[1], -size[1], size[1])
-    footprint = x_span & y_span
-    base = footprint & slab(origin[2], direction[2], -size[3], 0)
-    # The box around the surface is a little taller than it, so that a ray enters above any peak.
-    bounds = footprint & slab(origin[2], direction[2], 0, 1.01 * size[2])
+    # From inside, follow the ray backward to where it came in.
+    is_inside = cast_down(origin, heights, size) < 0
+    sign = jnp.where(is_inside, -1, jnp.ones_like(origin[2]))
+    direction = vectors.scale(sign, direction)
+    bounds = (
+        slab(origin[0], direction[0], -size[0], size[0])
+        & slab(origin[1], direction[1], -size[1], size[1])
+        # A little taller than the surface, so that a ray enters above any peak.
+        & slab(origin[2], direction[2], -size[3], 1.01 * size[2])
+    )
     ray = _GridRay(
         origin=(*_point_in_cells(origin, heights, size), origin[2]),
         direction=(*_vector_in_cells(direction, heights, size), direction[2]),
@@ -89,7 +94,7 @@ def cast_ray(origin: Vec, direction: Vec, heights: jax.Array, size: Sequence[flo
     start = later(bounds.enter, 0)
     crosses_bounds = start <= bounds.leave
     start, end = vectors.select(crosses_bounds, (start, bounds.leave), (0, 0))
-    starts_under = _clearance(ray, elevations, start) <= 0
+    starts_under = is_inside | (_clearance(ray, elevations, start) <= 0)
     search_inputs = jax.lax.stop_gradient((ray, elevations, Span(start, end)))
     found, t_near = _find_triangle(*search_inputs, starts_under)
 
@@ -98,10 +103,10 @@ def cast_ray(origin: Vec, direction: Vec, heights: jax.Array, size: Sequence[flo
     descent_rate = clearance - _clearance(ray, elevations, t_near + 1, t_near)
     t_surface = t_near + clearance / jnp.where(found & (descent_rate != 0), descent_rate, 1)
 
-    # A ray that stays under the surface hits where it leaves, unless it came in through a wall.
-    t = jnp.where(found, t_surface, jnp.where(starts_under, end, MISS))
-    t = jnp.where(starts_under & (bounds.enter >= 0), start, t)
-    return earlier(jnp.where(crosses_bounds, t, MISS), base.distance())
+    # A ray may also pass through a wall or the bottom, on its way out or on its way in.
+    t = jnp.where(found, t_surface, jnp.where(is_inside, end, MISS))
+    t = jnp.where(starts_under & ~is_inside, start, t)
+    return jnp.where(crosses_bounds, sign * t, MISS)
 
 
 class _GridRay(NamedTuple):
@@ -152,6 +157,7 @@ def _clearance(
     return point[2] - surface_height(elevations, point[:2], triangle_at)
 
 
+@jax.jit  # so that calls outside jit do not compile the loop again
 def _find_triangle(
     ray: _GridRay, elevations: jax.Array, span: Span, starts_under: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
@@ -190,5 +196,5 @@ def _find_triangle(
         return jnp.any(~state.found & (state.t < span.leave)) & (state.iteration <= max_edges)
 
     start = _Traversal(0, span.enter, first_edges, jnp.zeros_like(starts_under), span.enter)
-    end = jax.lax.while_loop(is_unfinished, cross_triangle, start)
+    end = while_loop(is_unfinished, cross_triangle, start)
     return end.found, end.t_near

@@ -1,4 +1,4 @@
-"""Casts rays straight down at the triangles of meshes, with a uniform grid to skip distant ones."""
+"""Casts rays straight down at the triangles of meshes, with a grid to skip distant ones."""
 
 from typing import NamedTuple
 
@@ -6,100 +6,126 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.collision.ray_primitives import MISS, earlier
+from mjxutils._src.collision.ray_primitives import MISS
+from mjxutils._src.collision.triangle_grid import TriangleGrid
+from mjxutils._src.compat.shard_map import while_loop
 from mjxutils._src.math import vectors
+from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Vec
-from mjxutils._src.validation import is_concrete
-
-_MAX_CELLS_PER_AXIS = 256
-# A triangle is also listed in the cells that it misses by less than this fraction of a cell.
-_CELL_MARGIN = 1e-3
 
 
-class _Grid(NamedTuple):
-    """A square grid over the triangles' x and y.
+class _Hit(NamedTuple):
+    """A triangle, and the distance down to it. That is negative if it is above the ray's origin."""
+
+    distance: jax.Array
+    triangle: jax.Array
+
+    def or_earlier(self, other: "_Hit", counts: jax.Array) -> "_Hit":
+        """Returns `other` where it counts and is higher up, and this hit elsewhere."""
+        return _Hit(*vectors.select(counts & (other.distance < self.distance), other, self))
+
+
+class _Search(NamedTuple):
+    """The state of each ray, as it goes through the triangles of its cell, mesh by mesh.
 
     Attributes:
-        triangles: A column for each cell, which lists the triangles that may overlap it. Short
-            columns are padded with triangle 0.
-        low: The least x and y, `(2,)`.
-        density: The cells in a meter along x and y, `(2,)`.
-        size: The number of cells along each axis.
+        tested: How many triangles it has tested.
+        best: Its result so far.
+        mesh: The mesh of the last triangle.
+        winding: That mesh's faces above the origin: those that face up, minus those that face down.
+        top: The lowest of those that face up.
     """
 
-    triangles: np.ndarray
-    low: np.ndarray
-    density: np.ndarray
-    size: int
+    tested: jax.Array
+    best: _Hit
+    mesh: jax.Array
+    winding: jax.Array
+    top: _Hit
+
+    def result(self, is_mesh_done: jax.Array | bool) -> _Hit:
+        """Returns `best`, or the top of a finished mesh that the origin is inside of."""
+        return self.best.or_earlier(self.top, is_mesh_done & (self.winding > 0))
 
 
-def cast_down(origin: Vec, triangles: np.ndarray | jax.Array) -> jax.Array:
+def cast_down(origin: Vec, meshes: list[np.ndarray | jax.Array]) -> jax.Array:
     """Returns the distance from each origin straight down to the first triangle, or `MISS`.
+
+    From inside a mesh, it is the negative distance up to its top. An open surface that faces up
+    counts as solid below.
 
     Args:
         origin: Where the rays start, in the world.
-        triangles: The corners of the triangles in the world, `(n, 3, 3)`. If they are concrete, a
-            ray tests only those in its cell of a grid. If they are traced, it tests them all.
+        meshes: The corners of each mesh's triangles in the world, `(n, 3, 3)`. If they are
+            concrete, a ray tests only those in its cell of a grid. If traced, it tests them all.
     """
-    if is_concrete(triangles):
-        grid = _build_grid(np.asarray(triangles))
-        candidates = grid.triangles
-        cells = _cell_of(grid, origin)
-    else:
-        candidates = np.arange(len(triangles))[:, None]  # one cell that holds everything
-        cells = jnp.array(0)
-    corners = jnp.asarray(triangles)
-
-    def try_next(nearest: jax.Array, one_per_cell: jax.Array) -> tuple[jax.Array, None]:
-        return earlier(nearest, _distance_down(origin, corners[one_per_cell[cells]])), None
-
-    nearest, _ = jax.lax.scan(try_next, jnp.full_like(origin[2], MISS), jnp.asarray(candidates))
-    return nearest
+    grid = TriangleGrid.of(meshes)
+    corners = jnp.concatenate(meshes)
+    mesh_ids = np.repeat(np.arange(len(meshes), dtype=np.int32), [len(x) for x in meshes])
+    hit = _search(*jax.lax.stop_gradient((origin, corners)), mesh_ids, grid)
+    # The search has no derivatives, so intersect the plane of the triangle that it found.
+    distance, _ = _distance_down(_relative_to(origin, corners[hit.triangle]))
+    return jnp.where(hit.distance < MISS, distance, MISS)
 
 
-def _distance_down(origin: Vec, corners: jax.Array) -> jax.Array:
-    """Casts each ray at one triangle, by its barycentric coordinates in the xy plane."""
-    a, b, c = (vectors.sub(vectors.split(corners[..., i, :]), origin) for i in range(3))
+@jax.jit  # so that calls outside jit do not compile the loop again
+def _search(origin: Vec, corners: jax.Array, mesh_ids: jax.Array, grid: TriangleGrid) -> _Hit:
+    first, count = grid.span_at(origin)
+    zero = jnp.zeros_like(count)
+    no_hit = _Hit(jnp.full_like(origin[2], MISS), zero)
+
+    def test_next(state: _Search) -> _Search:
+        is_listed = state.tested < count
+        triangle = rows(jnp.asarray(grid.triangles), first + state.tested)
+        relative = _relative_to(origin, corners[triangle])
+        distance, is_over = _distance_down(relative)
+        hit = _Hit(distance, triangle)
+
+        mesh = mesh_ids[triangle]
+        is_new_mesh = is_listed & (mesh != state.mesh)
+        best = state.result(is_new_mesh).or_earlier(hit, is_listed & is_over & (distance >= 0))
+        winding = jnp.where(is_new_mesh, 0, state.winding)
+        top = _Hit(*vectors.select(is_new_mesh, no_hit, state.top))
+
+        turns = jnp.where(is_listed & (distance < 0), _winding_number(relative), 0)
+        is_lower_top = (turns > 0) & ((top.distance == MISS) | (distance > top.distance))
+        top = _Hit(*vectors.select(is_lower_top, hit, top))
+        return _Search(state.tested + 1, best, mesh, winding + turns, top)
+
+    start = _Search(jnp.int32(0), no_hit, zero, zero, no_hit)
+    most = count.max(initial=0)
+    return while_loop(lambda state: state.tested < most, test_next, start).result(True)
+
+
+def _relative_to(origin: Vec, corners: jax.Array) -> list[Vec]:
+    return [vectors.sub(vectors.split(corners[..., i, :]), origin) for i in range(3)]
+
+
+def _distance_down(corners: list[Vec]) -> tuple[jax.Array, jax.Array]:
+    """Returns the distance down from zero to a triangle's plane, and whether that is in it."""
+    a, b, c = corners
+    # These are the barycentric coordinates in the xy plane, times the area.
     weights = (vectors.cross(b, c)[2], vectors.cross(c, a)[2], vectors.cross(a, b)[2])
     signed_area = sum(weights)
     unsigned_area = sum(jnp.abs(weight) for weight in weights)
     # Inside the triangle the weights have one sign, so the two sums are equal in size. The
     # tolerance keeps a ray from slipping between two triangles that share an edge.
-    tolerance = 64 * jnp.finfo(corners.dtype).eps
+    tolerance = 64 * jnp.finfo(a[0].dtype).eps
     is_inside = (unsigned_area <= jnp.abs(signed_area) * (1 + tolerance)) & (signed_area != 0)
-    t = -vectors.dot(weights, (a[2], b[2], c[2])) / jnp.where(is_inside, signed_area, 1)
-    return jnp.where(is_inside & (t >= 0), t, MISS)
+    divisor = jnp.where(signed_area != 0, signed_area, 1)
+    return -vectors.dot(weights, (a[2], b[2], c[2])) / divisor, is_inside
 
 
-def _build_grid(triangles: np.ndarray) -> _Grid:
-    """Lists each triangle in the cells that its bounding rectangle overlaps."""
-    size = min(int(np.sqrt(len(triangles))), _MAX_CELLS_PER_AXIS)
-    xy = triangles[..., :2]
-    low = xy.min(axis=(0, 1))
-    density = size / np.maximum(np.ptp(xy, axis=(0, 1)), 1e-9)
-    in_cells = (xy - low) * density
-    first_cells = np.clip(in_cells.min(axis=1) - _CELL_MARGIN, 0, size - 1).astype(int).tolist()
-    last_cells = np.clip(in_cells.max(axis=1) + _CELL_MARGIN, 0, size - 1).astype(int).tolist()
+def _winding_number(corners: list[Vec]) -> jax.Array:
+    """Returns 1 if a triangle covers zero in the xy plane and faces up, -1 if down, and else 0.
 
-    members: list[list[int]] = [[] for _ in range(size**2)]
-    for triangle in range(len(triangles)):
-        first_x, first_y = first_cells[triangle]
-        last_x, last_y = last_cells[triangle]
-        for x in range(first_x, last_x + 1):
-            for cell in members[x * size + first_y : x * size + last_y + 1]:
-                cell.append(triangle)
-
-    table = np.zeros((max(map(len, members)), size**2), np.int32)
-    for column, cell in zip(table.T, members, strict=True):
-        column[: len(cell)] = cell
-    return _Grid(table, low, density, size)
-
-
-def _cell_of(grid: _Grid, point: Vec) -> jax.Array:
-    """Returns the index of the cell that is nearest to each point."""
-
-    def index_along(axis: int) -> jax.Array:
-        in_cells = (point[axis] - grid.low[axis]) * grid.density[axis]
-        return jnp.clip(in_cells, 0, grid.size - 1).astype(int)
-
-    return index_along(0) * grid.size + index_along(1)
+    It counts the edges that cross the positive y axis. Two triangles do the same arithmetic on an
+    edge that they share, so a point on it counts in exactly one.
+    """
+    total = jnp.int32(0)
+    for start, end in zip(corners, [*corners[1:], corners[0]], strict=True):
+        runs_left = end[0] <= 0
+        left = vectors.select(runs_left, end, start)
+        right = vectors.select(runs_left, start, end)
+        crosses = ((start[0] <= 0) != runs_left) & (right[0] * left[1] > left[0] * right[1])
+        total += jnp.where(crosses, jnp.where(runs_left, 1, -1), 0).astype(jnp.int32)
+    return total

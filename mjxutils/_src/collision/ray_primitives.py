@@ -1,8 +1,8 @@
 """Ray casts against planes, spheres, capsules, ellipsoids, cylinders and boxes.
 
 A ray is `origin + t * direction`, in the shape's frame, and `size` is the shape's `geom_size`. Each
-shape's function returns the first `t` from zero up at which the ray meets its surface, or `MISS`.
-As in `mj_ray`, a ray that starts inside a solid meets it on the way out.
+shape's function returns the `t` at which the ray enters it, or `MISS`. That is negative for a ray
+that starts inside a solid, where `mj_ray` would give the way out.
 """
 
 from collections.abc import Callable
@@ -38,9 +38,8 @@ class Span(NamedTuple):
         return Span(later(self.enter, other.enter), earlier(self.leave, other.leave))
 
     def distance(self) -> jax.Array:
-        """Returns the first end of the span that lies ahead of the ray's origin, or `MISS`."""
-        t = jnp.where(self.enter >= 0, self.enter, self.leave)
-        return jnp.where((self.enter <= self.leave) & (t >= 0), t, MISS)
+        """Returns `enter`, or `MISS` if no part of the span lies ahead of the ray's origin."""
+        return jnp.where((self.enter <= self.leave) & (self.leave >= 0), self.enter, MISS)
 
 
 def earlier(a: Part, b: Part) -> jax.Array:

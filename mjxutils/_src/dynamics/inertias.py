@@ -47,6 +47,17 @@ class Inertia(NamedTuple):
         torque = vectors.add(self.tensor_times(angular), vectors.cross(self.first_moment, linear))
         return Wrench(force, torque)
 
+    def shifted(self, offset: Vec) -> "Inertia":
+        """The same body's inertia after it has moved by `offset`: the parallel axis theorem."""
+        first_moment = vectors.add(self.first_moment, vectors.scale(self.mass, offset))
+
+        def added_second_moment(i: int, j: int) -> Part:
+            return offset[i] * first_moment[j] + self.first_moment[i] * offset[j]
+
+        xx, yy, zz, xy, xz, yz = (added_second_moment(i, j) for i, j in _TENSOR_ENTRIES)
+        added = (yy + zz, xx + zz, xx + yy, -xy, -xz, -yz)
+        return Inertia(self.mass, first_moment, vectors.add(self.tensor, added))
+
 
 class PrincipalInertia(NamedTuple):
     """An inertia as MuJoCo stores it: principal moments, in a frame at the center of mass."""

@@ -1,10 +1,12 @@
 """The mass matrix, by the composite rigid body algorithm (CRBA) in world axes.
 
 A scan down the tree places the links and their motion axes. A scan up it sums each subtree's
-inertia. See Featherstone, Rigid Body Dynamics Algorithms (2008).
+inertia, about the origin of its own link. About a common point, float32 would lose a light link's
+inertia beside its mass times the square of its distance. See Featherstone, Rigid Body Dynamics
+Algorithms (2008).
 """
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -20,21 +22,32 @@ from mjxutils._src.kinematics.links import (
     prepare_links,
     read_configuration,
 )
-from mjxutils._src.kinematics.schedule import below_a_rotation, make_schedule
+from mjxutils._src.kinematics.schedule import make_schedule
 from mjxutils._src.kinematics.tree_scan import FIRST_LINK, OTHER_LINKS, scan_down, scan_up
 from mjxutils._src.math import vectors
-from mjxutils._src.math.static_indexing import Block, join
-from mjxutils._src.math.vectors import PoseTuple, Vec
+from mjxutils._src.math.static_indexing import join
+from mjxutils._src.math.vectors import PoseTuple, Quat, Vec
 from mjxutils._src.model.addresses import BALL, FREE, HINGE, SLIDE
 from mjxutils._src.model.inputs import parameter
 from mjxutils._src.model.tree import dof_mask, moving_bodies
 from mjxutils.types import Model, Values
 
-_SpatialVectors: TypeAlias = dict[int, list[Vec]]
-"""By type of joint, one spatial vector for each degree of freedom. The angular part comes first.
+_Columns: TypeAlias = dict[int, list[Vec]]
+"""By type of joint, twelve numbers for each degree of freedom: its motion axis, and the momentum of
+its subtree at unit speed. Both are spatial vectors, with the angular part first.
 
 Every link is computed as if it had each type. Under `jit`, the unused types are compiled away.
 """
+
+
+class _PlacedLink(NamedTuple):
+    """A link in world axes."""
+
+    pos: Vec
+    offset: Vec  # from its parent's origin to its own
+    joint_axis: Vec
+    quat: Quat
+    inertia: PrincipalInertia  # whose position is measured from the link's origin
 
 
 def compute_mass_matrix(
@@ -82,78 +95,67 @@ def _crba(m: Model, state: Configuration) -> jax.Array:
     dtype = state.qpos.dtype
     if not m.nv:
         return jnp.zeros((0, 0), dtype)
-    schedule = make_schedule(m, moving_bodies(m))
+    schedule = make_schedule(m, moving_bodies(m), recenter=True)
     masses = parameter(m, "body_mass", dtype)
-    has_lever = below_a_rotation(m, schedule)
 
     def prepare(span: slice) -> tuple[Links, PrincipalInertia]:
-        # An offset above every rotating joint does not change the matrix. Leaving it out keeps the
-        # precision of a robot that is far from the origin.
         links = prepare_links(m, state, schedule, span)
-        zero = np.zeros(has_lever[span].shape, dtype)
-        links = links._replace(pos=vectors.select(has_lever[span], links.pos, (zero,) * 3))
         return links, link_inertias(m, masses, schedule, span, links)
 
-    def to_blocks(span: slice, axes: _SpatialVectors, momenta: _SpatialVectors) -> list[Block]:
-        """Columns of twelve components: an axis, then its momentum."""
-        columns = {}
-        for joint_type in axes:
-            pairs = zip(axes[joint_type], momenta[joint_type], strict=True)
-            columns[joint_type] = [(*axis, *momentum) for axis, momentum in pairs]
-        return blocks_by_dof(m, schedule.joint[span], columns)
-
     world = vectors.origin(dtype)
-    first_link, first_inertia = jax.tree.map(lambda x: x[0], prepare(FIRST_LINK))
-    first_pose, (first_axes, first_frame) = _place_link(world, (first_link, first_inertia))
+    first_pose, first = _place_link(world, jax.tree.map(lambda x: x[0], prepare(FIRST_LINK)))
 
     blocks = []
     children = Inertia.zero(dtype)
     if len(schedule.body) > 1:
         links, inertias = prepare(OTHER_LINKS)
-        _, outputs = scan_down(_place_link, schedule, world, first_pose, (links, inertias))
-        axes, frames = outputs
-        placed = inertias._replace(frame=frames)
-        children, momenta = scan_up(_sum_inertias, schedule, children, (axes, placed))
-        blocks += to_blocks(OTHER_LINKS, axes, momenta)
-    _, momenta = _sum_inertias(children, (first_axes, first_inertia._replace(frame=first_frame)))
-    blocks += to_blocks(FIRST_LINK, first_axes, momenta)
+        _, others = scan_down(_place_link, schedule, world, first_pose, (links, inertias))
+        children, columns = scan_up(_sum_inertias, schedule, children, others)
+        blocks += blocks_by_dof(m, schedule.joint[OTHER_LINKS], columns)
+    _, columns = _sum_inertias(children, first)
+    blocks += blocks_by_dof(m, schedule.joint[FIRST_LINK], columns)
     return _assemble(m, join(blocks, np.arange(m.nv), (12,), dtype))
 
 
 def _place_link(
     parent: PoseTuple, inputs: tuple[Links, PrincipalInertia]
-) -> tuple[PoseTuple, tuple[_SpatialVectors, PoseTuple]]:
-    """Returns a link's pose, its motion axes about the origin, and its inertial frame."""
+) -> tuple[PoseTuple, _PlacedLink]:
+    """One step of the scan down: turns a link and its inertia to world axes."""
     link, inertia = inputs
-    pose = vectors.compose(parent, link.pose_in_parent())
+    offset = vectors.rotate(link.pos, parent.quat)
+    pos = vectors.add(parent.pos, offset)
+    quat = vectors.multiply(parent.quat, link.pose_in_parent().quat)
+    frame = PoseTuple(
+        vectors.rotate(inertia.frame.pos, quat), vectors.multiply(quat, inertia.frame.quat)
+    )
     joint_axis = vectors.rotate(link.axis, parent.quat)
-    dtype = joint_axis[0].dtype
-
-    def rotation(about: Vec) -> Vec:
-        return (*about, *vectors.cross(pose.pos, about))
-
-    def translation(along: Vec) -> Vec:
-        return (*np.zeros(3, dtype), *along)
-
-    ball = [rotation(about) for about in vectors.matrix_columns(pose.quat)]
-    free = [translation(along) for along in np.eye(3, dtype=dtype)] + ball
-    axes = {HINGE: [rotation(joint_axis)], SLIDE: [translation(joint_axis)], BALL: ball, FREE: free}
-    return pose, (axes, vectors.compose(pose, inertia.frame))
+    placed = _PlacedLink(pos, offset, joint_axis, quat, inertia._replace(frame=frame))
+    return PoseTuple(pos, quat), placed
 
 
-def _sum_inertias(
-    children: Inertia, inputs: tuple[_SpatialVectors, PrincipalInertia]
-) -> tuple[Inertia, _SpatialVectors]:
-    """Returns a subtree's composite inertia, and its momentum at unit speed along each axis."""
-    axes, own = inputs
+def _sum_inertias(children: Inertia, link: _PlacedLink) -> tuple[Inertia, _Columns]:
+    """Returns a subtree's composite inertia about the parent's origin, and the link's columns."""
     # Without the barrier, XLA sums the root's inertia again for each entry of its columns.
-    composite = jax.lax.optimization_barrier(jax.tree.map(jnp.add, children, own.about_origin()))
+    composite = jax.lax.optimization_barrier(
+        jax.tree.map(jnp.add, children, link.inertia.about_origin())
+    )
+    dtype = link.pos[0].dtype
 
-    def momentum(axis: Vec) -> Vec:
-        linear, angular = composite.times(axis[:3], axis[3:])
-        return (*angular, *linear)
+    def column(angular: Vec, linear: Vec) -> Vec:
+        """Shifts a motion axis, and the momentum at unit speed along it, to the world's origin."""
+        force, torque = composite.times(angular, linear)
+        linear = vectors.add(linear, vectors.cross(link.pos, angular))
+        return (*angular, *linear, *vectors.add(torque, vectors.cross(link.pos, force)), *force)
 
-    return composite, {joint_type: list(map(momentum, each)) for joint_type, each in axes.items()}
+    zero = tuple(np.zeros(3, dtype))
+    ball = [column(about, zero) for about in vectors.matrix_columns(link.quat)]
+    columns = {
+        HINGE: [column(link.joint_axis, zero)],
+        SLIDE: [column(zero, link.joint_axis)],
+        BALL: ball,
+        FREE: [column(zero, tuple(along)) for along in np.eye(3, dtype=dtype)] + ball,
+    }
+    return composite.shifted(link.offset), columns
 
 
 def _assemble(m: Model, axes_and_momenta: jax.Array) -> jax.Array:

@@ -2,11 +2,14 @@
 
 import jax
 import jax.numpy as jnp
+import jax.scipy.linalg
 
+from mjxutils._src.compat.custom_jvp import custom_jvp
 from mjxutils._src.dynamics.mass_matrix import compute_mass_matrix, whiten
 from mjxutils._src.kinematics.from_qpos import compute_frame_jacobian
-from mjxutils._src.math.arrays import matmul, to_rank
-from mjxutils._src.model.frames import task_rows
+from mjxutils._src.kinematics.singularity import warn_if_always_singular
+from mjxutils._src.math.arrays import matmul
+from mjxutils._src.model.frames import is_undamped, task_rows
 from mjxutils._src.model.inputs import read_array
 from mjxutils.types import Elements, FrameType, Model, Ref, TaskPart, Values
 
@@ -46,6 +49,10 @@ def compute_operational_space_inertia(
         ValueError: If too few joints move the frame, so that it is singular in every pose, and
             there is no damping.
 
+    Warns:
+        MjxutilsWarning: If it has enough joints but is still singular in every pose, as a planar
+            arm is, and there is no damping.
+
     Example:
         >>> def hand_inertia(qpos):
         ...     return mxu.compute_operational_space_inertia(m, qpos, "hand_left", "body")
@@ -56,9 +63,34 @@ def compute_operational_space_inertia(
     jacp, jacr = compute_frame_jacobian(
         m, qpos, frame_name, frame_type, ref=ref, mocap_pos=mocap_pos, mocap_quat=mocap_quat
     )
+    if is_undamped(damping):
+        warn_if_always_singular(m, frame_name, frame_type, rows, ref)
     jacobian = jnp.concatenate([jacp, jacr], axis=-2)[..., rows, :]
     mass_matrix = compute_mass_matrix(m, qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
     whitened = whiten(mass_matrix, jacobian)
-    identity = to_rank(jnp.eye(whitened.shape[-2], dtype=whitened.dtype), whitened.ndim)
-    damping = read_array("damping", damping, (), identity.dtype)
-    return jnp.linalg.inv(matmul(whitened, whitened.mT) + damping * identity)
+    return _inverse_gram(whitened, read_array("damping", damping, (), whitened.dtype))
+
+
+@custom_jvp
+def _inverse_gram(rows: jax.Array, damping: jax.Array) -> jax.Array:
+    """Returns `(rows rowsᵀ + damping I)⁻¹`, as `R⁻¹ R⁻ᵀ` with `R` from a QR factorization.
+
+    Forming the product would square the condition number, which a light tool makes large.
+    """
+    size = rows.shape[-2]
+    identity = jnp.broadcast_to(jnp.eye(size, dtype=rows.dtype), (*rows.shape[:-1], size))
+    stacked = jnp.concatenate([rows.mT, jnp.sqrt(damping) * identity], axis=-2)
+    inverse_factor = jax.scipy.linalg.solve_triangular(jnp.linalg.qr(stacked, mode="r"), identity)
+    return matmul(inverse_factor, inverse_factor.mT)
+
+
+@_inverse_gram.defjvp
+def _inverse_gram_jvp(
+    primals: tuple[jax.Array, jax.Array], tangents: tuple[jax.Array, jax.Array]
+) -> tuple[jax.Array, jax.Array]:
+    """The square root has no derivative at zero damping, and the result does."""
+    rows, _ = primals
+    d_rows, d_damping = tangents
+    inverse = _inverse_gram(*primals)
+    half = matmul(matmul(inverse, d_rows), matmul(inverse, rows).mT)
+    return inverse, -(half + half.mT + d_damping * matmul(inverse, inverse))

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._src.compat.shard_map import jvp
 from mjxutils._src.finite_diff.differences import read_epsilon
 from mjxutils._src.finite_diff.perturbations import (
     evaluate_perturbed,
@@ -210,7 +211,7 @@ def _autodiff_jacobians(
 
     def forward(x: jax.Array) -> jax.Array:
         def column(i: jax.Array) -> jax.Array:
-            return jax.jvp(function, (x,), (jax.nn.one_hot(i, x.size, dtype=x.dtype),))[1]
+            return jvp(function, (x,), (jax.nn.one_hot(i, x.size, dtype=x.dtype),))[1]
 
         return map_in_batches(column, np.arange(x.size), batch_size)
 

@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._src.compat.shard_map import scan, while_loop
 from mjxutils._src.ik.least_squares import min_damping, solve_damped, times, transposed_times
 from mjxutils._src.ik.problem import Problem, Targets, vmap_last
 from mjxutils.types import PoseError
@@ -84,7 +85,7 @@ def _iterate_until_done(
     smaller_size = len(state.is_done) // _BATCH_SHRINK
     if smaller_size < _MIN_BATCH:
         smaller_size = 0
-    state = jax.lax.while_loop(
+    state = while_loop(
         lambda state: jnp.count_nonzero(~state.is_done) > smaller_size,
         lambda state: _iterate(problem, options, state, targets),
         state,
@@ -154,11 +155,10 @@ def approach_posture(
     posture = targets.posture
     assert posture is not None
 
-    def iterate(i: jax.Array, state: _PostureState) -> _PostureState:
+    def iterate(state: _PostureState, is_pulling: jax.Array) -> tuple[_PostureState, None]:
         qpos = state.qpos
         residual = problem.residual(qpos, targets)
         error, jacobian, cost, _ = residual
-        is_pulling = i < options.iterations
         pull = jnp.where(is_pulling, _POSTURE_GAIN, 0) * problem.step_toward(qpos, posture)
         can_move = problem.can_move(qpos, state.direction)
         damping = _INITIAL_DAMPING_FACTOR * cost + min_damping(cost.dtype)
@@ -171,7 +171,9 @@ def approach_posture(
             last_solution=jnp.where(
                 residual.is_within(options.tolerance), qpos, state.last_solution
             ),
-        )
+        ), None
 
     start = _PostureState(solution, problem.step_toward(solution, posture), solution)
-    return jax.lax.fori_loop(0, options.iterations + _SETTLING_STEPS, iterate, start).last_solution
+    is_pulling = np.arange(options.iterations + _SETTLING_STEPS) < options.iterations
+    end, _ = scan(iterate, start, is_pulling)
+    return end.last_solution

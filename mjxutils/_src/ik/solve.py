@@ -1,6 +1,8 @@
 """`solve_ik`: checks the arguments, runs the search, and gives the solution its derivatives."""
 
 import dataclasses
+import functools
+from collections.abc import Hashable
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +12,12 @@ from mjxutils._src.ik.implicit_derivative import with_implicit_derivative
 from mjxutils._src.ik.levenberg_marquardt import Options, approach_posture, search
 from mjxutils._src.ik.problem import Problem, Targets, vmap_last
 from mjxutils._src.kinematics.configurations import random_configuration
-from mjxutils._src.kinematics.frames import concrete_frames
+from mjxutils._src.kinematics.frames import Frames, concrete_frames
 from mjxutils._src.kinematics.links import read_configuration
 from mjxutils._src.math.arrays import as_floats, stop_gradient
 from mjxutils._src.math.quaternions import normalize_quat
 from mjxutils._src.model.addresses import FREE, get_joint_indices
+from mjxutils._src.model.fingerprint import kinematic_fingerprint
 from mjxutils._src.model.selections import ik_joints
 from mjxutils._src.validation import (
     check_count,
@@ -22,6 +25,7 @@ from mjxutils._src.validation import (
     check_model,
     check_not_negative,
     check_positive,
+    is_concrete,
 )
 from mjxutils.types import Elements, FrameType, IKResult, Model, PoseError, Values
 
@@ -106,21 +110,72 @@ def solve_ik(
     batch_shape, shapes = check_ik_shapes(m.nq, frames.ids.shape, given, weights)
     starts, targets = _with_batch_last(given, batch_shape or (1,), shapes)
     state = read_configuration(m, starts[:, 0], mocap_pos, mocap_quat)
-    mocap = (state.mocap_pos, state.mocap_quat)
-    problem = Problem(m, frames, movable, _normalize_weights(weights, targets), limits, mocap)
+    tolerance = PoseError(
+        *(jnp.asarray(x, dtype) for x in (position_tolerance, orientation_tolerance))
+    )
 
-    angle = jnp.minimum(jnp.asarray(orientation_tolerance, dtype), np.pi)
-    chord = 4 * jnp.sin(angle / 4)
-    keys = jax.random.split(jax.random.key(0) if key is None else key, restarts + 1)
+    solve = _compiled_solve if is_concrete(m) else _solve
+    result = solve(
+        _Setup(m, frames, movable, bool(limits), iterations, restarts),
+        starts,
+        targets,
+        _normalize_weights(weights, targets),
+        tolerance,
+        (state.mocap_pos, state.mocap_quat),
+        jax.random.key(0) if key is None else key,
+    )
+    return result if batch_shape else jax.tree.map(lambda x: x[0], result)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Setup:
+    """What decides the solver's program. It is compared by value, as `jit` needs."""
+
+    m: Model
+    frames: Frames
+    joints: np.ndarray
+    limits: bool
+    iterations: int
+    restarts: int
+
+    @functools.cached_property
+    def _key(self) -> Hashable:
+        frames = (self.frames.frame_type, self.frames.ids.shape, self.frames.ids.tobytes())
+        options = (self.joints.tobytes(), self.limits, self.iterations, self.restarts)
+        return kinematic_fingerprint(self.m), frames, options
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Setup) and self._key == other._key
+
+
+def _solve(
+    setup: _Setup,
+    starts: jax.Array,
+    targets: Targets,
+    weights: PoseError,
+    tolerance: PoseError,
+    mocap: tuple[jax.Array | None, jax.Array | None],
+    key: jax.Array,
+) -> IKResult:
+    m = setup.m
+    problem = Problem(m, setup.frames, setup.joints, weights, setup.limits, mocap)
+    chord = 4 * jnp.sin(jnp.minimum(tolerance.orientation, np.pi) / 4)
+    keys = jax.random.split(key, setup.restarts + 1)
     seeds = jax.vmap(lambda key: random_configuration(stop_gradient(m), key))(keys)
     options = Options(
-        tolerance=PoseError(jnp.asarray(position_tolerance, dtype), chord),
-        iterations=iterations,
-        seeds=seeds.astype(dtype),
-        is_seeded=_qpos_mask(m, movable[m.jnt_type[movable] != FREE]),
+        tolerance=PoseError(tolerance.position, chord),
+        iterations=setup.iterations,
+        seeds=seeds.astype(starts.dtype),
+        is_seeded=_qpos_mask(m, setup.joints[m.jnt_type[setup.joints] != FREE]),
     )
-    result = _solve_batch(problem, options, starts, targets)
-    return result if batch_shape else jax.tree.map(lambda x: x[0], result)
+    return _solve_batch(problem, options, starts, targets)
+
+
+# Outside jit, this keeps the solver's loops from being compiled again at each call.
+_compiled_solve = jax.jit(_solve, static_argnums=0, inline=True)
 
 
 def _read(values: Values, dtype: np.dtype) -> jax.Array:

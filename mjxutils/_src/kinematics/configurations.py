@@ -18,7 +18,7 @@ from mjxutils.types import Element, Model, Values
 
 def _default_qpos(m: Model) -> jax.Array:
     check_model(m)
-    return jnp.asarray(parameter(m, "qpos0", jax.dtypes.canonicalize_dtype(m.qpos0.dtype)))
+    return jnp.array(parameter(m, "qpos0", jax.dtypes.canonicalize_dtype(m.qpos0.dtype)))
 
 
 def custom_configuration_vector(
@@ -55,7 +55,7 @@ def custom_configuration_vector(
     if isinstance(key_name, Mapping):
         values += key_name.items()
     elif key_name is not None:
-        qpos = jnp.asarray(m.key_qpos[resolve_one(m, "keyframe", key_name)], qpos.dtype)
+        qpos = jnp.array(m.key_qpos[resolve_one(m, "keyframe", key_name)], qpos.dtype)
     resolve_distinct(m, "joint", [name for name, _ in values])
     for name, value in values:
         qpos = write_joint_positions(m, qpos, name, value)

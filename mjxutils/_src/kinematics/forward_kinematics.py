@@ -38,9 +38,14 @@ class Kinematics(NamedTuple):
     last_body: PoseTuple  # can be read without storing the poses of the other links
 
 
-def forward_kinematics(m: Model, state: Configuration, bodies: np.ndarray) -> Kinematics:
-    """Computes the world poses of the links of the given bodies and of their ancestors."""
-    schedule = make_schedule(m, bodies)
+def forward_kinematics(
+    m: Model, state: Configuration, bodies: np.ndarray, *, recenter: np.ndarray | bool = False
+) -> Kinematics:
+    """Computes the world poses of the links of the given bodies and of their ancestors.
+
+    `recenter` is for results that do not depend on position, as in `make_schedule`.
+    """
+    schedule = make_schedule(m, bodies, recenter=recenter)
     links = np.arange(len(schedule.body))
     world = vectors.origin(state.qpos.dtype)
     if not links.size:

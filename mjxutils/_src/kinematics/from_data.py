@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
+from mjxutils._src.compat.shard_map import jvp
 from mjxutils._src.kinematics import jacobians
 from mjxutils._src.kinematics.frames import Frames, concrete_or_traced_frames, place_on_bodies
 from mjxutils._src.kinematics.jacobians import Axes, Twist
@@ -243,7 +244,7 @@ def get_frame_jacobian_dot(
     pose_rate = PoseTuple(body.at(pose.pos), vectors.quat_rate(pose.quat, body.angular))
     axes = _dof_twist(m, d, d.cdof)
     axes_rate = _axis_rates(m, d, axes)._replace(anchor=tuple(map(jnp.zeros_like, axes.anchor)))
-    _, jacobian_dot = jax.jvp(
+    _, jacobian_dot = jvp(
         lambda axes, pose: _jacobian(m, frames, axes, pose, ref),
         (axes, pose),
         (axes_rate, pose_rate),

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import jax
 import numpy as np
 
+from mjxutils._src.compat.shard_map import jvp
 from mjxutils._src.kinematics import jacobians
 from mjxutils._src.kinematics.forward_kinematics import (
     Kinematics,
@@ -264,14 +265,16 @@ def compute_com_jacobian(
         (3, 27)
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    kinematics, bodies, inertial, shares = place_subtrees(m, state, body)
+    kinematics, bodies, inertial, shares = place_subtrees(m, state, body, recenter=True)
     return jacobians.com_jacobian(m, motion_axes(m, kinematics), bodies, inertial.pos, shares)
 
 
-def place_frames(m: Model, state: Configuration, frames: Frames) -> tuple[Kinematics, PoseTuple]:
+def place_frames(
+    m: Model, state: Configuration, frames: Frames, *, recenter: np.ndarray | bool = False
+) -> tuple[Kinematics, PoseTuple]:
     """Runs forward kinematics as far as the frames. Returns its result, and the frames' poses."""
     bodies = np.asarray(frames.bodies)
-    kinematics = forward_kinematics(m, state, bodies)
+    kinematics = forward_kinematics(m, state, bodies, recenter=recenter)
     return kinematics, place_on_bodies(m, frames, body_pose_tuples(kinematics, bodies))
 
 
@@ -284,11 +287,14 @@ class Subtrees(NamedTuple):
     shares: jax.Array  # (..., len(bodies)): each body's share of each subtree's mass
 
 
-def place_subtrees(m: Model, state: Configuration, body: Elements) -> Subtrees:
+def place_subtrees(
+    m: Model, state: Configuration, body: Elements, *, recenter: np.ndarray | bool = False
+) -> Subtrees:
     """Runs forward kinematics on the subtrees whose roots are `body`."""
     roots = resolve(m, "body", body)
     bodies = np.flatnonzero(subtree_mask(m)[roots.ravel()].any(axis=0))
-    kinematics, inertial = place_frames(m, state, concrete_frames(m, bodies, "inertial"))
+    frames = concrete_frames(m, bodies, "inertial")
+    kinematics, inertial = place_frames(m, state, frames, recenter=recenter)
     shares = jacobians.mass_shares(m, roots, bodies, state.qpos.dtype)
     return Subtrees(kinematics, bodies, inertial, shares)
 
@@ -299,10 +305,10 @@ def value_and_rate(
     """The value of a function of the configuration, and its time derivative at `qvel`."""
     qvel = read_array("qvel", qvel, (m.nv,), state.qpos.dtype)
     qpos, rate = qpos_and_rate(m, state.qpos, qvel)
-    return jax.jvp(lambda moved: function(state._replace(qpos=moved)), (qpos,), (rate,))
+    return jvp(lambda moved: function(state._replace(qpos=moved)), (qpos,), (rate,))
 
 
 def _jacobian(m: Model, state: Configuration, frames: Frames, ref: Ref) -> Jacobian[jax.Array]:
-    kinematics, pose = place_frames(m, state, frames)
+    kinematics, pose = place_frames(m, state, frames, recenter=ref != "world")
     axes = motion_axes(m, kinematics)
     return jacobians.frame_jacobian(axes, pose, frames.lookup(dof_mask(m)), ref)

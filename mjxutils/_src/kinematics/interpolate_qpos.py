@@ -7,10 +7,11 @@ import jax.numpy as jnp
 
 from mjxutils._src.kinematics.manifold import merge
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import as_floats, leading
-from mjxutils._src.math.knots import check_given_knots, rows
+from mjxutils._src.math.arrays import float_type, leading
 from mjxutils._src.math.quaternions import normalize_quat, quat_exp, quat_inv, quat_log, quat_mul
-from mjxutils._src.math.splines import Stencil, differentiated, locate
+from mjxutils._src.math.search import rows
+from mjxutils._src.math.segments import find_segments, unrounded
+from mjxutils._src.math.splines import Stencil, differentiated, make_stencil
 from mjxutils._src.model.addresses import coordinates
 from mjxutils._src.validation import check_model, check_qpos_spline
 from mjxutils.types import Model, Spline, Values
@@ -50,28 +51,28 @@ def interpolate_qpos(
         True
     """
     check_model(m)
-    queries, knots, table = as_floats(x, xs, qposes)
-    check_given_knots("xs", xs, knots)
-    check_qpos_spline(table.shape, (len(knots), m.nq), method, derivative)
+    dtype = float_type(x, xs, qposes)
+    segments = find_segments(x, xs, dtype)
+    table = jnp.asarray(qposes, dtype)
+    check_qpos_spline(table.shape, (segments.knot_count, m.nq), method, derivative)
     at = coordinates(m)
-    stencil = locate(queries, knots, method)
-    near = [rows(table, i) for i in stencil.indices]
+    stencil = make_stencil(segments, method)
 
-    weights = differentiated(stencil.weights, derivative)(queries)
-    plain = stencil.blend(near, weights, derivative == 0)[..., at.plain_qpos]
-    quats = [normalize_quat(row[..., at.quat_qpos]) for row in near]
+    plain = stencil.evaluate(table, unrounded(qposes, dtype), derivative)[..., at.plain_qpos]
+    quats = [normalize_quat(rows(table, i)[..., at.quat_qpos]) for i in stencil.indices]
     orientation = functools.partial(_orientation, stencil, quats)
     if not derivative:
-        return merge(at.plain_qpos, plain, at.quat_qpos, orientation(queries))
+        return merge(at.plain_qpos, plain, at.quat_qpos, orientation(stencil.offset))
 
-    def angular_velocity(x: jax.Array) -> jax.Array:
-        return 2 * quat_mul(quat_inv(orientation(x)), differentiated(orientation, 1)(x))[..., 1:]
+    def angular_velocity(offset: jax.Array) -> jax.Array:
+        rate = differentiated(orientation, 1)(offset)
+        return 2 * quat_mul(quat_inv(orientation(offset)), rate)[..., 1:]
 
-    angular = differentiated(angular_velocity, derivative - 1)(queries)
+    angular = differentiated(angular_velocity, derivative - 1)(stencil.offset)
     return merge(at.plain_dof, plain, at.quat_dof, angular)
 
 
-def _orientation(stencil: Stencil, near: list[jax.Array], x: jax.Array) -> jax.Array:
+def _orientation(stencil: Stencil, near: list[jax.Array], offset: jax.Array) -> jax.Array:
     """The scalar spline's sum of weighted steps, as a product of rotations.
 
     A step's rotation vector is the same in the frames of both its knots, so the pieces join with
@@ -81,7 +82,7 @@ def _orientation(stencil: Stencil, near: list[jax.Array], x: jax.Array) -> jax.A
     start = near[middle - 1]
     end = near[middle]
     quat = start
-    for i, weight in enumerate(stencil.weights(x)):
+    for i, weight in enumerate(stencil.weights(offset)):
         step = quat_log(quat_mul(quat_inv(near[i]), near[i + 1]))
         quat = quat_mul(quat, quat_exp(leading(weight, step) * step))
     before = jnp.where(leading(stencil.at_end, quat), end, start)

@@ -145,6 +145,7 @@ def prepare_links(m: Model, state: Configuration, schedule: Schedule, span: slic
     if state.mocap_quat is not None:
         quat = pick(state.mocap_quat, mocap, is_mocap, quat)
     quat = vectors.select(is_free | is_mocap, vectors.normalize(quat), quat)
+    pos = vectors.select(schedule.keeps_offset[span], pos, (np.zeros(bodies.shape, dtype),) * 3)
 
     half_angle = 0.5 * displacement(HINGE)
     xp = jnp if (types == HINGE).any() else np

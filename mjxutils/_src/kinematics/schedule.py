@@ -31,6 +31,7 @@ class Schedule(NamedTuple):
     starts_body: np.ndarray  # whether the link is its body's first
     source: np.ndarray  # where the parent's value is: a slot, PREVIOUS, FIRST or WORLD
     save: np.ndarray  # the slot that keeps the parent's value for later siblings, or NONE
+    keeps_offset: np.ndarray  # False if the link is put at its parent's origin
     last_link: np.ndarray  # (nbody,): the link that ends each body, or NONE
 
 
@@ -43,8 +44,16 @@ class _Visit(NamedTuple):
     save: int
 
 
-def make_schedule(m: Model, bodies: np.ndarray) -> Schedule:
-    """Schedules the given bodies and their ancestors, depth first."""
+def make_schedule(m: Model, bodies: np.ndarray, *, recenter: np.ndarray | bool = False) -> Schedule:
+    """Schedules the given bodies and their ancestors, depth first.
+
+    Args:
+        m: The model.
+        bodies: The ids of the bodies whose poses are wanted.
+        recenter: For each body or for all, whether the result stays the same when its subtree is
+            shifted. Its offsets above every rotating joint are then left out. That moves a robot to
+            the origin, where float32 has the most digits for the distances between its parts.
+    """
     is_wanted = subtree_mask(m)[:, bodies.ravel()].any(axis=1)
     children = _children_in_visiting_order(m, is_wanted)
     links: list[tuple[int, ...]] = []
@@ -66,7 +75,12 @@ def make_schedule(m: Model, bodies: np.ndarray) -> Schedule:
         pending += reversed(_visits(children[body], slots_in_use, is_first_link=len(links) == 1))
 
     body_of, joint_of, parent_of, starts, sources, saves = np.array(links, int).reshape(-1, 6).T
-    return Schedule(body_of, joint_of, parent_of, starts > 0, sources, saves, last_link)
+    keeps_offset = ~np.broadcast_to(recenter, m.nbody)[body_of]
+    if not keeps_offset.all():
+        keeps_offset |= _is_below_a_rotation(m, body_of, joint_of)
+    return Schedule(
+        body_of, joint_of, parent_of, starts > 0, sources, saves, keeps_offset, last_link
+    )
 
 
 def _visits(children: list[int], slots_in_use: int, is_first_link: bool) -> list[_Visit]:
@@ -105,9 +119,9 @@ def _children_in_visiting_order(m: Model, is_wanted: np.ndarray) -> list[list[in
     return children
 
 
-def below_a_rotation(m: Model, schedule: Schedule) -> np.ndarray:
-    """For each link, whether a joint above it rotates."""
+def _is_below_a_rotation(m: Model, bodies: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """For each link, given by its body and its joint, whether a joint above it rotates."""
     rotates = m.jnt_type[m.dof_jntid] != SLIDE
-    above = dof_mask(m)[schedule.body] & rotates
-    own_or_later = (m.dof_jntid >= schedule.joint[:, None]) & (schedule.joint[:, None] != NONE)
+    above = dof_mask(m)[bodies] & rotates
+    own_or_later = (m.dof_jntid >= joints[:, None]) & (joints[:, None] != NONE)
     return (above & ~own_or_later).any(axis=1)

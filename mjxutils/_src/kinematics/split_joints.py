@@ -11,6 +11,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
+from mjxutils._src.compat.shard_map import jvp
 from mjxutils._src.math.arrays import as_floats, with_trailing_shape
 from mjxutils._src.math.euler_angles import euler_to_quat, quat_to_euler
 from mjxutils.types import Values
@@ -119,7 +120,7 @@ def split_to_free_qacc(split_qpos: Values, split_qvel: Values, split_qacc: Value
     pose, rate, acceleration = _read(
         split_qpos=split_qpos, split_qvel=split_qvel, split_qacc=split_qacc
     )
-    _, qacc = jax.jvp(split_to_free_qvel, (pose, rate), (rate, acceleration))
+    _, qacc = jvp(split_to_free_qvel, (pose, rate), (rate, acceleration))
     return qacc
 
 

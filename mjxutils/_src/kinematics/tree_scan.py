@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.kinematics.schedule import FIRST, PREVIOUS, WORLD, Schedule
 
 Value = TypeVar("Value")
@@ -105,7 +106,7 @@ def _scan_down(
         return (value, slots), outputs
 
     slots = {slot: first for slot in sources if slot >= 0}
-    (last, _), outputs = jax.lax.scan(visit, (first, slots), (inputs, routes), unroll=UNROLL)
+    (last, _), outputs = scan(visit, (first, slots), (inputs, routes), unroll=UNROLL)
     return last, outputs
 
 
@@ -146,6 +147,6 @@ def _scan_up(
 
     slots = {slot: zero for slot in sources if slot >= 0 or slot == FIRST}
     start = (zero, _Route(routes.source[0], routes.save[0]), slots)
-    end, outputs = jax.lax.scan(visit, start, (inputs, routes), reverse=True, unroll=UNROLL)
+    end, outputs = scan(visit, start, (inputs, routes), reverse=True, unroll=UNROLL)
     children, slots = deliver(*end)
     return _add(children, slots.get(FIRST, zero)), outputs

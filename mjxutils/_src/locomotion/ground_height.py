@@ -4,6 +4,7 @@ This file places the ground's geoms and casts rays down at them. The geometry of
 `collision`: `height_field.py`, `ray_mesh.py` and `ray_primitives.py`.
 """
 
+import functools
 from collections.abc import Collection
 
 import jax
@@ -13,6 +14,7 @@ from mujoco import mjx
 
 from mjxutils._src.collision import height_field, ray_mesh
 from mjxutils._src.collision.ray_primitives import MISS, RAY_CASTS, earlier
+from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.kinematics.from_qpos import compute_frame_pose
 from mjxutils._src.kinematics.links import pick
 from mjxutils._src.math import vectors
@@ -39,14 +41,15 @@ def ground_height(
     """Returns the height of the ground under points, by casting a ray straight down at each.
 
     The ground is every geom that is fixed to the world or to a mocap body. Planes are infinite,
-    and invisible geoms count. Otherwise it matches `mj_ray`, so a ray that starts inside a solid
-    meets its underside.
+    and invisible geoms count. A ray that starts inside a solid, such as a tall wall, gives that
+    solid's top. Otherwise it matches `mj_ray`.
 
     Args:
         m: An `mjx.Model` or an `MjModel`.
         d: The data. Only its mocap poses are read, so kinematics need not have run.
         points: Positions in the world, `(..., 3)`, in meters.
-        above: How far above each point its ray starts, in meters. Raise it for taller steps.
+        above: How far above each point its ray starts, in meters. Whatever lies wholly
+            above that, such as a roof, is not ground.
         groups: The geom groups that count as ground. By default, all.
         if_missed: The height to return where a ray hits nothing.
 
@@ -145,7 +148,8 @@ def _ground_under(
         shape = shape_name(geom_type)
         geoms = all_geoms[m.geom_type[all_geoms] == geom_type]
         if shape == "mesh":
-            nearest = earlier(nearest, _distance_to_meshes(m, d, geoms, origin))
+            meshes = [_world_triangles(m, d, geom) for geom in geoms]
+            nearest = earlier(nearest, ray_mesh.cast_down(origin, meshes))
         elif shape == "hfield":
             for geom in geoms:
                 nearest = earlier(nearest, _distance_to_height_field(m, d, geom, origin))
@@ -162,18 +166,28 @@ def _nearest_with_primitives(
     """Returns the lesser of `nearest` and the distance to these geoms, which have one shape."""
     sizes = vectors.split(parameter(m, "geom_size", d.qpos.dtype)[geoms])
     poses = _geom_poses(m, d, geoms)
+    if len(geoms) == 1:
+        pose, size = jax.tree.map(lambda x: x[0], (poses, sizes))
+        return earlier(nearest, _distance_to_primitive(shape, pose, size, origin))
+    return _scan_primitives(shape, poses, sizes, origin, nearest)
+
+
+# Jitted so that calls outside jit do not compile the loop again.
+@functools.partial(jax.jit, static_argnums=0)
+def _scan_primitives(
+    shape: str, poses: PoseTuple, sizes: Vec, origin: Vec, nearest: jax.Array
+) -> jax.Array:
+    """Takes one geom at a time, so that memory does not grow with their number."""
 
     def try_geom(nearest: jax.Array, geom: tuple[PoseTuple, Vec]) -> tuple[jax.Array, None]:
-        pose, size = geom
-        local_origin, direction = _downward_ray_in(pose, origin)
-        return earlier(nearest, RAY_CASTS[shape](local_origin, direction, size)), None
+        return earlier(nearest, _distance_to_primitive(shape, *geom, origin)), None
 
-    if len(geoms) == 1:
-        nearest, _ = try_geom(nearest, jax.tree.map(lambda x: x[0], (poses, sizes)))
-    else:
-        # One geom at a time, so that memory does not grow with their number.
-        nearest, _ = jax.lax.scan(try_geom, nearest, (poses, sizes))
+    nearest, _ = scan(try_geom, nearest, (poses, sizes))
     return nearest
+
+
+def _distance_to_primitive(shape: str, pose: PoseTuple, size: Vec, origin: Vec) -> jax.Array:
+    return RAY_CASTS[shape](*_downward_ray_in(pose, origin), size)
 
 
 def _distance_to_height_field(m: Model, d: mjx.Data, geom: int, origin: Vec) -> jax.Array:
@@ -191,12 +205,6 @@ def _distance_to_height_field(m: Model, d: mjx.Data, geom: int, origin: Vec) -> 
     if is_upright:
         return height_field.cast_down(local_origin, heights, size)
     return height_field.cast_ray(local_origin, direction, heights, size)
-
-
-def _distance_to_meshes(m: Model, d: mjx.Data, geoms: np.ndarray, origin: Vec) -> jax.Array:
-    triangles = [_world_triangles(m, d, geom) for geom in geoms]
-    xp = np if is_concrete(triangles) else jnp
-    return ray_mesh.cast_down(origin, xp.concatenate(triangles))
 
 
 def _world_triangles(m: Model, d: mjx.Data, geom: int) -> np.ndarray | jax.Array:

@@ -22,6 +22,7 @@ from mjxutils._src.model.inputs import parameter, read_qpos
 from mjxutils._src.model.names import resolve
 from mjxutils._src.model.selections import frame_or_base, joints_or_limited
 from mjxutils._src.model.tree import subtree_mask
+from mjxutils._src.validation import is_concrete
 from mjxutils.types import Elements, FrameType, Model, Values, Velocity
 
 
@@ -140,9 +141,10 @@ def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Element
         0.9
     """
     state = read_configuration(m, qpos, None, None)
+    recenter = _moves_all_or_none(m, resolve(m, "body", body), state.qpos.dtype)
     _, bodies, _, shares = place_subtrees(m, state, body)
     frames, rates = value_and_rate(
-        m, state, qvel, lambda moved: place_subtrees(m, moved, body).inertial
+        m, state, qvel, lambda moved: place_subtrees(m, moved, body, recenter=recenter).inertial
     )
     mass = parameter(m, "body_mass", shares.dtype)[bodies]
     inertia = parameter(m, "body_inertia", shares.dtype)[bodies]
@@ -156,12 +158,26 @@ def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Element
     def for_each_subtree(vec: vectors.Vec) -> vectors.Vec:
         return tuple(to_rank(x, shares.ndim) for x in vec)
 
-    com = tuple(matmul(shares, x)[..., None] for x in frames.pos)
-    lever_arms = vectors.sub(for_each_subtree(frames.pos), com)
-    linear_momenta = for_each_subtree(vectors.scale(mass, rates.pos))
-    momenta = vectors.add(for_each_subtree(spin), vectors.cross(lever_arms, linear_momenta))
+    def from_com(vec: vectors.Vec) -> vectors.Vec:
+        return vectors.sub(for_each_subtree(vec), tuple(matmul(shares, x)[..., None] for x in vec))
+
+    # With velocities relative to it too, the rounding of the center of mass cancels in the sum.
+    linear_momenta = vectors.scale(to_rank(mass, shares.ndim), from_com(rates.pos))
+    orbit = vectors.cross(from_com(frames.pos), linear_momenta)
+    momenta = vectors.add(for_each_subtree(spin), orbit)
     in_subtree = subtree_mask(m)[resolve(m, "body", body)][..., bodies]
     return vectors.stack(tuple(jnp.where(in_subtree, x, 0).sum(axis=-1) for x in momenta))
+
+
+def _moves_all_or_none(m: Model, roots: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """For each body, whether it carries either all or none of the mass of each of some subtrees."""
+    mass = parameter(m, "body_mass", dtype)
+    may_have_mass = mass > 0 if is_concrete(mass) else np.arange(m.nbody) > 0
+    carries = subtree_mask(m) & may_have_mass
+    is_all_or_none = np.ones(m.nbody, bool)
+    for members in carries[roots.ravel()]:
+        is_all_or_none &= carries[:, members].all(axis=1) | ~carries[:, members].any(axis=1)
+    return is_all_or_none
 
 
 def compute_limit_distances(m: Model, qpos: Values, joints: Elements | None = None) -> jax.Array:

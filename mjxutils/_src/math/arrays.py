@@ -26,11 +26,16 @@ def standard_promotion() -> Iterator[None]:
         yield
 
 
-def as_floats(*values: Values) -> list[jax.Array]:
-    """Returns arrays of one floating type. Python's numbers, and lists of them, adopt it."""
+def float_type(*values: Values) -> np.dtype:
+    """Returns the floating type that all the values fit. Python's numbers, and lists, adopt it."""
     check_real("arrays", values)
     with standard_promotion():  # integers and mixed precisions are accepted
-        dtype = jnp.result_type(float, *jax.tree.leaves(values))
+        return jnp.result_type(float, *jax.tree.leaves(values))
+
+
+def as_floats(*values: Values) -> list[jax.Array]:
+    """Returns the values as arrays of their `float_type`."""
+    dtype = float_type(*values)
     return [jnp.asarray(each, dtype) for each in values]
 
 

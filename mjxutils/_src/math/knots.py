@@ -1,14 +1,12 @@
-"""Evenly spaced sequences, and the search for a value among sorted knots."""
+"""Evenly spaced sequences, and the interval of a value among sorted knots."""
 
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.math.arrays import as_floats, to_rank
-from mjxutils._src.validation import check_count, check_knots, check_positive, is_concrete
+from mjxutils._src.math.arrays import as_floats, float_type, to_rank
+from mjxutils._src.math.segments import find_segments
+from mjxutils._src.validation import check_count, check_positive
 from mjxutils.types import Interval, Values
-
-# Up to this many knots, comparing a value with them all is faster than a binary search.
-_MAX_KNOTS_FOR_LINEAR_SEARCH = 32
 
 
 def linear_range(t0: Values, t_step: Values, n: int) -> jax.Array:
@@ -78,37 +76,6 @@ def find_interval(sequence: Values, value: Values) -> Interval[jax.Array]:
         >>> lower.tolist(), upper.tolist()
         ([0, 1, 3], [0, 2, 3])
     """
-    x, xs = as_floats(value, sequence)
-    check_given_knots("sequence", sequence, xs)
-    lower = knot_below(x, xs)
-    upper = jnp.where(x < xs[0], 0, jnp.minimum(lower + 1, len(xs) - 1))
-    return Interval(lower, upper)
-
-
-def check_given_knots(name: str, given: Values, converted: jax.Array) -> None:
-    """Checks knots as the caller gave them, if concrete: conversion may round or trace them."""
-    check_knots(name, given if is_concrete(given) else converted, converted.dtype)
-
-
-def knot_below(x: jax.Array, xs: jax.Array) -> jax.Array:
-    """Returns the index of the last knot that is not above each `x`, or 0 if all are above it."""
-    x, xs = jax.lax.stop_gradient((x, xs))
-    last = len(xs) - 1
-    if len(xs) <= _MAX_KNOTS_FOR_LINEAR_SEARCH:
-        is_above = x[..., None] < to_rank(xs[1:], x.ndim + 1)
-        count_above = jnp.sum(is_above, axis=-1, dtype=jnp.int32)
-        return last - count_above
-
-    # A binary search, which tries to advance by each power of two, from the largest down.
-    def advance(lower: jax.Array, stride: jax.Array) -> tuple[jax.Array, None]:
-        candidate = jnp.minimum(lower + stride, last)
-        return jnp.where(x < rows(xs, candidate), lower, candidate), None
-
-    strides = 1 << jnp.arange(last.bit_length(), dtype=jnp.int32)[::-1]
-    lower, _ = jax.lax.scan(advance, jnp.zeros(x.shape, jnp.int32), strides)
-    return lower
-
-
-def rows(table: jax.Array, indices: jax.Array) -> jax.Array:
-    """Returns `table[indices]`, where an index past either end gives the row at that end."""
-    return table.at[indices].get(mode="clip", wrap_negative_indices=False)
+    found = find_segments(value, sequence, float_type(value, sequence), "sequence")
+    upper = jnp.where(found.offset < 0, 0, jnp.minimum(found.knot + 1, found.knot_count - 1))
+    return Interval(found.knot, upper)

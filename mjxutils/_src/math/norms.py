@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
+from mjxutils._src.compat.shard_map import jvp
 from mjxutils._src.math.arrays import as_floats, direction_and_length, to_rank
 from mjxutils._src.validation import check_norm
 from mjxutils.types import NormType, Values
@@ -156,7 +157,7 @@ def _partial_jvp(
     def of_one_argument(arg: jax.Array) -> _Expansion:
         return formula(*args[:i], arg, *args[i + 1 :])
 
-    return jax.jvp(of_one_argument, (args[i],), (tangent,))[1]
+    return jvp(of_one_argument, (args[i],), (tangent,))[1]
 
 
 def _sum_of_entries(value: jax.Array, first: jax.Array, second: jax.Array) -> _Expansion:

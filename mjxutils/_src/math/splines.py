@@ -6,14 +6,18 @@ work. A query reads at most four rows, however many knots there are.
 """
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from mjxutils._src.math.arrays import as_floats, leading
-from mjxutils._src.math.knots import check_given_knots, knot_below, rows
+from mjxutils._src.compat.shard_map import jvp
+from mjxutils._src.math.arrays import float_type, leading
+from mjxutils._src.math.search import rows
+from mjxutils._src.math.segments import Segments, differences_at, find_segments, unrounded
 from mjxutils._src.validation import check_count, check_real, check_rows
 from mjxutils.types import Spline, Values
 
@@ -43,17 +47,16 @@ def zero_order_hold(x: Values, xs: Values, ys: Values, *, derivative: int = 0) -
         [10, 10, 20, 30]
     """
     check_count("derivative", derivative)
-    queries, knots = as_floats(x, xs)
+    segments = find_segments(x, xs, float_type(x, xs))
     check_real("ys", ys)
     table = jnp.asarray(ys)
-    check_given_knots("xs", xs, knots)
-    check_rows("ys", table.shape, len(knots))
+    check_rows("ys", table.shape, segments.knot_count)
     if derivative > 0:
         table = jnp.zeros_like(table)
-    values = rows(table, knot_below(queries, knots))
+    values = rows(table, segments.knot)
     if not jnp.issubdtype(table.dtype, jnp.floating):
         return values
-    return jnp.where(leading(jnp.isnan(queries), values), jnp.nan, values)
+    return jnp.where(leading(jnp.isnan(segments.offset), values), jnp.nan, values)
 
 
 def linear_interpolation(x: Values, xs: Values, ys: Values, *, derivative: int = 0) -> jax.Array:
@@ -112,13 +115,11 @@ def cubic_interpolation(x: Values, xs: Values, ys: Values, *, derivative: int = 
 
 def _interpolate(x: Values, xs: Values, ys: Values, method: Spline, derivative: int) -> jax.Array:
     check_count("derivative", derivative)
-    queries, knots, table = as_floats(x, xs, ys)
-    check_given_knots("xs", xs, knots)
-    check_rows("ys", table.shape, len(knots))
-    stencil = locate(queries, knots, method)
-    weights = differentiated(stencil.weights, derivative)(queries)
-    near = [rows(table, i) for i in stencil.indices]
-    return stencil.blend(near, weights, is_value=derivative == 0)
+    dtype = float_type(x, xs, ys)
+    segments = find_segments(x, xs, dtype)
+    table = jnp.asarray(ys, dtype)
+    check_rows("ys", table.shape, segments.knot_count)
+    return make_stencil(segments, method).evaluate(table, unrounded(ys, dtype), derivative)
 
 
 class Stencil(NamedTuple):
@@ -129,60 +130,56 @@ class Stencil(NamedTuple):
     Attributes:
         indices: The index of each of those knots, with the shape of the queries. An index may lie
             past an end, and `rows` clips it.
-        weights: Maps the queries to a weight for the difference between each knot's row and the
+        offset: Each query's distance from the start of its segment.
+        weights: Maps the offsets to a weight for the difference between each knot's row and the
             next. It is a function so that it can be differentiated.
-        at_end: Whether the query is at or past the end of its segment, as only happens in the last.
+        at_end: Whether the query is at or past the end of its segment.
     """
 
     indices: list[jax.Array]
+    offset: jax.Array
     weights: Callable[[jax.Array], list[jax.Array]]
     at_end: jax.Array
 
-    def blend(self, near: list[jax.Array], weights: list[jax.Array], is_value: bool) -> jax.Array:
-        """Returns the weighted sum of the differences between rows.
+    def evaluate(self, table: jax.Array, exact: np.ndarray | None, derivative: int) -> jax.Array:
+        """Returns the spline through the rows of `table`, or one of its derivatives.
 
-        Args:
-            near: The rows of `ys` at `indices`.
-            weights: The result of `self.weights`, or of one of its derivatives.
-            is_value: Whether to start from the segment's first row. A derivative starts from zero.
+        `exact` is the table before rounding, if that is known. A derivative is made of differences
+        alone, and takes them from there.
         """
-        weights = list(weights)
+        weights = list(differentiated(self.weights, derivative)(self.offset))
+        near = [rows(table, i) for i in self.indices]
+        steps = [after - before for before, after in itertools.pairwise(near)]
         terms = []
-        if is_value:
+        if derivative == 0:
             # At the end, start from the last row instead of stepping to it, so that it is exact.
             own = len(weights) // 2
             terms.append(jnp.where(leading(self.at_end, near[0]), near[own + 1], near[own]))
             weights[own] -= jnp.where(self.at_end, jnp.ones_like(weights[own]), 0)
-        for i, weight in enumerate(weights):
-            terms.append(leading(weight, near[0]) * (near[i + 1] - near[i]))
+        elif exact is not None:
+            steps = differences_at(exact, self.indices[:-1], table.dtype)
+        terms += [leading(weight, step) * step for weight, step in zip(weights, steps, strict=True)]
         return functools.reduce(jnp.add, terms)
 
 
-def locate(x: jax.Array, xs: jax.Array, method: Spline) -> Stencil:
-    """Finds the segment of each query `x` among the knots `xs`, and returns its stencil."""
-    last_segment = max(len(xs) - 2, 0)
-    segment = jnp.minimum(knot_below(x, xs), last_segment)
-    offsets = (0, 1) if method == "linear" else (-1, 0, 1, 2)
-    indices = [segment + offset for offset in offsets]
-    knots = [rows(xs, i) for i in indices]
-    start, end = knots if method == "linear" else knots[1:3]
-    width = end - start
-    at_end = x >= end
-    is_clamped = (x < start) | (x > end) | ((width == 0) & at_end)
+def make_stencil(segments: Segments, method: Spline) -> Stencil:
+    """Returns the stencil of each query, given its segment."""
+    indices = [segments.start + i for i in ((0, 1) if method == "linear" else (-1, 0, 1, 2))]
+    width_before, width, width_after = segments.widths
+    at_end = segments.offset >= width
+    is_clamped = (segments.offset < 0) | (segments.offset > width) | ((width == 0) & at_end)
 
-    def weights(x: jax.Array) -> list[jax.Array]:
+    def weights(offset: jax.Array) -> list[jax.Array]:
         # `t` runs from 0 to 1 over the segment. `clip` would halve its derivative at the end knots.
-        unclamped = jnp.where(is_clamped, 0, x - start) / _one_if_zero(width)
+        unclamped = jnp.where(is_clamped, 0, offset) / _one_if_zero(width)
         t = jnp.where(is_clamped, jnp.where(at_end, jnp.ones_like(unclamped), 0), unclamped)
         if method == "linear":
-            # This factor makes the derivative NaN too, where `x` is.
-            return [t * jnp.where(jnp.isnan(x), jnp.nan, jnp.ones_like(t))]
+            # This factor makes the derivative NaN too, where the query is.
+            return [t * jnp.where(jnp.isnan(offset), jnp.nan, jnp.ones_like(t))]
 
         # The Hermite basis functions for the derivatives at the segment's ends are halved, since
         # each neighboring secant makes up half of that derivative. Past an end or a repeated knot
         # there is no neighboring secant, and the segment's own takes its place.
-        width_before = knots[1] - knots[0]
-        width_after = knots[3] - knots[2]
         bulge = 0.5 * t * (1 - t)
         start_basis = jnp.where(width_before > 0, bulge * (1 - t), 0)
         end_basis = jnp.where(width_after > 0, -bulge * t, 0)
@@ -192,7 +189,7 @@ def locate(x: jax.Array, xs: jax.Array, method: Spline) -> Stencil:
             end_basis * width / _one_if_zero(width_after),
         ]
 
-    return Stencil(indices, weights, at_end)
+    return Stencil(indices, segments.offset, weights, at_end)
 
 
 def _one_if_zero(width: jax.Array) -> jax.Array:
@@ -206,4 +203,4 @@ def differentiated(
     if order == 0:
         return function
     lower_order = differentiated(function, order - 1)
-    return lambda x: jax.jvp(lower_order, (x,), (jnp.ones_like(x),))[1]
+    return lambda x: jvp(lower_order, (x,), (jnp.ones_like(x),))[1]

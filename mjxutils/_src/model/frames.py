@@ -78,6 +78,11 @@ def resolve_mocaps(m: Model, bodies: Elements) -> np.ndarray:
     return m.body_mocapid[ids]
 
 
+def is_undamped(damping: Values) -> bool:
+    """Returns whether a damping is known to be zero."""
+    return is_concrete(damping) and not np.any(np.asarray(damping))
+
+
 def task_rows(
     m: Model, frame_name: Elements, frame_type: FrameType, part: TaskPart, damping: Values
 ) -> slice:
@@ -92,8 +97,7 @@ def task_rows(
     ids = resolve_frames(m, frame_name, frame_type).ravel()
     bodies = frame_bodies(m, frame_type)[ids]
     dof_counts = dof_mask(m)[bodies].sum(axis=1)
-    is_undamped = is_concrete(damping) and not np.any(np.asarray(damping))
-    if is_undamped and (dof_counts < row_count).any():
+    if is_undamped(damping) and (dof_counts < row_count).any():
         frame = describe(m, frame_fields(frame_type).kind, ids[dof_counts.argmin()])
         raise ValueError(
             f"{frame} has {dof_counts.min()} degrees of freedom for {row_count} directions, so its "

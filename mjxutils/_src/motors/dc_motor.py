@@ -5,17 +5,20 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from mjxutils._src.math.arrays import as_numbers, polynomial, standard_promotion
 from mjxutils._src.motors.inputs import as_motor_arrays, check_type, or_zero, read_inputs
 from mjxutils._src.motors.limits import clamp, clamp_if_set
 from mjxutils._src.motors.parameters import Parameters, PerMotor
 from mjxutils._src.motors.pid import PID, advance_controller, check_pid, pid_init
-from mjxutils._src.validation import check_not_negative, check_positive
+from mjxutils._src.user_warnings import warn
+from mjxutils._src.validation import check_not_negative, check_positive, is_concrete
 from mjxutils.types import Command, DCMotorState, PIDState, Values
 
 # The Taylor series of (1 - exp(-x)) / x, from the constant term up.
 _MEAN_DECAY_SERIES = tuple((-1) ** k / math.factorial(k + 1) for k in range(7))
+_MAX_TEMPERATURE_ERROR = 0.01  # as a fraction of the rise
 
 
 class Thermal(Parameters):
@@ -200,6 +203,9 @@ def dcmotor_step(
     Raises:
         ValueError: If the command has `pos` or `vel` and the motor has no controller.
 
+    Warns:
+        MjxutilsWarning: If the motor has LuGre friction, and warms too slowly for float32.
+
     Example:
         >>> from mjxutils.motors import Command, DCMotor, dcmotor_init, dcmotor_step
         >>> motor = DCMotor(resistance=2, motorconst=0.1)
@@ -213,6 +219,8 @@ def dcmotor_step(
     uses_controller = any(target is not None for target in (command.pos, command.vel, command.ff))
     _check_motor(motor, uses_controller)
     check_type("state", state, DCMotorState)
+    if motor.thermal is not None and motor.lugre is not None:
+        _warn_if_temperature_stalls(motor.thermal, dt, pos.dtype)
     motor = as_motor_arrays(pos, "motor", motor)
     controller, temperature, bristle, current = as_motor_arrays(pos, "state", state)
     timestep = as_motor_arrays(pos, "dt", dt)
@@ -230,7 +238,12 @@ def dcmotor_step(
     if thermal is not None:
         heating_current = jnp.where(motor.inductance > 0, current, steady_current)
         net_power = resistance * heating_current**2 - temperature / thermal.resistance
-        temperature += timestep * net_power / thermal.capacitance
+        warming = timestep * net_power / thermal.capacitance
+        if motor.lugre is None and temperature.dtype == jnp.float32:
+            # The state has a fixed form, so the remainder is kept in the field that is unused.
+            temperature, bristle = _compensated_add(temperature, bristle, warming)
+        else:
+            temperature += warming
     current = jnp.broadcast_to(_next_current(motor, current, steady_current, timestep), pos.shape)
 
     torque = clamp(motor.motorconst * current, motor.effort_limit)
@@ -269,6 +282,32 @@ def _check_motor(motor: DCMotor, uses_controller: bool) -> None:
     if lugre is not None:
         check_not_negative(stiffness=lugre.stiffness, damping=lugre.damping)
         check_positive(coulomb=lugre.coulomb, static=lugre.static, stribeck=lugre.stribeck)
+
+
+def _compensated_add(
+    total: jax.Array, remainder: jax.Array, term: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Adds a term that may be below the rounding of the total, by Kahan summation.
+
+    Returns the new total, and the remainder that it could not hold.
+    """
+    term += jax.lax.stop_gradient(remainder)
+    new_total = total + term
+    return new_total, jax.lax.stop_gradient(term - (new_total - total))
+
+
+def _warn_if_temperature_stalls(thermal: Thermal, dt: Values, dtype: np.dtype) -> None:
+    """Without compensation, warming stops once a step adds less than half of the last digit."""
+    if not is_concrete(thermal.resistance, thermal.capacitance, dt):
+        return
+    steps = np.max(np.multiply(thermal.resistance, thermal.capacitance) / np.asarray(dt))
+    shortfall = steps * float(jnp.finfo(dtype).eps) / 2
+    if shortfall > _MAX_TEMPERATURE_ERROR:
+        warn(
+            f"the thermal time constant is {steps:.0f} steps long, so in {dtype} the temperature "
+            f"of a motor with LuGre friction may stall up to {min(shortfall, 1):.0%} short. Use "
+            "float64, or leave out lugre"
+        )
 
 
 def _controller_voltage(

@@ -65,7 +65,7 @@ def delay_init(command: Signal, lag: Values = 0, *, nsample: int | None = None) 
     # The lag must broadcast to every leaf, and is stored in the precision of the first.
     lags = [as_motor_arrays(leaf, "lag", lag) for leaf in leaves]
     history = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (nsample, *leaf.shape)), command)
-    return DelayState(history, lag=lags[0], steps=jnp.zeros((), jnp.int32))
+    return DelayState(history, lag=jnp.copy(lags[0]), steps=jnp.zeros((), jnp.int32))
 
 
 def delay_step(

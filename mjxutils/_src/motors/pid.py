@@ -5,7 +5,7 @@ import math
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.math.arrays import as_floats, standard_promotion
+from mjxutils._src.math.arrays import float_type, standard_promotion
 from mjxutils._src.motors.inputs import as_motor_arrays, check_type, or_zero, read_inputs
 from mjxutils._src.motors.limits import clamp, clamp_if_set
 from mjxutils._src.motors.parameters import Parameters, PerMotor
@@ -103,7 +103,8 @@ def pid_init(pos: Values) -> PIDState:
         >>> state.setpoint.tolist(), state.integral.tolist()
         ([0.5, 1.0], [0.0, 0.0])
     """
-    (setpoint,) = as_floats(pos)
+    # A copy, because JAX may share the memory of a NumPy array, such as an `MjData`'s `qpos`.
+    setpoint = jnp.array(pos, float_type(pos), copy=True)
     return PIDState(setpoint, jnp.zeros_like(setpoint))
 
 

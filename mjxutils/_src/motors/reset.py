@@ -4,10 +4,11 @@ from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+from mujoco import mjx
 
 from mjxutils._src.math.arrays import leading
 from mjxutils._src.validation import check_real
-from mjxutils.types import Values
+from mjxutils.types import PyTree, Values
 
 State = TypeVar("State")
 
@@ -16,8 +17,8 @@ def reset(state: State, fresh: State, done: Values) -> State:
     """Returns `fresh` for the environments that are `done`, and `state` for the others.
 
     Args:
-        state: The state of any motor model or delay line, or a pytree of several. A batch of
-            states must have been made under `jax.vmap`.
+        state: The state of any motor model or delay line, or a pytree of several, which may also
+            hold random keys and `mjx.Data`. A batch of states must have been made under `jax.vmap`.
         fresh: The state to restart from: one for all environments, or one for each.
         done: One flag, or flags with the shape of the batch.
 
@@ -36,7 +37,10 @@ def reset(state: State, fresh: State, done: Values) -> State:
     check_real("state and fresh", (state, fresh))
     flags = jnp.asarray(done, bool)
 
-    def choose(path: jax.tree_util.KeyPath, old: jax.Array, new: jax.Array) -> jax.Array:
+    def choose(path: jax.tree_util.KeyPath, old: PyTree, new: PyTree) -> PyTree:
+        if _is_warp_data(old):
+            return _reset_warp_data(old, new, flags)
+        old, new = jnp.asarray(old), jnp.asarray(new)
         batch_shape = old.shape[: flags.ndim]
         single_shape = old.shape[flags.ndim :]
         if batch_shape != flags.shape or new.shape not in (old.shape, single_shape):
@@ -45,6 +49,20 @@ def reset(state: State, fresh: State, done: Values) -> State:
                 f"{new.shape}, which do not go with done of shape {flags.shape}: make a batch of "
                 "states with jax.vmap"
             )
-        return jnp.where(leading(flags, old), new.astype(old.dtype), old)
+        if new.dtype != old.dtype:  # a random key cannot be converted, even to its own type
+            new = new.astype(old.dtype)
+        return jnp.where(leading(flags, old), new, old)
 
-    return jax.tree.map_with_path(choose, state, fresh)
+    return jax.tree.map_with_path(choose, state, fresh, is_leaf=_is_warp_data)
+
+
+def _is_warp_data(node: object) -> bool:
+    return isinstance(node, mjx.Data) and node.impl == mjx.Impl.WARP
+
+
+def _reset_warp_data(old: mjx.Data, new: mjx.Data, done: jax.Array) -> mjx.Data:
+    """Some of Warp's fields are one pool for all environments, and `Data.where` knows which."""
+    if not done.ndim:
+        return old.where(done, new)
+    new_axis = 0 if new.qpos.ndim == old.qpos.ndim else None
+    return jax.vmap(_reset_warp_data, (0, new_axis, 0))(old, new, done)

@@ -6,6 +6,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.math.arrays import materialize
 
 # After this many rows of a Cholesky factor, a new loop goes on with the smaller matrix left over.
@@ -48,7 +49,7 @@ def _upper_cholesky(matrix: jax.Array) -> jax.Array:
     blocks = []
     for start in range(0, size, _ROWS_PER_LOOP):
         count = min(_ROWS_PER_LOOP, size - start)
-        matrix, rows = jax.lax.scan(eliminate, matrix, length=count)
+        matrix, rows = scan(eliminate, matrix, length=count)
         matrix = matrix[:-count, :-count]
         offsets = np.arange(size) - np.arange(start, start + count)[:, None]
         blocks.append(jnp.where(offsets >= 0, rows[np.arange(count)[:, None], offsets.clip(0)], 0))

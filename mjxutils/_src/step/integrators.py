@@ -12,6 +12,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat.shard_map import jvp, scan
 from mjxutils._src.kinematics.manifold import differentiate_pos, integrate_pos
 from mjxutils._src.math.arrays import materialize
 from mjxutils._src.model.branches import (
@@ -129,7 +130,7 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data, options: Options) -> mjx.Data:
             return differentiate_pos(m, start.qpos, integrate_pos(m, d.qpos, d.qvel, t), 1)
 
         zero = jnp.zeros_like(fraction)
-        _, velocity = jax.jvp(displacement_from_start, (zero,), (jnp.ones_like(fraction),))
+        _, velocity = jvp(displacement_from_start, (zero,), (jnp.ones_like(fraction),))
         return (d, velocity), _Rates(velocity, d.qacc, d.act_dot)
 
     def weighted_mean(first: jax.Array, others: jax.Array) -> jax.Array:
@@ -137,7 +138,7 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data, options: Options) -> mjx.Data:
 
     first_rates = _Rates(start.qvel, start.qacc, start.act_dot)
     times = jnp.asarray(_RK4_TIMES.astype(dtype))
-    (last, _), other_rates = jax.lax.scan(stage, (start, start.qvel), times)
+    (last, _), other_rates = scan(stage, (start, start.qvel), times)
     mean = jax.tree.map(weighted_mean, first_rates, other_rates)
 
     return last.replace(

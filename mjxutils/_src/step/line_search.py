@@ -6,6 +6,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from mjxutils._src.compat.shard_map import while_loop
+
 
 class _Search(NamedTuple):
     """The minimum lies between `low`, where the cost falls, and `high`, where it rises."""
@@ -65,7 +67,5 @@ def minimize(
         is_done=~is_descent,
         evaluations=jnp.zeros_like(zero, jnp.int32),
     )
-    end = jax.lax.while_loop(
-        lambda s: ~s.is_done & (s.evaluations < max_evaluations), refine, start
-    )
+    end = while_loop(lambda s: ~s.is_done & (s.evaluations < max_evaluations), refine, start)
     return jnp.where(end.is_done, end.guess, end.low)

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
+from mjxutils._src.compat.shard_map import varying_axes
+
 T = TypeVar("T")
 
 
@@ -39,6 +41,12 @@ def with_nan_guard(run: Callable[[], tuple[T, jax.Array]]) -> T:
 
         outputs, linear_map = jax.linearize(evaluate_perturbed, {i: inputs[i] for i in perturbed})
         succeeded = outputs[-1]
+        if any(varying_axes(succeeded) - varying_axes(inputs[i]) for i in perturbed):
+            # JAX would sum the gradient over the devices before it could be masked.
+            raise ValueError(
+                "under shard_map, a rollout has no derivative with respect to a value that the "
+                'devices share: apply jax.lax.pcast(value, axis_name, to="varying") to it first'
+            )
 
         def mask(tangent: jax.Array) -> jax.Array:
             if tangent.dtype == jax.dtypes.float0:  # the tangent of an integer or a boolean

@@ -18,6 +18,7 @@ import jax.numpy as jnp
 import mujoco
 from mujoco import mjx
 
+from mjxutils._src.compat.shard_map import while_loop
 from mjxutils._src.math.arrays import materialize, matmul
 from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.step import line_search, tree_matrix
@@ -101,7 +102,7 @@ def solve(
     if m.opt.iterations == 1:  # As in MJX, a single iteration is made even at the solution.
         state = iterate(state._replace(is_running=jnp.array(True)))
     else:
-        state = jax.lax.while_loop(
+        state = while_loop(
             lambda s: s.is_running & (s.iterations < m.opt.iterations), iterate, state
         )
     row_forces = forces(problem, state.point.errors)

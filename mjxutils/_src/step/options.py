@@ -8,6 +8,7 @@ from mujoco import mjx
 
 from mjxutils._src.batching.batch_last import batch_last
 from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat.shard_map import vary_like
 from mjxutils._src.step import newton
 from mjxutils._src.step.constraints.assemble import make_constraints
 from mjxutils._src.step.inputs import check_step_inputs
@@ -54,4 +55,5 @@ def run_stages(stages: Callable[[mjx.Data], mjx.Data], d: mjx.Data, options: Opt
     policy = jax.checkpoint_policies.save_only_these_names(SOLUTION_NAME)
     checkpointed = jax.checkpoint(stages, prevent_cse=False, policy=policy)
     with jax.default_matmul_precision("highest"):
-        return checkpointed(d) if options.use_mjx else batch_last(lambda: checkpointed(d))
+        result = checkpointed(d) if options.use_mjx else batch_last(lambda: checkpointed(d))
+    return vary_like(result, d)  # so that a caller's `scan` can carry it under `shard_map`

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import mujoco
 from mujoco import mjx
 
+from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.inputs import check_step_inputs
 from mjxutils._src.step.nan_guard import with_nan_guard
@@ -95,7 +96,7 @@ def rollout(
         if substeps == 1:  # Around an inner scan, a gradient stores its index tables at every step.
             d = advance(d)
         else:
-            d, _ = jax.lax.scan(lambda d, _: (advance(d), None), d, length=substeps)
+            d, _ = scan(lambda d, _: (advance(d), None), d, length=substeps)
 
         # A comparison with NaN is false, so this catches NaN too.
         motion = jnp.concatenate([get_state(m, d), d.qacc])
@@ -124,7 +125,7 @@ def _checkpointed_scan(
 ) -> tuple[Carry, PyTree]:
     """Like `jax.lax.scan`, but its gradient recomputes `chunk_size` iterations at a time."""
     if chunk_size is None or chunk_size >= length:
-        return jax.lax.scan(body, start, inputs)
+        return scan(body, start, inputs)
 
     # The last chunk is padded, since a shorter one would be a second program to compile.
     chunk_count = math.ceil(length / chunk_size)
@@ -145,10 +146,10 @@ def _checkpointed_scan(
         return _select(is_real_step, new_carry, carry), outputs
 
     def scan_chunk(carry: Carry, chunk: tuple[PyTree, jax.Array]) -> tuple[Carry, PyTree]:
-        return jax.lax.scan(padded_body, carry, chunk)
+        return scan(padded_body, carry, chunk)
 
     chunks = (jax.tree.map(into_chunks, inputs), is_real)
-    end, outputs = jax.lax.scan(jax.checkpoint(scan_chunk, prevent_cse=False), start, chunks)
+    end, outputs = scan(jax.checkpoint(scan_chunk, prevent_cse=False), start, chunks)
     return end, jax.tree.map(out_of_chunks, outputs)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import jax
 import jax.numpy as jnp
 
+from mjxutils._src.compat.shard_map import jvp
 from mjxutils._src.math.arrays import materialize
 from mjxutils._src.step.constraints.jacobians import Jacobian
 
@@ -102,7 +103,7 @@ class Rows(NamedTuple):
 
     def stiffness_times(self, error: jax.Array, change: jax.Array) -> jax.Array:
         """Returns how much the force falls, to first order, when the error grows by `change`."""
-        return -jax.jvp(self.force, (error,), (change.astype(error.dtype),))[1]
+        return -jvp(self.force, (error,), (change.astype(error.dtype),))[1]
 
     def stiffness_times_columns(self, error: jax.Array, columns: jax.Array) -> jax.Array:
         """Applies `stiffness_times` to each column of a matrix, `(n, k)`."""

@@ -1,0 +1,25 @@
+"""A digest of a model's kinematics, by which a function that was compiled for it is found again.
+
+An `MjModel` can be changed in place, so its identity does not tell whether it is still the same.
+"""
+
+import hashlib
+
+import jax
+import numpy as np
+
+from mjxutils.types import Model
+
+_KINEMATIC_FIELDS = ("qpos", "body_", "jnt_", "dof_", "geom_", "site_", "cam_")
+
+
+def kinematic_fingerprint(m: Model) -> bytes:
+    """Returns a digest of the fields of a concrete model that describe its joints and frames."""
+    digest = hashlib.blake2b()
+    for field in dir(m):
+        if field.startswith(_KINEMATIC_FIELDS):
+            values = getattr(m, field)
+            if isinstance(values, np.ndarray | jax.Array):
+                digest.update(f"{field} {values.dtype} {values.shape}".encode())
+                digest.update(values.tobytes())
+    return digest.digest()
