@@ -14,8 +14,9 @@ from mjxutils._src.model.names import resolve_one
 from mjxutils.cli import bench, check, file_commands, report
 from mjxutils.cli.jobs import deepest_frame
 from mjxutils.cli.robots import HUMANOID, put_robot
+from mjxutils.mjcf.collected_warnings import collected_warnings, distinct_messages
 from mjxutils.mjcf.portable.portable_xml import TARGETS
-from mjxutils.mjcf.sources import collected_warnings, distinct_messages, read_model
+from mjxutils.mjcf.sources import read_model
 from mjxutils.types import FrameType
 
 _EXIT_BAD_INPUT = 2

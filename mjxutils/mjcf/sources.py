@@ -4,7 +4,6 @@ import contextlib
 import os
 import pathlib
 import secrets
-import warnings
 from collections.abc import Iterator
 from typing import TypeAlias
 
@@ -84,27 +83,6 @@ def read_model(source: Source) -> mujoco.MjModel:
     spec = read_spec(source)
     with load_errors(source):
         return spec.compile()
-
-
-@contextlib.contextmanager
-def collected_warnings() -> Iterator[list[warnings.WarningMessage]]:
-    """Collects Python's and MuJoCo's warnings in a list.
-
-    MuJoCo would otherwise print its warnings on standard output, and write them to a log file.
-    """
-    previous_handler = mujoco.get_mju_user_warning()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        mujoco.set_mju_user_warning(warnings.warn)
-        try:
-            yield caught
-        finally:
-            mujoco.set_mju_user_warning(previous_handler)
-
-
-def distinct_messages(caught: list[warnings.WarningMessage]) -> list[str]:
-    """Returns the texts of collected warnings, in order and without repeats."""
-    return list(dict.fromkeys(str(warning.message) for warning in caught))
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:

@@ -4,18 +4,11 @@ import mujoco
 
 from mjxutils._src.audit.audit_model import audit_model
 from mjxutils._src.validation import check_size
+from mjxutils.mjcf.collected_warnings import collected_warnings, distinct_messages
 from mjxutils.mjcf.doctor import actuators, contacts, height_fields, limits, scales, stability
 from mjxutils.mjcf.doctor.context import Context, error, warning
 from mjxutils.mjcf.doctor.load_failures import as_clause, explain_load_failure
-from mjxutils.mjcf.sources import (
-    Source,
-    collected_warnings,
-    distinct_messages,
-    existing_file,
-    is_binary,
-    read_model,
-    read_spec,
-)
+from mjxutils.mjcf.sources import Source, existing_file, is_binary, read_model, read_spec
 from mjxutils.types import Finding
 
 _CHECKS = (
