@@ -1,16 +1,24 @@
-"""The pairs of geoms that may collide."""
+"""The pairs of geoms that may collide, and the parameters of their contacts."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
-from mjxutils._src.compat import mjx_private
 from mjxutils._src.model.element_types import is_disabled, is_shape
+from mjxutils.types import Model
+
+GEOM_TYPES = np.arange(int(mujoco.mjtGeom.mjNGEOMTYPES))
+"""Every type that a model's geom can have."""
+
+_PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
+_HEIGHT_FIELD = int(mujoco.mjtGeom.mjGEOM_HFIELD)
+_BODY_BITS = 16  # an `exclude_signature` has one body's id in each half
 
 
 class GeomPairs(NamedTuple):
-    """The pairs of geoms that MJX tests for collision.
+    """The pairs of geoms that MJX tests for collision, in its order.
 
     Attributes:
         geoms: The ids of each pair's geoms, `(n, 2)`, with the lower geom type first.
@@ -25,21 +33,47 @@ class GeomPairs(NamedTuple):
     active: bool
 
     @classmethod
-    def of(cls, m: mujoco.MjModel) -> "GeomPairs":
-        """Returns the pairs of a model."""
-        rows = mjx_private.geom_pairs(m)
-        geoms = rows[:, :2]
+    def of(cls, m: Model) -> "GeomPairs":
+        """Returns the pairs of an `MjModel` or an `mjx.Model`."""
+        listed = _lower_type_first(m, m.pair_geom1, m.pair_geom2)
+        geoms = np.concatenate([listed, *_automatic_pairs(m)])
+        explicit = np.full(len(geoms), -1)
+        explicit[: m.npair] = np.arange(m.npair)
+        if m.npair:  # a <pair> replaces the automatic pair of the same geoms
+            keys = geoms[:, 0] * m.ngeom + geoms[:, 1]
+            is_kept = (explicit >= 0) | ~np.isin(keys, keys[: m.npair])
+            geoms = geoms[is_kept]
+            explicit = explicit[is_kept]
         active = not is_disabled(m, "contact") and not is_disabled(m, "constraint")
-        return cls(geoms, types=m.geom_type[geoms], explicit=rows[:, 2], active=active)
+        return cls(geoms, types=m.geom_type[geoms], explicit=explicit, active=active)
+
+    def select(self, rows: np.ndarray) -> "GeomPairs":
+        """Returns the pairs that a mask or an array of indices selects."""
+        return GeomPairs(self.geoms[rows], self.types[rows], self.explicit[rows], self.active)
+
+    def involving(self, geom_is_marked: np.ndarray) -> "GeomPairs":
+        """Returns the pairs that have one of the geoms in a mask `(ngeom,)`."""
+        return self.select(geom_is_marked[self.geoms[:, 0]] | geom_is_marked[self.geoms[:, 1]])
 
     def between(self, first: str, second: str) -> np.ndarray:
         """Returns a mask of the pairs that have one geom of a type in each of two lists.
 
         A list is a string of type names with spaces between them, such as `"box mesh"`.
         """
-        in_first = is_shape(self.types, first)
-        in_second = is_shape(self.types, second)
-        return (in_first & in_second[:, ::-1]).any(axis=1)
+        matches = np.outer(is_shape(GEOM_TYPES, first), is_shape(GEOM_TYPES, second))
+        return (matches | matches.T)[self.types[:, 0], self.types[:, 1]]
+
+    def touching(self, m: Model) -> np.ndarray:
+        """Returns a mask of the geoms that may be in a contact, `(ngeom,)`."""
+        return (np.bincount(self.geoms.ravel(), minlength=m.ngeom) > 0) & self.active
+
+    def has_priority(self, m: Model) -> np.ndarray:
+        """Returns which geoms take part in mixing the parameters of each contact, `(n, 2)`.
+
+        That is the geom with the higher `priority`, or both if they tie, or neither in a `<pair>`.
+        """
+        priority = m.geom_priority[self.geoms]
+        return (priority >= priority[:, ::-1]) & (self.explicit < 0)[:, None]
 
     def setting(self, of_pairs: np.ndarray, mixed: np.ndarray) -> np.ndarray:
         """Returns a contact parameter of each pair, such as its margin.
@@ -53,6 +87,59 @@ class GeomPairs(NamedTuple):
         values[is_explicit] = of_pairs[self.explicit[is_explicit]]
         return values
 
-    def touching(self, m: mujoco.MjModel) -> np.ndarray:
-        """Returns a mask of the geoms that may be in a contact, `(ngeom,)`."""
-        return np.isin(np.arange(m.ngeom), self.geoms) & self.active
+    def summed(self, of_pairs: np.ndarray, of_geoms: np.ndarray) -> np.ndarray:
+        """Returns each pair's margin or gap. Those of two geoms add, whatever their priority."""
+        return self.setting(of_pairs, of_geoms[self.geoms[:, 0]] + of_geoms[self.geoms[:, 1]])
+
+    def by_priority(self, m: Model, of_geoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the two values that each contact mixes: the same one twice if a geom outranks."""
+        first, second = np.where(self.has_priority(m), self.geoms, self.geoms[:, ::-1]).T
+        return of_geoms[first], of_geoms[second]
+
+    def condim(self, m: Model) -> np.ndarray:
+        """Returns the dimension of each pair's contacts."""
+        return self.setting(m.pair_dim, np.maximum(*self.by_priority(m, m.geom_condim)))
+
+
+def _automatic_pairs(m: Model) -> Iterator[np.ndarray]:
+    """Yields, for each body, the pairs `(n, 2)` that it forms with the bodies after it.
+
+    The filters are those under "Collision detection" in MuJoCo's manual.
+    """
+    geoms = np.flatnonzero(m.geom_contype | m.geom_conaffinity)
+    contype = m.geom_contype[geoms]
+    conaffinity = m.geom_conaffinity[geoms]
+    bodies = m.geom_bodyid[geoms]
+    welds = m.body_weldid[bodies]
+    parent_welds = m.body_weldid[m.body_parentid[welds]]
+    filters_parents = not is_disabled(m, "filterparent")
+    excluders, excluded = np.divmod(m.exclude_signature, 1 << _BODY_BITS)
+
+    # Geoms are numbered body by body.
+    for body, start, count in zip(
+        *np.unique(bodies, return_index=True, return_counts=True), strict=True
+    ):
+        own = slice(start, start + count)
+        is_candidate = (bodies > body) & (welds != welds[start])
+        if filters_parents and welds[start] != 0:
+            is_related = (parent_welds == welds[start]) | (welds == parent_welds[start])
+            is_candidate &= ~is_related | (welds == 0)
+        if body in excluders:
+            is_candidate &= ~np.isin(bodies, excluded[excluders == body])
+        others = np.flatnonzero(is_candidate)
+
+        shared_bits = contype[own, None] & conaffinity[others]
+        shared_bits |= conaffinity[own, None] & contype[others]
+        rows, columns = np.nonzero(shared_bits)
+        order = np.argsort(bodies[others[columns]], kind="stable")
+        pairs = _lower_type_first(m, geoms[start + rows[order]], geoms[others[columns[order]]])
+
+        first_type, second_type = m.geom_type[pairs].T
+        is_ground_on_ground = (first_type == _PLANE) & (second_type <= _HEIGHT_FIELD)
+        yield pairs.compress(~is_ground_on_ground, axis=0)
+
+
+def _lower_type_first(m: Model, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Returns two arrays of geoms as pairs `(n, 2)`, each in the order of its types."""
+    swap = m.geom_type[first] > m.geom_type[second]
+    return np.stack([np.where(swap, second, first), np.where(swap, first, second)], 1, dtype=int)
