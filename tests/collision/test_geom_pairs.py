@@ -67,7 +67,8 @@ def test_an_mjx_model_and_an_empty_model():
       <geom name="floor" type="plane" size="1 1 1"/>
       <body name="a"><joint/><geom name="ball" size="1"/></body>
       <body name="b"><joint/><geom size="1"/></body></worldbody>
-      <contact><pair geom1="ball" geom2="floor"/><exclude body1="b" body2="a"/></contact></mujoco>""")
+      <contact><pair geom1="ball" geom2="floor"/><exclude body1="b" body2="a"/></contact>
+    </mujoco>""")
     pairs = GeomPairs.of(mjx.put_model(mj_model))
     assert (pairs.geoms.tolist(), pairs.explicit.tolist()) == ([[0, 1], [0, 2]], [0, -1])
     assert_same_as_mjx(mujoco.MjSpec().compile())

@@ -7,9 +7,9 @@ import numpy as np
 
 from mjxutils._src.audit import colliders, ignored, integrators, sensors, unsupported
 from mjxutils._src.audit.rules import Rule
-from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.collision.geom_pairs import GEOM_TYPES, GeomPairs
 from mjxutils._src.model.element_types import shape_name
-from mjxutils._src.model.names import describe
+from mjxutils._src.model.names import element_names
 from mjxutils._src.validation import check_size
 from mjxutils.types import Finding, Severity
 
@@ -64,7 +64,7 @@ def all_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[tuple[Severity, R
         *unsupported.element_rules(m),
         *unsupported.sensor_rules(m, pairs),
         *unsupported.contact_rules(m, pairs),
-        *ignored.option_rules(m),
+        *ignored.option_rules(m, pairs),
         *ignored.actuator_rules(m),
         *ignored.body_rules(m),
         *ignored.constraint_rules(m, pairs),
@@ -78,22 +78,33 @@ def all_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[tuple[Severity, R
         yield "warning", rule
 
 
+def describe_each(m: mujoco.MjModel, kind: str) -> list[str]:
+    """Returns what `describe` gives for every element of a kind, in one pass over the names."""
+    names = element_names(m, kind)
+    return [f"{kind} {name!r}" if name else f"{kind} {i}" for i, name in enumerate(names)]
+
+
 def _describe_elements(m: mujoco.MjModel, pairs: GeomPairs, rule: Rule) -> list[str]:
     """Names the elements that a rule applies to, with one entry for each finding."""
     ids = np.flatnonzero(rule.applies)
+    if not ids.size:
+        return []
     if rule.kind == "model":
-        return ["the model"] if ids.size else []
+        return ["the model"]
     if rule.kind == "contact":
-        return _describe_pairs(m, pairs, ids)
-    return [describe(m, rule.kind, int(i)) for i in ids]
+        return _describe_pairs(m, pairs.select(ids))
+    labels = describe_each(m, rule.kind)
+    return [labels[i] for i in ids]
 
 
-def _describe_pairs(m: mujoco.MjModel, pairs: GeomPairs, ids: np.ndarray) -> list[str]:
+def _describe_pairs(m: mujoco.MjModel, pairs: GeomPairs) -> list[str]:
     """Names the first pair of each combination of shapes, and says how many there are."""
-    _, first, counts = np.unique(pairs.types[ids], axis=0, return_index=True, return_counts=True)
+    combinations = pairs.types[:, 0] * len(GEOM_TYPES) + pairs.types[:, 1]
+    _, first, counts = np.unique(combinations, return_index=True, return_counts=True)
+    labels = describe_each(m, "geom")
     descriptions = []
-    for pair, count in zip(ids[first], counts, strict=True):
-        geoms = " and ".join(describe(m, "geom", geom) for geom in pairs.geoms[pair])
+    for pair, count in zip(first, counts, strict=True):
+        geoms = " and ".join(labels[geom] for geom in pairs.geoms[pair])
         shapes = " and ".join(shape_name(geom_type) for geom_type in pairs.types[pair])
         how_many = f", one of {count} such pairs" if count > 1 else ""
         descriptions.append(f"{geoms} ({shapes}{how_many})")

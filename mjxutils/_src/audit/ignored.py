@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils._src.audit.rules import Rule, has_fluid, is_enabled
+from mjxutils._src.audit.rules import ON_GEOMS_OR_PAIR, Rule, has_fluid, is_enabled
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.model.element_types import is_disabled, is_one_of, wrap_tendons
@@ -13,18 +13,16 @@ from mjxutils._src.model.element_types import is_disabled, is_one_of, wrap_tendo
 _NUM_ACTUATOR_GROUPS = 31  # one for each bit of `opt.disableactuator`
 
 
-def option_rules(m: mujoco.MjModel) -> Iterator[Rule]:
+def option_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
     """Yields the rules about ignored options."""
     yield Rule(
         "sleep", "model", is_enabled(m, "sleep"), "MJX never puts bodies to sleep", "Disable sleep"
     )
-    yield Rule(
-        "noslip",
-        "model",
-        m.opt.noslip_iterations > 0,
-        "MJX ignores noslip_iterations",
-        "Set it to 0, and limit slip with the elliptic cone and a larger impratio",
-    )
+    has_noslip = m.opt.noslip_iterations > 0
+    noslip_fix = "Set it to 0"
+    if has_noslip and (pairs.condim(m) > 1).all():  # or else MJX rejects the elliptic cone
+        noslip_fix += ", and limit slip with the elliptic cone and a larger impratio"
+    yield Rule("noslip", "model", has_noslip, "MJX ignores noslip_iterations", noslip_fix)
     yield Rule(
         "contact-budget-order",
         "model",
@@ -41,11 +39,15 @@ def actuator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         problem = f"MJX ignores its {attribute}"
         return Rule(f"actuator-{attribute}", "actuator", applies, problem, fix)
 
-    move_it = "Add it to the joint or tendon instead, multiplied by the square of the gear"
+    to_its_target = "to the joint or tendon instead, multiplied by the square of the gear"
     has_damping = (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
-    yield ignored("armature", m.actuator_armature != 0, move_it)
-    yield ignored("damping", has_damping, move_it)
-    yield ignored("delay", m.actuator_delay != 0, "Delay the control with mxu.motors.delay_step")
+    yield ignored("armature", m.actuator_armature != 0, f"Add it {to_its_target}")
+    yield ignored("damping", has_damping, f"Remove it, and add its linear term {to_its_target}")
+    yield ignored(
+        "delay",
+        m.actuator_delay != 0,
+        "Remove it, and delay the control with mxu.motors.delay_step",
+    )
     yield ignored("actearly", m.actuator_actearly & (m.actuator_actnum > 0), "Turn it off")
     yield ignored("plugin", m.actuator_plugin >= 0, "Use a motor, and compute its control yourself")
 
@@ -57,7 +59,7 @@ def actuator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "actuator",
         np.isin(m.actuator_group, disabled_groups),
         "its group is disabled, but it still acts in MJX",
-        "Remove it, or set its gain and bias to zero",
+        "Remove it, or enable its group",
     )
     yield Rule(
         "actuator-gravcomp",
@@ -75,7 +77,7 @@ def body_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "body",
         m.body_mocapid[m.body_parentid] >= 0,
         "MJX leaves it behind when its mocap parent moves",
-        "Move its geoms and sites into the mocap body, or attach it with a weld equality",
+        "Move its geoms and sites into the mocap body, or move the parent with joints instead",
     )
 
     has_polynomial_damping = _joints_with(m, m.dof_dampingpoly.any(axis=1))
@@ -108,7 +110,8 @@ def constraint_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "equality",
         is_connect_or_weld & (not is_disabled(m, "equality")),
         "MJX leaves out the centripetal term of a connect or weld, so it drifts more at speed",
-        "Use a joint where you can, or stiffen its solref",
+        "If it closes no loop, replace it with nested bodies. Otherwise, a stiffer solref lessens "
+        "the drift",
     )
 
     is_ball = is_one_of(m.jnt_type, mujoco.mjtJoint.mjJNT_BALL)
@@ -120,29 +123,30 @@ def constraint_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "geom",
         pairs.touching(m) & m.geom_surfacevel.any(axis=1),
         "MJX ignores its surfacevel",
-        "Move the geom with a joint instead",
+        "Remove it, and move the geom with a joint",
     )
-    adhesion = pairs.setting(m.pair_adhesion, m.geom_adhesion[pairs.geoms].sum(axis=1))
+    has_adhesion = pairs.active and (m.geom_adhesion.any() or m.pair_adhesion.any())
     yield Rule(
         "adhesion",
         "contact",
-        (adhesion != 0) & pairs.active,
+        has_adhesion and _is_adhesive(m, pairs),
         "MJX ignores adhesion",
-        "Remove it, and apply the force through xfrc_applied",
+        f"Set it to 0 {ON_GEOMS_OR_PAIR}, and apply the force through xfrc_applied",
     )
-    margins = pairs.setting(m.pair_margin, m.geom_margin[pairs.geoms].sum(axis=1))
+    margins = pairs.summed(m.pair_margin, m.geom_margin)
     yield Rule(
         "box-margin",
         "contact",
         pairs.between("box", "plane box") & (margins > 0) & pairs.active,
         "MJX misses contacts within the margin of a box against a plane or another box",
-        "Set the margin to 0, or make contact through spheres or capsules",
+        f"Replace the box with spheres, or set the margin to 0 {ON_GEOMS_OR_PAIR}",
     )
     yield from _solref_rules(m, pairs)
 
 
 def tendon_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     """Yields the rules about the paths of tendons."""
+    # A spool is the third kind of wrapped geom. It has no side site: its `wrap_prm` is an angle.
     can_have_side = is_one_of(
         m.wrap_type, mujoco.mjtWrap.mjWRAP_SPHERE, mujoco.mjtWrap.mjWRAP_CYLINDER
     )
@@ -169,6 +173,12 @@ def _mistakes_inside(m: mujoco.MjModel, sites: np.ndarray, geoms: np.ndarray) ->
     return in_c != in_mjx
 
 
+def _is_adhesive(m: mujoco.MjModel, pairs: GeomPairs) -> np.ndarray:
+    """Whether each pair's contacts have adhesion in C."""
+    first, second = pairs.by_priority(m, m.geom_adhesion != 0)
+    return pairs.setting(m.pair_adhesion != 0, first | second)
+
+
 def _is_misread(m: mujoco.MjModel, budget: str) -> bool:
     """Whether MJX, which takes a numeric's id for its address, gets another value."""
     numeric = mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_NUMERIC, budget)
@@ -193,13 +203,11 @@ def _solref_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
     joint_friction = _joints_with(m, _is_mixed(m.dof_solref) & (m.dof_frictionloss > 0))
     tendon_limit = _is_mixed(m.tendon_solref_lim) & m.tendon_limited
     tendon_friction = _is_mixed(m.tendon_solref_fri) & (m.tendon_frictionloss > 0)
-    # An explicit <pair> has its own solref, and does not use those of its geoms.
-    geom_solref_is_used = np.isin(np.arange(m.ngeom), pairs.geoms[pairs.explicit < 0])
     has_mixed_solref = {
         "joint": joint_limit | joint_friction,
         "tendon": tendon_limit | tendon_friction,
         "equality": _is_mixed(m.eq_solref),
-        "geom": _is_mixed(m.geom_solref) & geom_solref_is_used,
+        "geom": _gives_contacts_a_mixed_solref(m, pairs),
         "pair": _is_mixed(m.pair_solref) | _is_mixed(m.pair_solreffriction),
     }
     for kind, applies in has_mixed_solref.items():
@@ -210,6 +218,18 @@ def _solref_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
             "its solref mixes the two formats, so C replaces it with the default, but MJX uses it",
             "Make both numbers positive, or neither",
         )
+
+
+def _gives_contacts_a_mixed_solref(m: mujoco.MjModel, pairs: GeomPairs) -> np.ndarray:
+    """For each geom, whether its `solref` mixes the formats, and a contact's then does too."""
+    is_mixed = _is_mixed(m.geom_solref)
+    pairs = pairs.involving(is_mixed)
+    first, second = pairs.by_priority(m, m.geom_solref)
+    # This is solmix="average", which "series" falls back to if a solref mixes the formats.
+    both_are_standard = (first[:, :1] > 0) & (second[:, :1] > 0)
+    solref = np.where(both_are_standard, (first + second) / 2, np.minimum(first, second))
+    at_fault = pairs.geoms[pairs.has_priority(m) & _is_mixed(solref)[:, None]]
+    return is_mixed & np.isin(np.arange(m.ngeom), at_fault)
 
 
 def _is_mixed(solref: np.ndarray) -> np.ndarray:

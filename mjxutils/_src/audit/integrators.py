@@ -12,18 +12,18 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.audit.rules import Rule
+from mjxutils._src.audit.rules import AT_A_STABLE_TIMESTEP, USE_EXPLICIT, Rule
 from mjxutils._src.model.addresses import FREE
 from mjxutils._src.model.branches import actuators_across_branches, spans_branches
 from mjxutils._src.model.element_types import (
     JOINT_TRANSMISSIONS,
+    SITE_TRANSMISSION,
     TENDON_TRANSMISSION,
     is_disabled,
     is_one_of,
 )
-from mjxutils._src.model.tree import subtree_mask
 
-_USE_EULER = "Use the Euler or RK4 integrator"
+_USE_EULER = f"Use {USE_EXPLICIT}"
 
 
 def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
@@ -52,7 +52,7 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "body",
         _gyroscopic_free_bodies(m) & is_implicit,
         "C integrates its gyroscopic forces implicitly and MJX explicitly, which can add energy",
-        "Use RK4 if it spins fast",
+        f"If it spins fast, use RK4{AT_A_STABLE_TIMESTEP}",
     )
     yield Rule(
         "implicit-tendon",
@@ -74,29 +74,41 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     has_affine_bias = is_one_of(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)
     velocity_in_gain = has_affine_gain & (m.actuator_gainprm[:, 2] != 0)
     velocity_in_bias = has_affine_bias & (m.actuator_biasprm[:, 2] != 0)
-    depends_on_velocity = velocity_in_gain | velocity_in_bias
+    is_damper = (velocity_in_gain | velocity_in_bias) & is_implicit
     yield Rule(
         "implicit-actuator",
         "actuator",
-        depends_on_velocity & actuators_across_branches(m, tendon_couples) & is_implicit,
+        is_damper.any() and is_damper & actuators_across_branches(m, tendon_couples),
         "under implicitfast, its velocity gain couples branches of the tree in MJX, but not in C",
         _USE_EULER,
     )
 
     has_ctrl_limit = np.isin(m.actuator_ctrladr, np.flatnonzero(m.actuator_ctrllimited))
-    force_saturates = depends_on_velocity & _has_force_limit(m)
     ctrl_saturates = velocity_in_gain & has_ctrl_limit & (m.actuator_actnum == 0)
+    saturates = is_damper & (_has_force_limit(m) | ctrl_saturates)
+    # Only a constant kv on a joint or tendon has a passive damper that can take its place.
+    can_be_passive = ~velocity_in_gain & (m.actuator_trntype != SITE_TRANSMISSION)
     yield Rule(
         "implicit-saturation",
         "actuator",
-        (force_saturates | ctrl_saturates) & is_implicit,
+        saturates & can_be_passive,
         "while it saturates, MJX's implicitfast damps the joint as if it did not",
-        f"{_USE_EULER}, or move its kv into the joint's damping",
+        "Move its kv, multiplied by the square of the gear, into the damping of its joint or "
+        f"tendon, where no force limit caps it, or use {USE_EXPLICIT}",
+    )
+    yield Rule(
+        "implicit-saturation",
+        "actuator",
+        saturates & ~can_be_passive,
+        "while this damper or site servo saturates, MJX's implicitfast damps as if it did not",
+        _USE_EULER,
     )
 
 
 def _tendons_across_branches(m: mujoco.MjModel) -> np.ndarray:
     """For each tendon, whether its Jacobian spans more than one branch."""
+    if not m.ntendon:  # spares a large model the `(nv, nv)` mask of branches
+        return np.zeros(0, bool)
     dofs = np.zeros((m.ntendon, m.nv), bool)
     for tendon, (start, count) in enumerate(zip(m.ten_J_rowadr, m.ten_J_rownnz, strict=True)):
         dofs[tendon, m.ten_J_colind[start : start + count]] = True
@@ -118,10 +130,10 @@ def _gyroscopic_free_bodies(m: mujoco.MjModel) -> np.ndarray:
 
     There are none if the inertia is the same about every axis, as for a uniform sphere or cube.
     """
-    in_subtree = subtree_mask(m)
     is_free = np.isin(np.arange(m.nbody), m.jnt_bodyid[m.jnt_type == FREE])
-    joints_in_subtree = np.where(in_subtree, m.body_jntnum, 0).sum(axis=1)
-    masses_in_subtree = np.count_nonzero(in_subtree & (m.body_mass > 0), axis=1)
+    # A free body is the root of its tree.
+    joints_in_subtree = np.bincount(m.body_rootid[m.jnt_bodyid], minlength=m.nbody)
+    masses_in_subtree = np.bincount(m.body_rootid[m.body_mass > 0], minlength=m.nbody)
     has_equal_moments = np.isclose(m.body_inertia, m.body_inertia[:, :1], rtol=1e-12, atol=0)
     is_centered = ~m.body_ipos.any(axis=1)
     is_isotropic = has_equal_moments.all(axis=1) & is_centered & (masses_in_subtree == 1)

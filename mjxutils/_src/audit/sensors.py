@@ -5,11 +5,17 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils._src.audit.rules import Rule
+from mjxutils._src.audit.rules import ON_GEOMS_OR_PAIR, Rule
 from mjxutils._src.audit.unsupported import RAY_SHAPES
 from mjxutils._src.collision.geom_pairs import GeomPairs
-from mjxutils._src.model.element_types import is_one_of, is_shape, is_spatial
-from mjxutils._src.model.tree import dof_mask
+from mjxutils._src.model.element_types import (
+    TENDON_TRANSMISSION,
+    WRAPPED_GEOMS,
+    is_one_of,
+    is_shape,
+    wrap_tendons,
+)
+from mjxutils._src.model.tree import subtree_mask
 
 _Sensor = mujoco.mjtSensor
 _Obj = mujoco.mjtObj
@@ -34,15 +40,59 @@ def sensor_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "MJX ignores its delay and interval",
         "Remove them, and delay the reading with mxu.motors.delay_step",
     )
+    is_wrench = is_one_of(m.sensor_type, _Sensor.mjSENS_FORCE, _Sensor.mjSENS_TORQUE)
     yield Rule(
         "tendon-wrench",
         "sensor",
-        is_one_of(m.sensor_type, _Sensor.mjSENS_FORCE, _Sensor.mjSENS_TORQUE) & is_spatial(m).any(),
+        is_wrench.any() and is_wrench & np.isin(m.sensor_objid, _sites_loaded_by_tendons(m)),
         "MJX counts the pull of spatial tendons as part of the force between the bodies",
-        "Subtract the tendons' force from the reading",
+        "Move the sensor to a joint that no spatial tendon crosses, or use a fixed tendon",
     )
     yield from _rangefinder_rules(m)
     yield from _contact_sensor_rules(m, pairs)
+
+
+def _sites_loaded_by_tendons(m: mujoco.MjModel) -> np.ndarray:
+    """Returns the sites where a spatial tendon can change the wrench between body and parent.
+
+    That wrench balances all forces on the body's subtree. A tendon's forces cancel if its whole
+    path is in the subtree, so it matters only if the path is partly inside.
+    """
+    on_path = np.zeros((m.ntendon, m.nbody), bool)
+    for wrap_types, bodies in (
+        ([mujoco.mjtWrap.mjWRAP_SITE], m.site_bodyid),
+        (WRAPPED_GEOMS, m.geom_bodyid),
+    ):
+        wraps = is_one_of(m.wrap_type, *wrap_types)
+        on_path[wrap_tendons(m)[wraps], bodies[m.wrap_objid[wraps]]] = True
+
+    in_subtree = subtree_mask(m)
+    in_subtree[0, 0] = False  # a sensor on the world reads the sum for all other bodies
+    is_crossed = np.zeros(m.nbody, bool)
+    for path in on_path[_can_pull(m)]:
+        is_inside = in_subtree[:, path]
+        is_crossed |= is_inside.any(axis=1) & ~is_inside.all(axis=1)
+    return np.flatnonzero(is_crossed[m.site_bodyid])
+
+
+def _can_pull(m: mujoco.MjModel) -> np.ndarray:
+    """Whether each tendon can exert a force. The others only measure a length."""
+    coefficients = np.column_stack(
+        [
+            m.tendon_stiffness,
+            m.tendon_stiffnesspoly,
+            m.tendon_damping,
+            m.tendon_dampingpoly,
+            m.tendon_armature,
+            m.tendon_frictionloss,
+            m.tendon_limited,
+            m.tendon_capnum,
+        ]
+    )
+    is_equality = is_one_of(m.eq_type, mujoco.mjtEq.mjEQ_TENDON)
+    driven = m.actuator_trnid[m.actuator_trntype == TENDON_TRANSMISSION, 0]
+    attached = np.concatenate([driven, m.eq_obj1id[is_equality], m.eq_obj2id[is_equality]])
+    return coefficients.any(axis=1) | np.isin(np.arange(m.ntendon), attached)
 
 
 def _rangefinder_rules(m: mujoco.MjModel) -> Iterator[Rule]:
@@ -62,18 +112,21 @@ def _rangefinder_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     has_material = m.geom_matid >= 0
     alpha[has_material] = m.mat_rgba[m.geom_matid[has_material], 3]
     missed_bodies = m.geom_bodyid[~is_shape(m.geom_type, RAY_SHAPES) & (alpha > 0)]
-    affected_sites = np.flatnonzero((m.site_bodyid[:, None] != missed_bodies).any(axis=1))
+    two_missed_bodies = np.unique(missed_bodies)[:2]  # if there are two, one is not the site's
+    affected_sites = np.flatnonzero((m.site_bodyid[:, None] != two_missed_bodies).any(axis=1))
     yield Rule(
         "rangefinder-shapes",
         "sensor",
         is_rangefinder & is_on_site & np.isin(m.sensor_objid, affected_sites),
         "MJX's rays pass through this model's cylinders, height fields and SDFs",
-        "Use capsules, boxes or meshes for what the sensor must see",
+        "Replace them with capsules, boxes or meshes, or hide them from rays with an alpha of 0",
     )
 
 
 def _contact_sensor_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
     is_contact_sensor = is_one_of(m.sensor_type, _Sensor.mjSENS_CONTACT) & pairs.active
+    if not is_contact_sensor.any():  # spares a large model the work on its pairs
+        pairs = pairs.select(np.zeros(0, int))
     reported_bits = m.sensor_intprm[:, 0]
     is_unreduced = m.sensor_intprm[:, 1] == _REDUCE_NONE
     only_counts = reported_bits == _CONTACT_FOUND
@@ -99,16 +152,16 @@ def _contact_sensor_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]
         "Name only geom1, or declare the geoms in the other order",
     )
 
-    gaps = pairs.setting(m.pair_gap, m.geom_gap[pairs.geoms].sum(axis=1))
+    gaps = pairs.summed(m.pair_gap, m.geom_gap)
     yield Rule(
         "contact-sensor-gap",
         "sensor",
         is_contact_sensor & _matches_any(m, pairs.geoms[gaps != 0]),
         "MJX does not report the contacts within a gap",
-        "Set the gap to 0",
+        f"Set the gap to 0 {ON_GEOMS_OR_PAIR}",
     )
 
-    body_has_dofs = dof_mask(m).any(axis=1)
+    body_has_dofs = m.body_dofnum[m.body_weldid] > 0
     pair_has_dofs = body_has_dofs[m.geom_bodyid[pairs.geoms]].any(axis=1)
     is_skipped_by_c = ~pair_has_dofs & (pairs.explicit < 0)
     yield Rule(

@@ -10,9 +10,16 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.audit.rules import Rule, has_fluid, is_enabled
+from mjxutils._src.audit.rules import (
+    AT_A_STABLE_TIMESTEP,
+    ON_GEOMS_OR_PAIR,
+    USE_EXPLICIT,
+    Rule,
+    has_collider,
+    has_fluid,
+    is_enabled,
+)
 from mjxutils._src.collision.geom_pairs import GeomPairs
-from mjxutils._src.compat import mjx_private
 from mjxutils._src.model.element_types import TENDON_TRANSMISSION, is_one_of, is_shape, tendons_with
 
 _Integrator = mujoco.mjtIntegrator
@@ -36,7 +43,7 @@ def option_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "model",
         m.opt.integrator in (int(_Integrator.mjINT_IMPLICIT), int(_Integrator.mjINT_DISCRETE)),
         "MJX has neither the implicit nor the discrete integrator",
-        "Use implicitfast, Euler or RK4",
+        f"Use implicitfast or Euler{AT_A_STABLE_TIMESTEP}",
     )
     yield Rule(
         "solver",
@@ -55,7 +62,7 @@ def option_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "model",
         m.opt.integrator == _Integrator.mjINT_IMPLICITFAST and has_fluid(m),
         "MJX has no fluid forces under implicitfast",
-        "Use Euler or RK4, or set the density, viscosity and wind to zero",
+        f"Set the density, viscosity and wind to zero, or use {USE_EXPLICIT}",
     )
 
 
@@ -80,7 +87,7 @@ def element_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "tendon",
         (m.tendon_capnum > 0) & conflicts_with_capstan,
         "MJX has no capstan friction with a pulley, a polynomial or an actuator's damping",
-        "Remove one or the other",
+        "Remove its capstan friction, or the feature that conflicts with it",
     )
     yield Rule(
         "actuator-type",
@@ -121,7 +128,7 @@ def sensor_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "sensor",
         is_one_of(m.sensor_type, _Sensor.mjSENS_CONTACT) & has_unsupported_setting,
         "MJX's contact sensor cannot match bodies, subtrees or sites, and has no netforce",
-        "Match geoms, and reduce by mindist or maxforce",
+        "Match one geom with geom1, and reduce by mindist or maxforce",
     )
 
     is_touch = is_one_of(m.sensor_type, _Sensor.mjSENS_TOUCH)
@@ -147,31 +154,30 @@ def contact_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
     yield Rule(
         "no-collider",
         "contact",
-        ~mjx_private.has_collider(pairs.types),
+        ~has_collider(pairs),
         "MJX has no collider for these shapes, and rejects them even with contacts disabled",
-        "Change a shape, or keep them apart with contype and conaffinity",
+        "Replace the cylinder, ellipsoid or SDF with a capsule, or keep them apart: remove any "
+        "<pair>, and give them no common bit of contype and conaffinity",
     )
 
-    margins = pairs.setting(m.pair_margin, m.geom_margin[pairs.geoms].sum(axis=1))
+    margins = pairs.summed(m.pair_margin, m.geom_margin)
+    is_asset = is_shape(m.geom_type, "mesh hfield")
+    has_asset = is_asset[pairs.geoms[:, 0]] | is_asset[pairs.geoms[:, 1]]
     yield Rule(
         "mesh-margin",
         "contact",
-        is_shape(pairs.types, "mesh hfield").any(axis=1) & (margins != 0),
+        has_asset & (margins != 0),
         "MJX has no margins for meshes and height fields",
-        "Set the margin to 0",
+        f"Set the margin to 0 {ON_GEOMS_OR_PAIR}",
     )
 
-    # A contact takes the condim of the geom with the higher priority, or else the larger condim.
-    priority = m.geom_priority[pairs.geoms]
-    has_priority = priority == priority.max(axis=1, keepdims=True)
-    geom_condim = np.where(has_priority, m.geom_condim[pairs.geoms], 0).max(axis=1)
-    condim = pairs.setting(m.pair_dim, geom_condim)
+    is_elliptic = m.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC
     yield Rule(
         "elliptic-frictionless",
         "contact",
-        (condim == 1) & pairs.active & (m.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC),
+        is_elliptic and pairs.active and pairs.condim(m) == 1,
         "MJX has no contacts of condim 1 with the elliptic cone",
-        "Use the pyramidal cone, or condim 3 with little friction",
+        f"Use the pyramidal cone, or set condim to 3 and a low friction {ON_GEOMS_OR_PAIR}",
     )
 
 
