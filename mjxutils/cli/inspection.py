@@ -145,21 +145,28 @@ def _sensor(m: mujoco.MjModel, i: int) -> SensorSummary:
 
 
 def _geoms(m: mujoco.MjModel) -> list[GeomSummary]:
-    pairs = GeomPairs.of(m)
-    partners: list[set[int]] = [set() for _ in range(m.ngeom)]
-    if pairs.active:
-        for first, second in pairs.geoms.tolist():
-            partners[first].add(second)
-            partners[second].add(first)
+    partners = _partners(m)
     return [
         {
             "name": geom_name(m.geom(i)),
             "type": shape_name(m.geom_type[i]),
             "body": int(m.geom_bodyid[i]),
-            "collides_with": sorted(partners[i]),
+            "collides_with": partners[i],
         }
         for i in range(m.ngeom)
     ]
+
+
+def _partners(m: mujoco.MjModel) -> list[list[int]]:
+    """Returns, for each geom, the geoms that it can collide with, in increasing order."""
+    pairs = GeomPairs.of(m)
+    first, second = pairs.geoms.T if pairs.active else np.zeros((2, 0), int)
+    # Sorting one key for each ordered pair sorts by geom, and then by partner.
+    keys = np.sort(np.concatenate([first * m.ngeom + second, second * m.ngeom + first]))
+    keys = keys[np.diff(keys, prepend=-1) > 0]  # two <pair>s may have the same geoms
+    starts = np.searchsorted(keys, np.arange(m.ngeom + 1) * m.ngeom)
+    ids = np.arange(m.ngeom).astype(object)  # so that all lists share the same Python integers
+    return [ids[keys[starts[i] : starts[i + 1]] - i * m.ngeom].tolist() for i in range(m.ngeom)]
 
 
 def _short_name(enum_name: str) -> str:
@@ -207,9 +214,10 @@ def _format_collisions(summary: ModelSummary) -> Iterator[str]:
     geoms = summary["geoms"]
     colliding = [geom for geom in geoms if geom["collides_with"]]
     yield f"\nGeoms that can collide: {len(colliding)} of {len(geoms)}"
+    names = np.array([geom["name"] for geom in geoms], object)
     for geom in colliding:
         body = summary["bodies"][geom["body"]]["name"]
-        partners = abridged([geoms[i]["name"] for i in geom["collides_with"]], _MAX_LISTED_GEOMS)
+        partners = abridged(names[geom["collides_with"]].tolist(), _MAX_LISTED_GEOMS)
         yield "  " + one_line(f"{geom['name']}, a {geom['type']} of {body}: {partners}")
 
 
