@@ -256,6 +256,12 @@ SAME = [
     resting('type="ellipsoid" size=".1 .2 .1" euler="5 0 0"'),
     contact_sensor('geom1="top" data="found force pos" reduce="mindist"', OTHER),
     sensing('<rangefinder site="post"/>', overhead(BOX), ASSETS),
+    resting('size=".1" adhesion="100"', 'type="plane" size="1 1 1" priority="1"'),
+    tendon(
+        'stiffness="9" springlength=".1"',
+        '<site site="elbow"/><site site="tip"/>',
+        '<sensor><force site="elbow"/><torque site="elbow"/></sensor>',
+    ),
 ]
 
 

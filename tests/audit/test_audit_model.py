@@ -11,6 +11,7 @@ from mjxutils._src.audit.audit_model import all_rules
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils.mjcf.sources import read_model
 from tests.audit import audit_cases as cases
+from tests.mjcf.files import forward
 from tests.models import from_xml
 from tests.oracles import assert_close
 from tests.tiers import in_tiers
@@ -85,6 +86,42 @@ def test_a_margin_on_a_box(floor):
     mj_data = mxu.reference.forward(mj_model, mujoco.MjData(mj_model))
     d = jax.jit(mjx.collision)(mjx.put_model(mj_model), mjx.put_data(mj_model, mj_data))
     assert (d._impl.contact.dist < 0.03).sum() < mj_data.ncon
+
+
+@pytest.mark.parametrize("solmix", ["average", "series"])
+@pytest.mark.parametrize("floor", ["", 'priority="1"', 'priority="-1"', 'solref="-100 -10"'])
+def test_a_mixed_solref_is_reported_if_it_reaches_a_contact_in_c(solmix, floor):
+    for solref in (".1 -1", ".1 -.5", "-100 1"):
+        geom = f'size=".1" solref="{solref}"'
+        plane = f'type="plane" size="1 1 1" {floor}'
+        mj_model = from_xml(cases.resting(geom, plane, option=f'solmix="{solmix}"'))
+        first, second = forward(mj_model).contact.solref[0]
+        assert ("geom-solref" in codes(mj_model)) == ((first > 0) != (second > 0))
+
+
+@pytest.mark.parametrize("floor", ["", 'priority="1"', 'priority="-1"'])
+def test_adhesion_is_reported_if_it_reaches_a_contact_in_c(floor):
+    mj_model = from_xml(
+        cases.resting('size=".1" adhesion="9"', f'type="plane" size="1 1 1" {floor}')
+    )
+    assert ("adhesion" in codes(mj_model)) == (forward(mj_model).contact[0].adhesion != 0)
+
+
+@pytest.mark.parametrize("spring", ['stiffness="9" springlength=".1"', ""])
+@pytest.mark.parametrize("ends", [("post", "elbow"), ("post", "tip"), ("elbow", "tip")])
+def test_a_wrench_sensor_is_reported_if_a_tendon_loads_it_in_c(ends, spring):
+    """Without the tendon but at the same acceleration, C reads what MJX does with it."""
+    path = "".join(f'<site site="{site}"/>' for site in ends)
+    sensors = "".join(f'<force name="{x}" site="{x}"/>' for x in ("post", "elbow", "tip"))
+    with_tendon = from_xml(cases.tendon(spring, path, f"<sensor>{sensors}</sensor>"))
+    without = from_xml(cases.sensing(sensors))
+    loaded = forward(with_tendon)
+    unloaded = mujoco.MjData(without)
+    unloaded.qacc = loaded.qacc
+    mujoco.mj_inverse(without, unloaded)
+    differs = np.abs(loaded.sensordata - unloaded.sensordata).reshape(-1, 3).max(axis=1) > 1e-9
+    expected = [f"sensor {with_tendon.sensor(i).name!r}" for i in np.flatnonzero(differs)]
+    assert [finding.element for finding in mxu.audit_model(with_tendon)] == expected
 
 
 def test_every_rule_has_a_case():

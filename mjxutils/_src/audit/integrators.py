@@ -86,8 +86,9 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     has_ctrl_limit = np.isin(m.actuator_ctrladr, np.flatnonzero(m.actuator_ctrllimited))
     ctrl_saturates = velocity_in_gain & has_ctrl_limit & (m.actuator_actnum == 0)
     saturates = is_damper & (_has_force_limit(m) | ctrl_saturates)
-    # Only a constant kv on a joint or tendon has a passive damper that can take its place.
-    can_be_passive = ~velocity_in_gain & (m.actuator_trntype != SITE_TRANSMISSION)
+    # A passive damper can replace the kv of a position servo. A velocity servo's is its gain too.
+    is_position_servo = ~velocity_in_gain & (m.actuator_biasprm[:, 1] != 0)
+    can_be_passive = is_position_servo & (m.actuator_trntype != SITE_TRANSMISSION)
     yield Rule(
         "implicit-saturation",
         "actuator",
@@ -100,7 +101,7 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "implicit-saturation",
         "actuator",
         saturates & ~can_be_passive,
-        "while this damper or site servo saturates, MJX's implicitfast damps as if it did not",
+        "while its force or control saturates, MJX's implicitfast damps as if it did not",
         _USE_EULER,
     )
 

@@ -15,7 +15,7 @@ The audit does not simulate. The doctor does, and replaces these words with what
 """
 
 USE_EXPLICIT = f"Euler or RK4{AT_A_STABLE_TIMESTEP}"
-ON_GEOMS_OR_PAIR = "on both geoms, or on their <pair> if they have one"
+ON_GEOMS_OR_PAIR = "on both geoms (on their <pair>, if they have one)"
 
 
 class Rule(NamedTuple):

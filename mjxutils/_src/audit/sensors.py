@@ -41,10 +41,11 @@ def sensor_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
         "Remove them, and delay the reading with mxu.motors.delay_step",
     )
     is_wrench = is_one_of(m.sensor_type, _Sensor.mjSENS_FORCE, _Sensor.mjSENS_TORQUE)
+    loaded_sites = _sites_loaded_by_tendons(m) if is_wrench.any() else np.zeros(0, int)
     yield Rule(
         "tendon-wrench",
         "sensor",
-        is_wrench.any() and is_wrench & np.isin(m.sensor_objid, _sites_loaded_by_tendons(m)),
+        is_wrench & np.isin(m.sensor_objid, loaded_sites),
         "MJX counts the pull of spatial tendons as part of the force between the bodies",
         "Move the sensor to a joint that no spatial tendon crosses, or use a fixed tendon",
     )
