@@ -1,157 +1,223 @@
-"""Each rule has a model that is broken in one place, and is healthy once that is fixed."""
+"""The doctor finds each fault and nothing else, and each piece of its advice cures the model."""
 
 import pathlib
 import re
 
 import mujoco
+import numpy as np
 import pytest
+from PIL import Image
 
 from mjxutils import mjcf
+from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils.cli.robots import HUMANOID
-from tests.mjcf.files import spec_of, write_project
+from mjxutils.mjcf.doctor.context import Context
+from mjxutils.mjcf.doctor.feet import sliding_friction
+from mjxutils.mjcf.doctor.load_failures import FIX_BY_MESSAGE
+from mjxutils.mjcf.doctor.simulation import find_instability
+from tests.mjcf import advice
+from tests.mjcf.advice import diagnose_text, edited, follow_each_alternative
+from tests.mjcf.doctor_cases import CASES, FLAT, GHOST, HEALTHY, SERVO, WHIP, turret
+from tests.mjcf.files import PIXELS, WEDGE, forward, spec_of, write_project
 
-HEALTHY = """<mujoco><compiler/><option timestep=".002"><flag/></option>
-<asset><mesh name="hat" vertex="0 0 0 90 0 0 0 90 0 0 0 90" scale="0.001 0.001 0.001"/></asset>
-<worldbody><geom name="floor" type="plane" size="5 5 .1" friction=".01"/>
-  <body name="cart" pos="0 0 .1"><freejoint/><geom name="foot" size=".1" friction="1"/>
-    <body name="mast" pos="0 0 .2"><joint type="slide" range="-.01 .01" damping="9"/>
-      <geom name="top" size=".03"/></body></body>
-  <body name="arm" pos="2 0 1"><joint name="j" axis="0 1 0" range="-90 90" damping=".1"/>
-    <inertial pos=".2 0 0" mass="1" diaginertia=".004 .004 .004"/><geom size=".1" pos=".2 0 0"/>
-    <site name="s"/></body>
-  <body pos="4 0 1"><geom type="mesh" mesh="hat" contype="0" conaffinity="0"/></body>
-</worldbody>
-<actuator><position joint="j" kp="30" kv="1" forcerange="-9 9"/></actuator></mujoco>"""
-SERVO = '<position joint="j" kp="30" kv="1" forcerange="-9 9"/>'
+# The audit's findings that these models have, with or without their fault.
+UNRELATED = {"height-field", "convex", "plane-convex", "flag"}
 
 
-def terrain(size, elevation="0 1 1 0"):
-    return "</asset>\n<worldbody>", (
-        f'<hfield name="h" nrow="2" ncol="2" size="{size}" elevation="{elevation}"/></asset>'
-        '<worldbody><geom type="hfield" hfield="h" pos="0 9 0"/>'
-    )
+def codes(findings):
+    return {finding.code for finding in findings} - UNRELATED
 
 
-def case(code, broken, fixed=None):
-    """Each is the text to replace in `HEALTHY`, and its repose."""
-    return pytest.param(code, broken, fixed or (broken[0], broken[0]), id=code)
-
-
-SMALL = '<size memory="3K"/>'
-BELT = '<tendon><fixed name="t" frictionloss="9"><joint joint="j" coef="1"/></fixed></tendon>'
-RADIANS = '<compiler angle="radian"/>'
-STIFF = (SERVO, '<position joint="j" kp="30" kv="99"/>')
-CASES = [
-    case("compile", ('mass="1"', 'mass="0"')),
-    case("compile", terrain("1 1 1 0"), terrain("1 1 1 .1")),
-    case("compile", ("</worldbody>", "")),
-    case("absurd-number", ("4 0 1", "4e30 0 1")),
-    case("absurd-number", ('".002"', '"0"')),
-    case("actuator-off", ('kp="30"', 'kp="0"')),
-    case("degrees-as-radians", ('kv="1"', 'kv="1" ctrlrange="-90 90"')),
-    case("limit-off", ('damping=".1"', 'actuatorfrcrange="9 -9"')),
-    case(
-        "cannot-move",
-        (SERVO, '<motor tendon="t" ctrlrange="-1 1"/>', "<actuator>", BELT + "<actuator>"),
-    ),
-    case("compiler", ("<compiler/>", '<compiler settotalmass="7"/>')),
-    case("engine", ("<compiler/>", SMALL, 'pos="0 0 .1"', 'pos="0 0 .099"')),
-    case("missing-asset", ("<asset>", '<asset><mesh file="gone.stl"/>')),
-    case("actuator-damping", ('kv="1"', 'kv="1" damping="1"')),
-    case(
-        "radians-as-degrees",
-        ("-90 90", "-1.57 1.57"),
-        ("-90 90", "-1.57 1.57", "<compiler/>", RADIANS),
-    ),
-    case(
-        "degrees-as-radians",
-        ("<compiler/>", RADIANS),
-        ("-90 90", "-1.57 1.57", "<compiler/>", RADIANS),
-    ),
-    case("limit-off", ("-90 90", "90 -90")),
-    case("limit-off", ('kv="1"', 'kv="1" forcelimited="false"')),
-    case("limit-off", ("<flag/>", '<flag limit="disable"/>')),
-    case("starts-beyond-limit", ("-90 90", "10 90")),
-    case("actuator-off", ("<flag/>", '<flag actuation="disable"/>')),
-    case("actuator-powerless", ('kv="1"', 'kv="1" gear="0 1"')),
-    case("actuator-powerless", ('kp="30" kv="1"', 'kp="0"')),
-    case("actuator-powerless", ('<position joint="j"', '<position site="s"')),
-    case(
-        "cannot-move",
-        ('damping=".1"', 'frictionloss="10"'),
-        ('damping=".1"', 'frictionloss="10"', "-9 9", "-20 20"),
-    ),
-    case(
-        "cannot-hold",
-        (SERVO, '<motor joint="j" ctrlrange="-1 1"/>'),
-        (SERVO, '<motor joint="j" ctrlrange="-1 1" gear="2"/>'),
-    ),
-    case("servo-sags", ('kp="30"', 'kp="2"'), ('kp="30"', 'kp="2"', '"arm"', '"arm" gravcomp="1"')),
-    case("unstable", STIFF, (*STIFF, "<option", '<option integrator="implicitfast"')),
-    case(
-        "unstable",
-        ('damping="9"', 'stiffness="1e6"'),
-        ('damping="9"', 'stiffness="1e6" armature="9"'),
-    ),
-    case("chatter", ('kv="1"', 'kv="99"'), ('kv="1"', 'kv="99"', '".002"', '".0005"')),
-    case(
-        "no-floor",
-        (
-            '<geom name="floor" type="plane" size="5 5 .1" friction=".01"/>',
-            "",
-            '<body pos="4 0 1">',
-            '<body pos="4 0 1"><joint/>',
-        ),
-    ),
-    case("falls-through-floor", ('type="plane"', 'type="plane" contype="2" conaffinity="2"')),
-    case("falls-through-floor", ("<flag/>", '<flag contact="disable"/>')),
-    case("misses-floor", ('"top"', '"top" contype="0" conaffinity="0"')),
-    case("penetration", ('pos="0 0 .1"', 'pos="0 0 .08"')),
-    case("frictionless-foot", ('friction="1"', 'friction="0"')),
-    case("frictionless-foot", ('friction="1"', 'condim="1" priority="1"')),
-    case("too-dense", (".004 .004 .004", "4e-6 4e-6 4e-6")),
-    case("inertia-too-large", (".004 .004 .004", "4 4 4")),
-    case("too-light", ('"foot"', '"foot" density="1"', '"top"', '"top" density="1"')),
-    case("mesh-scale", ("0.001 0.001 0.001", "1 1 1")),
-    case("mesh-scale", ("0.001 0.001 0.001", "1e-6 1e-6 1e-6")),
-    case("hfield-flat", terrain("1 1 1 .1", "0 0 0 0"), terrain("1 1 1 .1")),
-    case("hfield-steep", terrain("1 1 10 .1"), terrain("1 1 .1 .1")),
-    case("hfield-rescaled", terrain("1 1 1 .1", "0 .2 0 0"), terrain("1 1 .2 .1", "0 .2 0 0")),
-    case("hfield-fine", terrain(".005 .005 .001 .1"), terrain("1 1 .001 .1")),
-]
-
-
-def findings(tmp_path, edits):
-    xml = HEALTHY
-    for old, new in zip(edits[::2], edits[1::2], strict=True):
-        assert old in xml
-        xml = xml.replace(old, new, 1)
-    (tmp_path / "model.xml").write_text(xml)
-    return [x for x in mjcf.diagnose(tmp_path / "model.xml") if x.code != "height-field"]
-
-
-@pytest.mark.parametrize(("code", "broken", "fixed"), CASES)
-def test_rule(tmp_path, monkeypatch, capfd, code, broken, fixed):
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The working folder, with the files that the cases refer to."""
+    (tmp_path / "parts").mkdir()
+    for name in ("hat.obj", "hat.dae", "parts/cap.obj"):
+        (tmp_path / name).write_text(WEDGE.replace(".", "9"))
+    Image.fromarray(PIXELS).save(tmp_path / "hill.png")
     monkeypatch.chdir(tmp_path)
-    assert {finding.code for finding in findings(tmp_path, broken)} == {code}
-    assert findings(tmp_path, fixed) == []
+    return tmp_path
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case.code for case in CASES])
+def test_a_fault_is_found_and_each_fix_cures_it(folder, capfd, case):
+    findings = diagnose_text(folder, case.xml)
+    assert codes(findings) == {case.code}
+    fix = next(finding.fix for finding in findings if finding.code == case.code)
+    for alternative, remaining in follow_each_alternative(folder, case, fix):
+        assert codes(remaining) == set(), alternative
     assert capfd.readouterr() == ("", "")
-    assert [path.name for path in tmp_path.iterdir()] == ["model.xml"]
+    assert not (folder / "MUJOCO_LOG.TXT").exists()
 
 
 def test_every_rule_is_tested_and_in_the_manual():
     folder = pathlib.Path(mjcf.__file__).parent
     source = "".join(path.read_text() for path in folder.glob("doctor/*.py"))
-    codes = set(re.findall(r'(?:error|warning)\(\s*"([a-z-]+)"', source))
-    assert codes == {each.id for each in CASES} - {"actuator-damping"}
+    stated = set(re.findall(r'(?:error|warning)\(\s*"([a-z-]+)"', source))
+    assert stated == {case.code for case in CASES}
     manual = (pathlib.Path(__file__).parents[2] / "docs/doctor.md").read_text()
-    assert [code for code in codes if f"`{code}`" not in manual] == []
+    assert [code for code in stated if f"`{code}`" not in manual] == []
 
 
-def test_an_explosion_comes_with_fixes_that_were_tried(tmp_path):
-    (finding,) = findings(tmp_path, STIFF)
+def test_every_fix_of_a_compiler_error_is_tested(folder):
+    failing = [case.xml for case in CASES if case.code == "compile"]
+    assert {diagnose_text(folder, xml)[0].fix for xml in failing} >= set(FIX_BY_MESSAGE.values())
+
+
+def test_an_explosion_comes_with_fixes_that_were_tried(folder):
+    (finding,) = diagnose_text(folder, edited(HEALTHY, SERVO, '<velocity joint="j" kv="99"/>'))
     assert (finding.severity, finding.element) == ("error", "joint 'j'")
     assert 'integrator="implicitfast" or timestep="0.0005"' in finding.fix
+
+
+def diverges_in_c(spec, seed):
+    m = spec.compile()
+    d = mujoco.MjData(m)
+    for ctrl in np.random.default_rng(seed).uniform(*m.actuator_ctrlrange.T, (500, m.nu)):
+        d.ctrl = ctrl
+        mujoco.mj_step(m, d, 4)
+    return d.warning[mujoco.mjtWarning.mjWARN_BADQACC].number > 0
+
+
+@pytest.mark.parametrize("remedy", [advice.ARMATURE, advice.GAINS], ids=["armature", "gains"])
+def test_a_fix_holds_under_other_controls(quiet_engine, remedy):
+    spec = mujoco.MjSpec.from_string(WHIP)
+    assert diverges_in_c(spec, seed=1)
+    (finding,) = mjcf.diagnose(spec)
+    ((pattern, apply),) = remedy.items()
+    apply(spec, re.search(pattern, finding.fix))
+    assert not any(diverges_in_c(spec, seed) for seed in (1, 2, 3))
+
+
+def test_a_chain_too_deep_for_the_full_simulation_is_still_checked(quiet_engine):
+    spec = mujoco.MjSpec()
+    body = spec.worldbody
+    for _ in range(420):
+        body = body.add_body(pos=[0, 0, -0.1])
+        joint = body.add_joint(axis=[0, 1, 0], armature=0.01)
+        body.add_geom(size=[0.03, 0, 0], contype=0, conaffinity=0)
+    joint.stiffness[0] = 1e7
+    m = spec.compile()
+    instability = find_instability(Context(m, None, None), m)
+    assert (instability.kind, instability.dof) == ("explodes", 419)
+
+
+def test_a_fast_rotor_does_not_explode():
+    rotor = '<body><joint name="j"/><geom size=".01"/></body>'
+    spec = spec_of(rotor, '<actuator><motor joint="j" ctrlrange="0 1"/></actuator>')
+    assert mjcf.diagnose(spec) == []
+
+
+def turns_in_c(m):
+    """Whether the direction of a small torque makes a difference to the joint `pan`."""
+    angles = []
+    for torque in (-0.2, 0.2):
+        d = mujoco.MjData(m)
+        d.qfrc_applied[m.joint("pan").dofadr] = torque
+        mujoco.mj_step(m, d, 100)
+        angles.append(d.joint("pan").qpos[0])
+    return np.ptp(angles) > 0.01
+
+
+MOVING_BASE = "<body name='base' pos='0 3 1'><joint type='slide' axis='1 0 0'/>"
+
+
+@pytest.mark.parametrize(
+    ("edits", "is_jammed"),
+    [
+        (turret(), True),
+        (turret(height=0.19999), True),
+        ((*turret(), "<option", '<option cone="elliptic"'), True),
+        ((*turret(), "<compiler", '<compiler fusestatic="true"'), True),
+        ((*turret(MOVING_BASE), "<flag", '<flag filterparent="disable"'), True),
+        (turret(MOVING_BASE), False),
+        ((*turret(), '"drum"', '"drum" condim="1" priority="1"'), False),
+        ((*turret(hinge="1 0 0"), '"pan"', '"pan" pos="0 .15 -.1"'), False),  # a lid
+        ((*turret(hinge="1 0 0"), '"pan"', '"pan" pos="0 .15 0"'), True),  # a lid that wedges
+    ],
+)
+def test_a_joint_is_said_to_be_jammed_if_it_is_in_c(edits, is_jammed):
+    spec = mujoco.MjSpec.from_string(edited(HEALTHY, *edits, "<option", '<option gravity="0 0 0"'))
+    assert turns_in_c(spec.copy().compile()) != is_jammed
+    jammed = [x.element for x in mjcf.diagnose(spec) if x.code == "jammed-joint"]
+    assert jammed == ["joint 'pan'"] * is_jammed
+
+
+def test_a_planar_robot_that_starts_in_the_floor_is_not_jammed():
+    joints = '<joint type="slide" axis="1 0 0"/><joint type="slide"/><joint axis="0 1 0"/>'
+    body = f'<body pos="0 0 .098">{joints}<geom size=".1"/></body>'
+    assert mjcf.diagnose(spec_of('<geom type="plane" size="1 1 1"/>' + body)) == []
+
+
+@pytest.mark.parametrize("fricmix", ["max", "min", "geometric"])
+def test_friction_is_mixed_as_in_c(fricmix):
+    settings = ['friction=".2"', 'friction=".9"', 'friction=".1" priority="1"', 'priority="-1"', ""]
+    balls = "".join(
+        f'<body pos="{i} 0 .09"><freejoint/><geom name="{i}" size=".1" {setting}/></body>'
+        for i, setting in enumerate(settings)
+    )
+    pair = '<contact><pair geom1="floor" geom2="4" friction=".7 .7"/></contact>'
+    floor = '<geom name="floor" type="plane" size="1 1 1" friction=".5"/>'
+    m = spec_of(floor + balls, f'<option fricmix="{fricmix}"/>{pair}').compile()
+    pairs = GeomPairs.of(m).involving(np.arange(m.ngeom) == 0)
+    contacts = forward(m).contact
+    in_c = dict(zip(contacts.geom[:, 1], contacts.friction[:, 0], strict=True))
+    np.testing.assert_allclose(sliding_friction(m, pairs), [in_c[i] for i in pairs.geoms[:, 1]])
+
+
+@pytest.mark.parametrize(
+    ("slippery", "axle", "reported"),
+    [
+        ("skid", "", ""),
+        ("skid idler", "", ""),
+        ("skid left", "", "left"),
+        ("skid left right idler", "", "left right idler"),
+        ("skid", 'range="-30 30"', "skid"),  # these are legs
+        ("skid", 'pos="0 0 .03"', "skid"),
+    ],
+)
+def test_a_caster_may_slide_but_a_driven_wheel_or_a_foot_may_not(slippery, axle, reported):
+    def ball(name, pos="0 0 0"):
+        friction = 'condim="1" priority="1"' if name in slippery else ""
+        return f'<geom name="{name}" pos="{pos}" size=".04" {friction}/>'
+
+    wheels = "".join(
+        f'<body pos="{pos} 0"><joint name="{name}" axis="0 1 0" {axle}/>{ball(name)}</body>'
+        for name, pos in {"left": "0 .2", "right": "0 -.2", "idler": "-.3 0"}.items()
+    )
+    spec = spec_of(
+        '<geom type="plane" size="1 1 1"/>'
+        f'<body pos="0 0 .04"><freejoint/>{ball("skid", ".3 0 0")}{wheels}</body>',
+        '<actuator><motor joint="left"/><motor joint="right"/></actuator>',
+    )
+    found = [x.element for x in mjcf.diagnose(spec) if x.code == "frictionless-foot"]
+    assert found == [f"geom {name!r}" for name in reported.split()]
+
+
+def meshes(count, mesh, geom=""):
+    assets = "".join(f'<mesh name="m{i}" {mesh.format(i + 1)}/>' for i in range(count))
+    geoms = "".join(f'<geom type="mesh" mesh="m{i}" {GHOST} {geom}/>' for i in range(count))
+    return spec_of(f'<body name="case">{geoms}</body>', f"<asset>{assets}</asset>")
+
+
+def test_an_old_shellinertia_is_named_with_its_geom_and_mesh():
+    (finding,) = mjcf.diagnose(meshes(1, FLAT, 'shellinertia="true"'))
+    assert finding.element == "geom 0 of body 'case'"
+    assert re.search("shellinertia.*'m0'", finding.problem)
+    (finding,) = mjcf.diagnose(meshes(12, FLAT, 'shellinertia="true"'))
+    assert finding.element.endswith("geom 3 of body 'case' and 8 more")
+
+
+def test_a_finding_for_many_elements_is_given_once():
+    in_millimeters = 'vertex="0 0 0 90 0 0 0 90 0 0 0 {}00"'
+    few = mjcf.diagnose(meshes(5, in_millimeters))
+    assert [x.code for x in few].count("mesh-scale") == 5
+    (finding,) = [x for x in mjcf.diagnose(meshes(9, in_millimeters)) if x.code == "mesh-scale"]
+    assert finding.element == "mesh 'm0', mesh 'm1', mesh 'm2', mesh 'm3' and 5 more"
+    assert finding.problem.endswith("m long (the first of 9 such findings)")
+
+    (finding,) = mjcf.diagnose(meshes(9, 'file="part{}.stl"'))
+    assert re.findall(r"part(\d)\.stl", finding.problem) == list("123456789")
 
 
 def test_all_missing_files_are_named(tmp_path):

@@ -1,6 +1,7 @@
 """Checks for actuators that cannot move their joint, or cannot hold it against gravity."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 
 import mujoco
 import numpy as np
@@ -21,7 +22,8 @@ _FORCE_TOLERANCE = 1e-6
 _MAX_SAG = {HINGE: 0.5, SLIDE: 0.1}
 _LENGTH_UNIT = {HINGE: "rad", SLIDE: "m"}
 _FORCE_UNIT = {HINGE: "N m", SLIDE: "N"}
-_MAKE_STRONGER = "Raise the gear, ctrlrange or forcerange"
+_FORCE_LIMITS = ("ctrlrange", "forcerange", "actuatorfrcrange")
+_HUGE_GEAR_FACTOR = 1e9
 
 
 def check_powerless(context: Context) -> Iterator[Finding]:
@@ -30,9 +32,9 @@ def check_powerless(context: Context) -> Iterator[Finding]:
     if m.nactuator and is_disabled(m, "actuation"):
         yield warning("actuator-off", "the model", "the flag actuation is disabled", "Enable it")
 
-    bias = _affine_bias(m)
+    bias = affine_bias(m)
     has_bias = bias.any(axis=1)
-    has_no_gain = _is_linear(m) & (m.actuator_gainprm[:, 0] == 0)
+    has_no_gain = is_linear(m) & (m.actuator_gainprm[:, 0] == 0)
     for i in np.flatnonzero(has_no_gain & has_bias):
         problem = "its gain is zero, so it is a passive spring or damper"
         yield warning("actuator-off", context.describe("actuator", i), problem, "Set kp or gainprm")
@@ -40,8 +42,7 @@ def check_powerless(context: Context) -> Iterator[Finding]:
     # A hinge or a slide uses only the first entry of the gear, and adhesion uses none.
     gears = m.actuator_gear[m.actuator_outadr]
     targets = m.actuator_trnid[:, 0]
-    is_on_scalar_joint = _is_on_joint(m) & np.isin(targets, _scalar_joints(m))
-    has_gear = np.where(is_on_scalar_joint, gears[:, 0] != 0, gears.any(axis=1))
+    has_gear = np.where(is_on_scalar_joint(m), gears[:, 0] != 0, gears.any(axis=1))
     is_adhesion = is_one_of(m.actuator_trntype, mujoco.mjtTrn.mjTRN_BODY)
 
     has_no_refsite = (m.actuator_trntype == SITE_TRANSMISSION) & (m.actuator_trnid[:, 1] < 0)
@@ -51,7 +52,7 @@ def check_powerless(context: Context) -> Iterator[Finding]:
         (
             has_no_gain & ~has_bias,
             "its gain is zero, so the control does nothing",
-            "Set kp, kv or gainprm",
+            "Set kp (kv for a velocity servo), or gainprm",
         ),
         (
             has_no_refsite & np.isin(targets, fixed_sites),
@@ -72,36 +73,49 @@ def check_powerless(context: Context) -> Iterator[Finding]:
 def check_against_friction(context: Context) -> Iterator[Finding]:
     """Reports joints and tendons whose friction loss exceeds all that their actuators can give."""
     m = context.m
-    gear_norms = np.linalg.norm(m.actuator_gear[m.actuator_outadr], axis=1)
-    is_linear = _is_linear(m)
+    has_gear = m.actuator_gear[m.actuator_outadr].any(axis=1)
+    are_linear = is_linear(m)
     for kind, drives_kind, frictions in (
-        ("joint", _is_on_joint(m), m.dof_frictionloss[m.jnt_dofadr]),
+        ("joint", is_on_joint(m), m.dof_frictionloss[m.jnt_dofadr]),
         ("tendon", m.actuator_trntype == TENDON_TRANSMISSION, m.tendon_frictionloss),
     ):
-        for target in np.flatnonzero(frictions):
-            drives_target = drives_kind & (m.actuator_trnid[:, 0] == target) & (gear_norms > 0)
-            actuators = np.flatnonzero(drives_target)
-            max_force = sum(gear_norms[i] * np.abs(_force_range(m, i)).max() for i in actuators)
-            if kind == "joint" and m.jnt_actfrclimited[target]:
-                max_force = min(max_force, np.abs(m.jnt_actfrcrange[target]).max())
-            if is_linear[actuators].all() and 0 < max_force <= frictions[target]:
-                problem = (
-                    f"its actuators give at most {max_force:.3g}, and its friction loss is "
-                    f"{frictions[target]:.3g}"
-                )
-                yield error("cannot-move", context.describe(kind, target), problem, _MAKE_STRONGER)
+        for target in np.flatnonzero(frictions).tolist():
+            actuators = np.flatnonzero(drives_kind & (m.actuator_trnid[:, 0] == target) & has_gear)
+            if are_linear[actuators].all():
+                yield from _check_moving(context, kind, target, actuators, frictions[target])
+
+
+def _check_moving(
+    context: Context, kind: str, target: int, actuators: np.ndarray, friction: float
+) -> Iterator[Finding]:
+    """Compares the actuators of one joint or tendon with its friction loss."""
+    m = context.m
+    gear_norms = np.linalg.norm(m.actuator_gear[m.actuator_outadr[actuators]], axis=1)
+
+    def max_force(lifted: tuple[str, ...] = ()) -> float:
+        total = np.abs(_geared_ranges(m, actuators, gear_norms, lifted)).max(axis=1).sum()
+        return min(total, np.abs(_total_force_range(m, kind, target, lifted)).max())
+
+    if 0 < max_force() <= friction:
+        problem = (
+            f"its actuators give at most {max_force():.3g}, and its friction loss is {friction:.3g}"
+        )
+        fix = _how_to_strengthen(m, actuators, lambda lifted: max_force(lifted) > friction)
+        yield error("cannot-move", context.describe(kind, target), problem, fix)
 
 
 def check_against_gravity(context: Context) -> Iterator[Finding]:
     """Reports hinges and slides that their actuators cannot hold up in some pose."""
     m = context.m
     gears = m.actuator_gear[m.actuator_outadr, 0]
-    drives_a_joint = _is_on_joint(m) & (gears != 0)
-    is_linear = _is_linear(m)
+    drives_a_joint = is_on_scalar_joint(m) & (gears != 0)
+    if not drives_a_joint.any():
+        return
+    are_linear = is_linear(m)
     gravity_forces = _sample_gravity_forces(context)
-    for joint in _scalar_joints(m):
+    for joint in np.unique(m.actuator_trnid[drives_a_joint, 0]):
         actuators = np.flatnonzero(drives_a_joint & (m.actuator_trnid[:, 0] == joint))
-        if actuators.size and is_linear[actuators].all():
+        if are_linear[actuators].all():
             needed = gravity_forces[:, m.jnt_dofadr[joint]]
             yield from _check_holding(context, joint, actuators, needed)
 
@@ -116,22 +130,26 @@ def _check_holding(
     friction = m.dof_frictionloss[m.jnt_dofadr[joint]]
     gears = m.actuator_gear[m.actuator_outadr[actuators], 0]
 
-    ranges = [gear * _force_range(m, i) for gear, i in zip(gears, actuators, strict=True)]
-    available = np.sort(ranges).sum(axis=0)  # sorted, because a negative gear swaps the ends
-    if m.jnt_actfrclimited[joint]:
-        available = available.clip(*m.jnt_actfrcrange[joint])
-    low, high = available
-    shortfall = np.maximum(low - needed, needed - high) - friction
-    if shortfall.max() > _FORCE_TOLERANCE and not m.jnt_stiffness[joint]:
+    def available(lifted: tuple[str, ...] = ()) -> np.ndarray:
+        total = _geared_ranges(m, actuators, gears, lifted).sum(axis=0)
+        return total.clip(*_total_force_range(m, "joint", joint, lifted))
+
+    def shortfall(lifted: tuple[str, ...] = ()) -> np.ndarray:
+        low, high = available(lifted)
+        return np.maximum(low - needed, needed - high) - friction - _FORCE_TOLERANCE
+
+    if shortfall().max() > 0 and not m.jnt_stiffness[joint]:
+        low, high = available()
         problem = (
             f"with nothing else to carry the weight, one pose needs "
-            f"{needed[shortfall.argmax()]:.3g} {_FORCE_UNIT[joint_type]}, but its actuators give "
+            f"{needed[shortfall().argmax()]:.3g} {_FORCE_UNIT[joint_type]}, but its actuators give "
             f"{low:.3g} to {high:.3g}"
         )
-        yield warning("cannot-hold", element, problem, _MAKE_STRONGER)
+        fix = _how_to_strengthen(m, actuators, lambda lifted: shortfall(lifted).max() <= 0)
+        yield warning("cannot-hold", element, problem, fix)
         return
 
-    servo_gains = -_affine_bias(m)[actuators, 1]
+    servo_gains = -affine_bias(m, actuators)[:, 1]
     stiffness = m.jnt_stiffness[joint] + servo_gains @ gears**2
     heaviest = np.abs(needed).max()
     sags = stiffness > 0 and heaviest - friction > stiffness * _MAX_SAG[joint_type]
@@ -141,13 +159,25 @@ def _check_holding(
         yield warning("servo-sags", element, problem, "Raise kp, or add gravcomp to the bodies")
 
 
+def _how_to_strengthen(
+    m: mujoco.MjModel, actuators: np.ndarray, suffices: Callable[[tuple[str, ...]], bool]
+) -> str:
+    """Names the fewest limits that must be widened, given a test of lifting some of them."""
+    subsets = (each for size in (1, 2) for each in itertools.combinations(_FORCE_LIMITS, size))
+    limits = next(filter(suffices, subsets), _FORCE_LIMITS)
+    fix = f"Widen the {' and the '.join(limits)}"
+    # A servo's gear also scales its target, so raising it would move the joint elsewhere.
+    are_motors = not affine_bias(m, actuators).any()
+    return f"{fix}, or raise the gear" if are_motors and suffices(("gear",)) else fix
+
+
 def _sample_gravity_forces(context: Context) -> np.ndarray:
     """Returns the joint forces `(poses, nv)` that hold the model still against gravity.
 
     The first pose is the start pose. In the others, each driven joint is anywhere in its range.
     """
     m = context.m
-    joints = np.intersect1d(m.actuator_trnid[_is_on_joint(m), 0], _scalar_joints(m))
+    joints = np.unique(m.actuator_trnid[is_on_scalar_joint(m), 0])
     ranges = m.jnt_range[joints]
     is_limited = m.jnt_limited[joints].astype(bool) & np.isfinite(ranges).all(axis=1)
     low, high = np.where(is_limited[:, None], ranges, [-np.pi, np.pi]).T
@@ -164,16 +194,18 @@ def _sample_gravity_forces(context: Context) -> np.ndarray:
     return np.array(forces)
 
 
-def _scalar_joints(m: mujoco.MjModel) -> np.ndarray:
-    """Returns the ids of the hinges and slides."""
-    return np.flatnonzero(np.isin(m.jnt_type, (HINGE, SLIDE)))
-
-
-def _is_on_joint(m: mujoco.MjModel) -> np.ndarray:
+def is_on_joint(m: mujoco.MjModel) -> np.ndarray:
+    """For each actuator, whether it drives a joint."""
     return np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS)
 
 
-def _is_linear(m: mujoco.MjModel) -> np.ndarray:
+def is_on_scalar_joint(m: mujoco.MjModel) -> np.ndarray:
+    """For each actuator, whether it drives a hinge or a slide."""
+    scalar_joints = np.flatnonzero(np.isin(m.jnt_type, (HINGE, SLIDE)))
+    return is_on_joint(m) & np.isin(m.actuator_trnid[:, 0], scalar_joints)
+
+
+def is_linear(m: mujoco.MjModel) -> np.ndarray:
     """For each actuator, whether its steady-state force is `gain * ctrl` plus an affine bias."""
     dyn = mujoco.mjtDyn
     return (
@@ -184,21 +216,40 @@ def _is_linear(m: mujoco.MjModel) -> np.ndarray:
     )
 
 
-def _affine_bias(m: mujoco.MjModel) -> np.ndarray:
+def affine_bias(m: mujoco.MjModel, actuators: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Returns each actuator's constant, length and velocity terms, or zeros if it has none."""
-    is_affine = is_one_of(m.actuator_biastype, mujoco.mjtBias.mjBIAS_AFFINE)
-    return np.where(is_affine[:, None], m.actuator_biasprm[:, :3], 0)
+    is_affine = m.actuator_biastype[actuators] == int(mujoco.mjtBias.mjBIAS_AFFINE)
+    return np.where(is_affine[:, None], m.actuator_biasprm[actuators, :3], 0)
 
 
-def _force_range(m: mujoco.MjModel, actuator: np.integer) -> np.ndarray:
-    """Returns the lowest and highest force of a linear actuator, before its gear."""
-    control = m.actuator_ctrladr[actuator]
-    gain = m.actuator_gainprm[actuator, 0]
-    force_range = np.array([-np.inf, np.inf])
-    # A servo's force grows with its error, so the range of its control does not bound it.
-    is_motor = gain != 0 and not _affine_bias(m)[actuator].any()
-    if is_motor and m.actuator_ctrllimited[control]:
-        force_range = np.sort(gain * m.actuator_ctrlrange[control])
-    if m.actuator_forcelimited[actuator]:
-        force_range = force_range.clip(*m.actuator_forcerange[actuator])
-    return force_range
+def _geared_ranges(
+    m: mujoco.MjModel, actuators: np.ndarray, gears: np.ndarray, lifted: tuple[str, ...]
+) -> np.ndarray:
+    """Returns the lowest and highest force `(n, 2)` of linear actuators, after their gears.
+
+    `lifted` names the attributes to treat as no obstacle: limits, or the gear.
+    """
+    controls = m.actuator_ctrladr[actuators]
+    gains = m.actuator_gainprm[actuators, 0]
+    ranges = np.tile([-np.inf, np.inf], (len(actuators), 1))
+    if "ctrlrange" not in lifted:
+        # A servo's force grows with its error, so the range of its control does not bound it.
+        is_motor = (gains != 0) & ~affine_bias(m, actuators).any(axis=1)
+        rows = is_motor & m.actuator_ctrllimited[controls]
+        ranges[rows] = np.sort(gains[rows, None] * m.actuator_ctrlrange[controls[rows]])
+    if "forcerange" not in lifted:
+        rows = m.actuator_forcelimited[actuators]
+        limits = m.actuator_forcerange[actuators[rows]]
+        ranges[rows] = ranges[rows].clip(limits[:, :1], limits[:, 1:])
+    if "gear" in lifted:
+        gears = gears * _HUGE_GEAR_FACTOR
+    return np.sort(gears[:, None] * ranges)  # sorted, because a negative gear swaps the ends
+
+
+def _total_force_range(
+    m: mujoco.MjModel, kind: str, target: int, lifted: tuple[str, ...]
+) -> np.ndarray:
+    """Returns the limits on the sum of the actuators' forces on a joint."""
+    if kind == "joint" and m.jnt_actfrclimited[target] and "actuatorfrcrange" not in lifted:
+        return m.jnt_actfrcrange[target]
+    return np.array([-np.inf, np.inf])

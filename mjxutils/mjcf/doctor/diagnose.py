@@ -2,12 +2,22 @@
 
 import mujoco
 
-from mjxutils._src.audit.audit_model import audit_model
 from mjxutils._src.validation import check_size
 from mjxutils.mjcf.collected_warnings import collected_warnings, distinct_messages
-from mjxutils.mjcf.doctor import actuators, contacts, height_fields, limits, scales, stability
+from mjxutils.mjcf.doctor import (
+    actuators,
+    contacts,
+    feet,
+    height_fields,
+    jams,
+    limits,
+    scales,
+    stability,
+)
 from mjxutils.mjcf.doctor.context import Context, error, warning
+from mjxutils.mjcf.doctor.grouping import group_repeats
 from mjxutils.mjcf.doctor.load_failures import as_clause, explain_load_failure
+from mjxutils.mjcf.doctor.remedies import with_tried_integrators
 from mjxutils.mjcf.sources import Source, existing_file, is_binary, read_model, read_spec
 from mjxutils.types import Finding
 
@@ -21,7 +31,8 @@ _CHECKS = (
     actuators.check_against_gravity,
     contacts.check_floor,
     contacts.check_penetration,
-    contacts.check_foot_friction,
+    jams.check_jammed_joints,
+    feet.check_foot_friction,
     scales.check_inertias,
     scales.check_mesh_sizes,
     height_fields.check_height_fields,
@@ -36,10 +47,10 @@ _OUT_OF_MEMORY_WARNINGS = [
 def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
     """Finds common mistakes in a model, and says where they are and how to fix them.
 
-    It looks for missing files, wrong units, weak actuators, missing contacts and more, and runs a
-    short simulation to test stability. The findings of `audit_model` are included. A model that
+    It looks for missing files, wrong units, weak actuators, missing contacts and more, and runs
+    short simulations to test stability. The findings of `audit_model` are included. A model that
     does not compile gives findings, and not an exception. The command `mjxutils doctor` does the
-    same.
+    same. Several threads may call this function at once.
 
     Args:
         path: An MJCF, URDF or MJB file, or an `MjSpec`, which is not changed.
@@ -49,7 +60,7 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
     Returns:
         The findings, with errors first. An error means that the model will not load or simulate
             as written, in the C engine or in MJX. A warning is true of the model, but may be
-            intended.
+            intended. A finding that repeats for more than five elements is given once.
 
     Raises:
         ValueError: If the file or the keyframe does not exist.
@@ -62,8 +73,8 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
         >>> (finding,) = mxu.mjcf.diagnose(spec)
         >>> finding.code, finding.element
         ('radians-as-degrees', "joint 'knee'")
-        >>> finding.fix
-        'Add <compiler angle="radian"/>, or write the range in degrees'
+        >>> finding.problem
+        'its range of -1.57 to 1.57 looks like radians, but is read as degrees'
     """
     if not isinstance(path, mujoco.MjSpec):
         existing_file(path)  # a wrong path is the caller's mistake, and not the model's
@@ -72,7 +83,7 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
             spec = None if is_binary(path) else read_spec(path)
             m = read_model(path) if spec is None else spec.compile()
         except (ValueError, mujoco.FatalError) as failure:
-            return list(explain_load_failure(path, failure))
+            return group_repeats(list(explain_load_failure(path, failure)))
         findings = [
             warning("compiler", "the model", as_clause(message), "Follow MuJoCo's advice")
             for message in distinct_messages(caught)
@@ -84,8 +95,8 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
         if invalid_numbers:
             return invalid_numbers
         findings += _run_checks(context)
-    findings += audit_model(m)
-    return sorted(findings, key=lambda finding: finding.severity != "error")
+        findings += with_tried_integrators(context, context.audit)
+    return sorted(group_repeats(findings), key=lambda finding: finding.severity != "error")
 
 
 def _run_checks(context: Context) -> list[Finding]:

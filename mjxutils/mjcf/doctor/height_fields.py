@@ -34,7 +34,7 @@ def _check_relief(m: mujoco.MjModel, hfield: int, element: str) -> Iterator[Find
     top_height = m.hfield_size[hfield, 2]
     heights = m.hfield(hfield).data * top_height
     if np.ptp(heights) == 0:
-        fix = "Give it a file or `elevation`, or fill hfield_data before mjx.put_model"
+        fix = "Give it a file or `elevation`, unless your program fills hfield_data"
         yield warning("hfield-flat", element, "all its heights are the same", fix)
         return
 

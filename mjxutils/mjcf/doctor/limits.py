@@ -26,6 +26,9 @@ def check_range_units(context: Context) -> Iterator[Finding]:
         if int(joint.type) in (HINGE, BALL) and joint.range.any()
     ]
     all_are_small = all(np.abs(joint.range).max() < _FULL_TURN for joint in joints)
+    use_degrees = "Write the range in degrees"
+    if all_are_small:  # or else radians would break the ranges that are right
+        use_degrees += ', or add <compiler angle="radian"/> if all angles in the file are radians'
     for joint in joints:
         element = context.describe("joint", joint.id)
         low, high = joint.range
@@ -38,7 +41,7 @@ def check_range_units(context: Context) -> Iterator[Finding]:
                 "radians-as-degrees",
                 element,
                 f"its range of {low:g} to {high:g} looks like radians, but is read as degrees",
-                'Add <compiler angle="radian"/>, or write the range in degrees',
+                use_degrees,
             )
         elif not joint.compiler.degree and looks_like_degrees:
             yield warning(
@@ -71,7 +74,7 @@ def check_control_units(context: Context) -> Iterator[Finding]:
                 "degrees-as-radians",
                 context.describe("actuator", i),
                 "its ctrlrange looks like degrees, but a control is always in radians",
-                'Write it in radians, or use inheritrange="1"',
+                'Write it in radians, or replace it with inheritrange="1"',
             )
 
 
@@ -101,10 +104,10 @@ def check_inactive_limits(context: Context) -> Iterator[Finding]:
         for row in np.flatnonzero(is_inactive):
             if ranges[row, 0] < ranges[row, 1]:
                 cause = f"{prefix}limited is false"
-                fix = f'Remove {prefix}limited="false"'
+                fix = f'Set {prefix}limited="true"'
             else:
                 cause = "it is reversed or empty"
-                fix = "Put the lower bound first"
+                fix = f'Make the first bound less than the second, and set {prefix}limited="true"'
             problem = f"its {prefix}range has no effect, since {cause}"
             yield warning("limit-off", context.describe(kind, ids[row]), problem, fix)
 

@@ -10,7 +10,7 @@ from mjxutils.mjcf.sources import Source, read_spec
 from mjxutils.types import Finding
 
 # The fix for each compiler error that contains the key.
-_FIX_BY_MESSAGE = {
+FIX_BY_MESSAGE = {
     "no decoder found": "Convert the mesh to STL or OBJ",
     "mass and inertia of moving bodies": "Give the body a geom or an <inertial>",
     "size parameter is not positive in hfield": (
@@ -20,9 +20,11 @@ _FIX_BY_MESSAGE = {
     "but not `limited`": 'Add limited="true", or remove autolimits="false"',
     "top-level default class": "Nest the class inside an unnamed <default>",
     "unknown default class": "Define the class in <default>, or correct its name",
-    "fullinertia and inertial orientation": "Remove the orientation, which fullinertia includes",
+    "at most one of 'fullinertia'": "Remove the orientation, which fullinertia includes",
     "A + B >= C": 'Correct the inertia, or set balanceinertia="true" in <compiler>',
-    "texture width must be positive": "Give a built-in texture a width and a height",
+    "of builtin texture": "Give a built-in texture a width and a height",
+    "mesh volume is too small": 'Set inertia="shell" on the mesh',
+    "coplanar vertices": "Collide with a thin box in place of the flat mesh",
 }
 
 
@@ -32,21 +34,24 @@ def as_clause(message: object) -> str:
 
 
 def explain_load_failure(path: Source, failure: Exception) -> Iterator[Finding]:
-    """Yields every missing file, and then the first error that remains without those files."""
+    """Yields every missing file and outdated `shellinertia`, then the first error that remains."""
     try:
         spec = read_spec(path)
     except ValueError:
         yield _compile_error(failure)
         return
     missing = find_missing(spec)
-    if not missing:
-        yield _compile_error(failure)
-        return
-
     for asset, tried_path in sorted(missing.items()):
         yield _missing_asset(spec, asset, tried_path)
+
+    repaired = with_placeholders(spec, missing)
+    outdated = _move_shell_inertia_to_meshes(repaired)
+    yield from outdated
+    if not missing and not outdated:
+        yield _compile_error(failure)
+        return
     try:
-        with_placeholders(spec, missing).compile()
+        repaired.compile()
     except ValueError as remaining_failure:
         yield _compile_error(remaining_failure)
 
@@ -60,8 +65,30 @@ def _missing_asset(spec: mujoco.MjSpec, asset: Asset, tried_path: str) -> Findin
     return error("missing-asset", element, f"there is no file {tried_path}", fix)
 
 
+def _move_shell_inertia_to_meshes(spec: mujoco.MjSpec) -> list[Finding]:
+    """Repairs the mesh geoms that have `shellinertia`, and returns a finding for each.
+
+    MuJoCo's own errors do not name the attribute. If the mesh is flat, they blame its volume.
+    """
+    findings = []
+    for position, geom in enumerate(spec.geoms):
+        is_shell = geom.typeinertia == mujoco.mjtGeomInertia.mjINERTIA_SHELL
+        mesh = spec.mesh(geom.meshname) if geom.type == mujoco.mjtGeom.mjGEOM_MESH else None
+        if not is_shell or mesh is None:
+            continue
+        geom.typeinertia = mujoco.mjtGeomInertia.mjINERTIA_VOLUME
+        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+        element = f"geom {geom.name or position!r}"
+        if geom.parent.name:
+            element += f" of body {geom.parent.name!r}"
+        problem = f"it has shellinertia, which MuJoCo no longer accepts with a mesh ({mesh.name!r})"
+        fix = 'Remove shellinertia from the geom or its class, and set inertia="shell" on the mesh'
+        findings.append(error("compile", element, problem, fix))
+    return findings
+
+
 def _compile_error(failure: Exception) -> Finding:
     problem = as_clause(failure.__cause__ or failure)  # MuJoCo's own message, without the path
-    fixes = [fix for message, fix in _FIX_BY_MESSAGE.items() if message in problem]
+    fixes = [fix for message, fix in FIX_BY_MESSAGE.items() if message in problem]
     fix = fixes[0] if fixes else "Correct the element that the message names"
     return error("compile", "the model", problem, fix)

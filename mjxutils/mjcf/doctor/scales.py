@@ -53,6 +53,7 @@ def check_invalid_numbers(context: Context) -> Iterator[Finding]:
 def check_inertias(context: Context) -> Iterator[Finding]:
     """Reports bodies whose mass and inertia imply an impossible density or size."""
     m = context.m
+    geoms_of_welds = _geoms_of_welds(m)
     is_heavy_enough = m.body_mass > _MIN_MASS_FRACTION * m.body_subtreemass[m.body_rootid]
     for body in np.flatnonzero(context.body_can_move & is_heavy_enough).tolist():
         element = context.describe("body", body)
@@ -61,7 +62,7 @@ def check_inertias(context: Context) -> Iterator[Finding]:
         # Only the largest moment is used, because a plate or a rod can be arbitrarily thin.
         gyration_radius = np.sqrt(inertia.max() / mass)
         density = mass / max(_sphere_volume(gyration_radius), mujoco.mjMINVAL)
-        geom_radius = _radius_of_geoms(context, body)
+        geom_radius = _radius_of_geoms(context, body, geoms_of_welds[m.body_weldid[body]])
         box_volume = _box_volume(mass, inertia)
         if density > _MAX_DENSITY:
             yield warning(
@@ -99,12 +100,18 @@ def _box_volume(mass: float, inertia: np.ndarray) -> float:
     return np.prod(np.sqrt(np.maximum(squared_sides, 0)))
 
 
-def _radius_of_geoms(context: Context, body: int) -> float:
-    """Returns how far the geoms that are welded to a body reach from its center of mass."""
-    m = context.m
-    is_welded = m.body_weldid[m.geom_bodyid] == m.body_weldid[body]
-    distances = np.linalg.norm(context.d.geom_xpos[is_welded] - context.d.xipos[body], axis=1)
-    return (distances + m.geom_rbound[is_welded]).max(initial=0)
+def _geoms_of_welds(m: mujoco.MjModel) -> list[list[int]]:
+    """Returns, for each body, the geoms of the bodies whose `body_weldid` it is."""
+    geoms: list[list[int]] = [[] for _ in range(m.nbody)]
+    for geom, weld in enumerate(m.body_weldid[m.geom_bodyid]):
+        geoms[weld].append(geom)
+    return geoms
+
+
+def _radius_of_geoms(context: Context, body: int, geoms: list[int]) -> float:
+    """Returns how far some geoms reach from a body's center of mass."""
+    distances = np.linalg.norm(context.d.geom_xpos[geoms] - context.d.xipos[body], axis=1)
+    return (distances + context.m.geom_rbound[geoms]).max(initial=0)
 
 
 def check_mesh_sizes(context: Context) -> Iterator[Finding]:
