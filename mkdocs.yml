@@ -87,6 +87,7 @@ nav:
           - The doctor: doctor.md
           - Auditing a model for MJX: audit.md
           - Model tools: model-tools.md
+          - URDF: urdf.md
           - MJCF's defaults and traps: mjcf-traps.md
       - Running it:
           - Commands: commands.md

@@ -36,6 +36,7 @@ from mjxutils.mjcf.specs import (
     get_non_free_joints,
     is_joint_limited,
 )
+from mjxutils.mjcf.urdf.load_urdf import load_urdf
 
 __all__ = [
     "MJCF_NO_ID",
@@ -65,6 +66,7 @@ __all__ = [
     "is_builtin_texture",
     "is_joint_limited",
     "is_visual_geom",
+    "load_urdf",
     "load_without_meshes",
     "portable_xml",
     "reduced_spec",

@@ -17,7 +17,7 @@ ElementView: TypeAlias = Any
 Geom: TypeAlias = str | int | ElementView
 """A geom's name, its id, or what `model.geom(...)` returns."""
 
-_COLLISION_GROUP = 3  # by convention, and hidden in MuJoCo's viewer
+COLLISION_GROUP = 3  # by convention, and hidden in MuJoCo's viewer
 _DEFAULT_RGBA = (0.5, 0.5, 0.5, 1)
 
 
@@ -120,7 +120,7 @@ def is_visual_geom(model: mujoco.MjModel, geom: Geom) -> bool:
     geom_id = resolve_geom(model, geom)
     has_contact_bits = model.geom_contype[geom_id] or model.geom_conaffinity[geom_id]
     is_in_pair = geom_id in model.pair_geom1 or geom_id in model.pair_geom2
-    return not (has_contact_bits or is_in_pair or model.geom_group[geom_id] == _COLLISION_GROUP)
+    return not (has_contact_bits or is_in_pair or model.geom_group[geom_id] == COLLISION_GROUP)
 
 
 def build_body_geoms(model: mujoco.MjModel) -> dict[int, BodyGeoms]:

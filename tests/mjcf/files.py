@@ -2,7 +2,7 @@
 
 import mujoco
 import numpy as np
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 ROBOTS = [
     *("iiwa14/iiwa14.xml", "g1/g1.xml", "go1/go1.xml", "panda/panda_cube.xml"),
@@ -72,6 +72,13 @@ _TOOL = """<mujoco><compiler angle="radian"/><asset><mesh name="bit" file="bit.o
     <geom type="mesh" mesh="bit"/></body></worldbody></mujoco>"""
 
 
+def save_srgb(pixels, path):
+    """Without this chunk, MuJoCo takes a PNG's colors as linear."""
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"sRGB", b"\0")
+    Image.fromarray(pixels).save(path, pnginfo=chunks)
+
+
 def write_project(folder, encode=str.encode):
     """A model in several files and folders, with classes, frames and an attached model."""
     files = {
@@ -82,8 +89,21 @@ def write_project(folder, encode=str.encode):
     for name, text in {**files, "more/bit.obj": WEDGE, "parts/wedge.obj": WEDGE}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(encode(text) if name in files else text.encode())
-    Image.fromarray(PIXELS).save(folder / "parts/tiles.png")
+    save_srgb(PIXELS, folder / "parts/tiles.png")
     return folder / "main.xml"
+
+
+def compile_unfused(path):
+    """MuJoCo's own model of a file, with the links on a URDF's fixed joints."""
+    spec = mujoco.MjSpec.from_file(str(path))
+    spec.compiler.fusestatic = False
+    return spec.compile()
+
+
+def mass_matrix(m, d):
+    matrix = np.zeros((m.nv, m.nv))
+    mujoco.mj_fullM(m, d, matrix)
+    return matrix
 
 
 def spec_of(bodies, rest=""):

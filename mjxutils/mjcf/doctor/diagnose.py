@@ -8,10 +8,12 @@ from mjxutils.mjcf.doctor import actuators, contacts, height_fields, limits, sca
 from mjxutils.mjcf.doctor.context import Context, error, warning
 from mjxutils.mjcf.doctor.load_failures import as_clause, explain_load_failure
 from mjxutils.mjcf.sources import (
+    PackageDirs,
     Source,
     collected_warnings,
     distinct_messages,
     existing_file,
+    existing_folders,
     is_binary,
     read_model,
     read_spec,
@@ -40,7 +42,9 @@ _OUT_OF_MEMORY_WARNINGS = [
 ]
 
 
-def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
+def diagnose(
+    path: Source, *, keyframe: str | None = None, package_dirs: PackageDirs = ()
+) -> list[Finding]:
     """Finds common mistakes in a model, and says where they are and how to fix them.
 
     It looks for missing files, wrong units, weak actuators, missing contacts and more, and runs a
@@ -52,6 +56,7 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
         path: An MJCF, URDF or MJB file, or an `MjSpec`, which is not changed.
         keyframe: The name of the keyframe to start from. By default it is `home`, or else the
             first keyframe, or else `qpos0`.
+        package_dirs: More folders in which to find a URDF's packages, as for `load_urdf`.
 
     Returns:
         The findings, with errors first. An error means that the model will not load or simulate
@@ -74,12 +79,13 @@ def diagnose(path: Source, *, keyframe: str | None = None) -> list[Finding]:
     """
     if not isinstance(path, mujoco.MjSpec):
         existing_file(path)  # a wrong path is the caller's mistake, and not the model's
+    package_dirs = existing_folders(package_dirs)
     with collected_warnings() as caught:
         try:
-            spec = None if is_binary(path) else read_spec(path)
+            spec = None if is_binary(path) else read_spec(path, package_dirs)
             m = read_model(path) if spec is None else spec.compile()
         except (ValueError, mujoco.FatalError) as failure:
-            return list(explain_load_failure(path, failure))
+            return list(explain_load_failure(path, failure, package_dirs))
         findings = [
             warning("compiler", "the model", as_clause(message), "Follow MuJoCo's advice")
             for message in distinct_messages(caught)

@@ -6,7 +6,8 @@ import mujoco
 
 from mjxutils.mjcf.assets import Asset, find_missing, with_placeholders
 from mjxutils.mjcf.doctor.context import error
-from mjxutils.mjcf.sources import Source, read_spec
+from mjxutils.mjcf.sources import PackageDirs, Source, read_spec, read_urdf_text
+from mjxutils.mjcf.urdf.packages import MISSING_PACKAGE_FIX
 from mjxutils.types import Finding
 
 # The fix for each compiler error that contains the key.
@@ -31,10 +32,12 @@ def as_clause(message: object) -> str:
     return " ".join(str(message).removeprefix("Error: ").split()).rstrip(".")
 
 
-def explain_load_failure(path: Source, failure: Exception) -> Iterator[Finding]:
+def explain_load_failure(
+    path: Source, failure: Exception, package_dirs: PackageDirs
+) -> Iterator[Finding]:
     """Yields every missing file, and then the first error that remains without those files."""
     try:
-        spec = read_spec(path)
+        spec = read_spec(path, package_dirs, urdf_visuals=False)
     except ValueError:
         yield _compile_error(failure)
         return
@@ -43,17 +46,22 @@ def explain_load_failure(path: Source, failure: Exception) -> Iterator[Finding]:
         yield _compile_error(failure)
         return
 
+    is_urdf = not isinstance(path, mujoco.MjSpec) and read_urdf_text(path) is not None
     for asset, tried_path in sorted(missing.items()):
-        yield _missing_asset(spec, asset, tried_path)
+        yield _missing_asset(spec, asset, tried_path, is_urdf)
     try:
         with_placeholders(spec, missing).compile()
     except ValueError as remaining_failure:
         yield _compile_error(remaining_failure)
 
 
-def _missing_asset(spec: mujoco.MjSpec, asset: Asset, tried_path: str) -> Finding:
+def _missing_asset(spec: mujoco.MjSpec, asset: Asset, tried_path: str, is_urdf: bool) -> Finding:
     element = f"{asset.kind} {asset.element(spec).name or asset.file!r}"
-    if "://" in asset.file:  # such as a URDF's package://
+    if asset.file.startswith("package://") and is_urdf:
+        fix = MISSING_PACKAGE_FIX
+    elif is_urdf:
+        fix = 'Correct its filename, or add <mujoco><compiler meshdir="..."/></mujoco> to <robot>'
+    elif "://" in asset.file:
         fix = 'Set strippath="true" and meshdir in <compiler>'
     else:
         fix = "Correct its file, or meshdir and texturedir in <compiler>"

@@ -1,0 +1,1 @@
+"""Loads URDF files with the parts that MuJoCo's parser would drop or fail on."""
