@@ -25,9 +25,8 @@ _DELETED_KINDS = {
 }
 
 
-def strip_geometry(spec: mujoco.MjSpec) -> None:
-    """Deletes geoms and assets in place, and keeps every body with its mass and inertia."""
-    m = spec.compile()
+def strip_geometry(spec: mujoco.MjSpec, m: mujoco.MjModel) -> None:
+    """Deletes geoms and assets from a spec that was compiled to `m`. Bodies keep their inertia."""
     spec.compiler.fusestatic = False  # or a body that only a deleted sensor kept would be fused
     _make_inertials_explicit(spec)
 

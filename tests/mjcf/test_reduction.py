@@ -1,11 +1,24 @@
+import warnings
+
 import mujoco
 import numpy as np
 import pytest
 
 from mjxutils import mjcf
 from mjxutils.cli.robots import draw_states
-from tests.mjcf.files import ROBOTS, URDF, WEDGE, forward, spec_of, write_project
+from tests.mjcf.files import (
+    ROBOTS,
+    URDF,
+    WEDGE,
+    compile_unfused,
+    forward,
+    mass_matrix,
+    spec_of,
+    write_project,
+)
 from tests.oracles import assert_close
+
+pytestmark = pytest.mark.filterwarnings("ignore:the dynamics will differ")
 
 
 def assert_same_dynamics(source, original):
@@ -88,7 +101,7 @@ def test_files_of_every_format(tmp_path):
     project = write_project(tmp_path)
     (tmp_path / "arm.urdf").write_text(URDF)
     for path in (project, tmp_path / "arm.urdf"):
-        m = mujoco.MjModel.from_xml_path(str(path))
+        m = compile_unfused(path)
         mujoco.mj_saveModel(m, str(tmp_path / "saved.mjb"))
         assert_same_dynamics(path, m)
         assert_same_dynamics(tmp_path / "saved.mjb", m)
@@ -126,3 +139,117 @@ def test_an_attached_model_with_its_own_settings():
     child = spec_of(ARM.format(frame=""), '<compiler inertiafromgeom="true"/>')
     spec.attach(child, site="hook", prefix="c")
     assert_same_dynamics(spec, spec.copy().compile())
+
+
+LINKAGE = """<site name="hook" pos="0 0 1"/>
+<body name="upper" gravcomp=".2"><joint name="a" axis="0 1 0" {joint}/>
+  <geom name="drum" size=".05" pos=".2 0 0" {geom}/><site name="elbow" pos=".3 0 .1"/>
+  <body name="lower" pos=".4 0 0"><joint name="b" axis="1 0 0"/>
+    <geom type="box" size=".1 .05 .02" pos=".1 .1 0"/><site name="wrist" pos=".2 .1 0"/>
+    <body name="hand" pos=".3 0 0"><joint name="c" type="ball"/><geom size=".05" pos=".1 0 0"/>
+      <site name="tip" pos=".2 0 0"/></body></body></body>
+<body name="load" pos="2 0 0" euler="10 20 30"><freejoint name="d"/><geom size=".1"/>
+  <site name="ring" pos="0 0 .1"/></body>"""
+BELT = """<tendon><fixed name="belt" {}><joint joint="a" coef="2"/><joint joint="b" coef="-1"/>
+  </fixed></tendon>"""
+ROPE = """<tendon><spatial name="rope" {}><site site="hook"/><site site="elbow" {}/>
+  <site site="wrist"/>{}</spatial></tendon>"""
+ROTOR = '<actuator><motor {} gear="-3" armature=".01" damping=".1 .02 .003"/></actuator>'
+
+
+def linkage(rest="", joint="", geom=""):
+    spec = spec_of(LINKAGE.format(joint=joint, geom=geom), rest)
+    spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    return spec
+
+
+def motion(m):
+    """The mass matrix, and the state after a short fall from a random one."""
+    (qpos,), (qvel,) = draw_states(m, 1)
+    d = forward(m, qpos=qpos, qvel=qvel)
+    matrix = mass_matrix(m, d)
+    mujoco.mj_step(m, d, 20)
+    return np.concatenate([matrix.ravel(), d.qpos, d.qvel])
+
+
+PASSIVE_PHYSICS = {
+    "rotor on a hinge": {"rest": ROTOR.format('joint="a"')},
+    "rotor on a ball": {"rest": ROTOR.format('jointinparent="c"')},
+    "two rotors on a free joint": {"rest": 2 * ROTOR.format('joint="d"')},
+    "rotor on a belt": {"rest": BELT.format("") + ROTOR.format('tendon="belt"')},
+    "rotor on a cable": {
+        "rest": ROPE.format('stiffness="5" springlength="0 2"', "", "")
+        + ROTOR.format('tendon="rope"')
+    },
+    "yielding joint": {"joint": 'stiffness="10" springref="60" springyield="5"'},
+    "yielding belt": {"rest": BELT.format('stiffness="9 1" springlength=".1 .2" springyield=".1"')},
+    "belt with limits": {"rest": BELT.format('range="-.01 .01" margin=".1" solreflimit=".1 1"')},
+    "belt with friction": {"rest": BELT.format('frictionloss="2" armature=".1"')},
+    "pulley": {
+        "rest": ROPE.format(
+            'damping="3"', "", '<pulley divisor="2"/><site site="tip"/><site site="ring"/>'
+        )
+    },
+    "capstan": {"rest": ROPE.format('stiffness="50" tensionref="first"', 'capstan=".5"', "")},
+    "wind": {"rest": '<option density="900" viscosity=".1" wind="1 2 3"/>'},
+    "mimic": {"rest": '<equality><joint joint1="b" joint2="a" polycoef=".1 2 0 0 0"/></equality>'},
+    "locked belt": {"rest": BELT.format("") + '<equality><tendon tendon1="belt"/></equality>'},
+    "loops": {
+        "rest": """<equality><connect body1="hand" anchor=".1 0 0" solref=".05 1"/>
+          <weld body1="load" body2="lower" anchor=".1 .2 0" torquescale=".5"/>
+          <weld body1="upper" active="false"/></equality>"""
+    },
+    "loop of sites": {"rest": '<equality><connect site1="tip" site2="ring"/></equality>'},
+    "solver": {
+        "rest": """<option solver="CG" iterations="1"><flag diagexact="enable"/></option>
+          <equality><connect body1="hand" anchor=".1 0 0"/></equality>"""
+    },
+}
+
+
+@pytest.mark.parametrize("case", PASSIVE_PHYSICS)
+def test_passive_physics_is_kept(case, tmp_path):
+    original = linkage(**PASSIVE_PHYSICS[case]).compile()
+    mujoco.mj_saveModel(original, str(tmp_path / "saved.mjb"))
+    with warnings.catch_warnings(action="error"):
+        xml = mjcf.reduced_xml(tmp_path / "saved.mjb")
+    assert_close(motion(mujoco.MjModel.from_xml_string(xml)), motion(original))
+    assert not np.allclose(motion(original), motion(linkage().compile()))
+
+
+WRAPPED = """<tendon><spatial name="cord" damping="1">
+  <site site="hook"/><geom geom="drum"/><site site="wrist"/></spatial></tendon>"""
+CLOTH = """<deformable><flex name="band" dim="1" body="upper load" vertex="0 0 0 0 0 0"
+  element="0 1"><edge stiffness="5"/></flex></deformable>"""
+
+
+@pytest.mark.parametrize(
+    ("parts", "message", "needs_geoms"),
+    [
+        ({"rest": WRAPPED}, "wrap a geom: tendon 'cord'", True),
+        (
+            {"rest": '<option density="1"/>', "geom": 'fluidshape="ellipsoid"'},
+            "ellipsoid fluid model.*geom 'drum'",
+            True,
+        ),
+        ({"rest": CLOTH}, "flex 'band'", False),
+        (
+            {"rest": '<actuator><muscle name="biceps" joint="a" lengthrange="-1 1"/></actuator>'},
+            "passive forces of actuators: actuator 'biceps'",
+            False,
+        ),
+    ],
+)
+def test_what_is_lost_is_reported(parts, message, needs_geoms):
+    with pytest.warns(UserWarning, match=message):
+        mjcf.reduced_spec(linkage(**parts))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        mjcf.load_without_meshes(linkage(**parts))
+    assert len(caught) == needs_geoms
+
+
+def test_a_tendon_that_only_transmits_goes_without_a_warning():
+    spec = linkage(ROPE.format("", "", "") + '<actuator><position tendon="rope"/></actuator>')
+    with warnings.catch_warnings(action="error"):
+        m = mjcf.reduced_spec(spec).compile()
+    assert (m.ntendon, m.nsite) == (0, 0)
