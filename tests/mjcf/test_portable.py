@@ -8,7 +8,7 @@ import pytest
 from mjxutils import mjcf
 from mjxutils.cli.robots import draw_states
 from mjxutils.mjcf.portable import flatten
-from tests.mjcf.files import ROBOTS, URDF, WEDGE, forward, spec_of, write_project
+from tests.mjcf.files import ROBOTS, URDF, WEDGE, compile_unfused, forward, spec_of, write_project
 from tests.oracles import assert_close
 
 PARAMETERS = """body_mass body_inertia body_pos body_ipos jnt_axis jnt_range jnt_limited dof_damping
@@ -21,7 +21,7 @@ def convert(path, folder, **options):
     """Checks the physics of the written file, and gives its tree."""
     result = mjcf.portable_xml(path, directory=folder, **options)
     (folder / "out.xml").write_bytes(result.xml.encode())
-    ours, theirs = (mujoco.MjModel.from_xml_path(str(x)) for x in (folder / "out.xml", path))
+    ours, theirs = mujoco.MjModel.from_xml_path(str(folder / "out.xml")), compile_unfused(path)
     for field in PARAMETERS.split():
         assert_close(getattr(ours, field), getattr(theirs, field), 1e-7)
     (qpos,), (qvel,) = draw_states(theirs, 1)
@@ -110,6 +110,45 @@ def test_zeno(project, tmp_path):
         *outside
     }
     assert not [what for what in outside if "jointpos" in what or "fixed" in what]
+
+
+def test_zeno_limits_tendons_and_reports_what_it_does_not_read():
+    spec = spec_of(
+        """<site name="hook" pos="0 0 1"/><body name="arm"><joint name="a" damping="1 2"/>
+          <joint name="b" axis="1 0 0"/><geom size=".1"/><site name="eye" pos=".1 0 0"/></body>""",
+        """<tendon><fixed name="belt" stiffness="1 2" armature=".1">
+          <joint joint="a" coef="1"/></fixed>
+          <spatial name="rope" range="0 2" stiffness="3" springlength=".5">
+            <site site="hook"/><site site="eye"/></spatial></tendon>
+        <equality><weld body1="arm" torquescale="2"/><connect site1="hook" site2="eye"/>
+          <connect body1="arm" anchor="0 0 1"/><joint joint1="a" joint2="b" polycoef="0 2 0 0 0"/>
+          <joint joint1="b" solref=".1 1"/><tendon tendon1="belt" tendon2="rope"/></equality>
+        <actuator><position joint="a" kp="5" ctrlrange="-1 1" ctrllimited="true" gear="2"/>
+          <velocity joint="a" kv="5" ctrlrange="-1 1"/>
+          <position name="servo" joint="b" kv="1" forcerange="-1 1"/>
+          <motor site="eye" gear="0 0 1" ctrlrange="0 1"/></actuator>""",
+    )
+    result = mjcf.portable_xml(spec, target="zeno")
+    tendons = ElementTree.fromstring(result.xml).findall("tendon/*")
+    assert [tendon.get("limited") for tendon in tendons] == ["false", "true"]
+    assert dict(result.unsupported) == {
+        "damping of <joint> with more than one number": ["joint 'a'"],
+        "stiffness of <fixed> with more than one number": ["fixed 'belt'"],
+        "armature of <fixed>": ["fixed 'belt'"],
+        "springlength of <spatial>": ["spatial 'rope'"],
+        "torquescale of <weld> in <equality>": ["weld on 'arm'"],
+        "site1 of <connect> in <equality>": ["connect on 'hook'"],
+        "site2 of <connect> in <equality>": ["connect on 'hook'"],
+        "solref of <joint> in <equality>": ["joint on 'b'"],
+        "tendon2 of <tendon> in <equality>": ["tendon on 'belt'"],
+        "name of <position>": ["position 'servo'"],
+        "kv of <position>": ["position 'servo'"],
+        "forcerange of <position>": ["position 'servo'"],
+        "ctrllimited of <position>": ["position 'servo'"],
+        "site of <motor>": ["motor on 'eye'"],
+        "gear of <motor> with more than one number": ["motor on 'eye'"],
+        "<motor> without a joint": ["motor on 'eye'"],
+    }
 
 
 def test_renaming(project, tmp_path):

@@ -9,10 +9,15 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from mjxutils.mjcf.xml_text import as_plain_text
+
 AttributeValue: TypeAlias = str | bool | float | np.ndarray
 
 ElementsByRemark: TypeAlias = dict[str, list[Element]]
 """A report in the making. Elements are named only at the end, since their names may change."""
+
+# The attributes by which an unnamed actuator or equality can be recognized.
+_TARGETS = ("joint", "jointinparent", "tendon", "site", "body1", "site1", "joint1", "tendon1")
 
 
 class Note(NamedTuple):
@@ -45,9 +50,7 @@ class Document:
     """
 
     def __init__(self, xml: str, model: mujoco.MjModel) -> None:
-        # Comments are kept, because they often hold the model's license.
-        parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
-        self.root = ElementTree.fromstring(xml, parser)
+        self.root = parse(xml)
         self.model = model
         self.changes: ElementsByRemark = {}
 
@@ -88,6 +91,9 @@ class Document:
                 return f"{element.tag} {element.get('name')!r}"
             if element in owners:
                 return f"{element.tag} in {describe(owners[element])}"
+            for attribute in _TARGETS:
+                if attribute in element.attrib:
+                    return f"{element.tag} on {element.get(attribute)!r}"
             return element.tag
 
         return [Note(what, list(map(describe, elements))) for what, elements in report.items()]
@@ -95,7 +101,19 @@ class Document:
     def to_xml(self) -> str:
         """Returns the indented text of the file."""
         ElementTree.indent(self.root)
-        return ElementTree.tostring(self.root, encoding="unicode") + "\n"
+        return as_plain_text(ElementTree.tostring(self.root, encoding="unicode")) + "\n"
+
+
+def parse(xml: str) -> Element:
+    """Parses what MuJoCo wrote. Comments are kept, because they often hold the model's license."""
+    xml = as_plain_text(xml)
+    parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
+    try:
+        return ElementTree.fromstring(xml, parser)
+    except ElementTree.ParseError as error:
+        # MuJoCo accepts control characters that XML forbids even when they are escaped.
+        line = xml.split("\n")[error.position[0] - 1].strip()
+        raise ValueError(f"XML does not allow a character in {line}. Remove it") from error
 
 
 def body_parts(body: Element, *tags: str) -> Iterator[Element]:

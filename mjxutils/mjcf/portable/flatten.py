@@ -1,13 +1,12 @@
 """Removes the parts of MJCF that other parsers may lack: classes, frames and `<general>`."""
 
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from mjxutils.mjcf.portable.document import Document, as_text, read_numbers, read_orientation
+from mjxutils.mjcf.portable.document import Document, as_text, parse, read_numbers, read_orientation
 from mjxutils.mjcf.specs import copy_settings
 
 _KINDS_WITH_DEFAULTS = (
@@ -39,7 +38,7 @@ def write_without_classes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Documen
     """
     spec.compiler.savecompiled = False  # keep every digit
     spec.compiler.savecanonical = True  # write radians and quaternions
-    classes = ElementTree.fromstring(spec.to_xml()).iter("default")
+    classes = parse(spec.to_xml()).iter("default")
     empty_spec = mujoco.MjSpec()
     for name in {element.get("class", "main") for element in classes}:
         default_class = spec.find_default(name)
@@ -52,9 +51,6 @@ def write_without_classes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Documen
     for element in document.root.iter():
         element.attrib.pop("class", None)
         element.attrib.pop("childclass", None)
-        if element.tag == "text" and element.text:  # from CDATA, which ElementTree cannot write
-            element.set("data", element.text)
-            element.text = None
     document.record("resolved includes and classes, and wrote angles in radians and quaternions")
     return document
 

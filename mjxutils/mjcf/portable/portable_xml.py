@@ -13,7 +13,7 @@ from mjxutils.mjcf.portable.document import Note
 from mjxutils.mjcf.portable.isaac import adapt_for_isaac
 from mjxutils.mjcf.portable.rename import rename_joints_and_tendons
 from mjxutils.mjcf.portable.zeno import adapt_for_zeno, unsupported_by_zeno
-from mjxutils.mjcf.sources import PathLike, Source, load_errors, read_spec
+from mjxutils.mjcf.sources import PackageDirs, PathLike, Source, load_errors, read_spec
 
 TARGETS = ("mujoco", "isaac", "zeno")
 
@@ -44,6 +44,7 @@ def portable_xml(
     target: str = "mujoco",
     directory: PathLike | None = None,
     rename: Mapping[str, str] | None = None,
+    package_dirs: PackageDirs = (),
 ) -> PortableModel:
     """Rewrites a model as one MJCF file without includes, default classes or frames.
 
@@ -60,6 +61,7 @@ def portable_xml(
         directory: The folder into which you will write the file. Asset paths are made relative to
             it. By default they are absolute.
         rename: New names for joints and tendons, by their old names. References are updated too.
+        package_dirs: More folders in which to find a URDF's packages, as for `load_urdf`.
 
     Returns:
         The MJCF text, a list of the changes, and a list of what the target may ignore.
@@ -78,16 +80,17 @@ def portable_xml(
         ['<joint name="elbow" damping="2" />']
     """
     check_choice("target", target, TARGETS)
-    spec = read_spec(path)
+    spec = read_spec(path, package_dirs)
     with load_errors(path):
         model = spec.compile()
     check_size(model, as_xml=True)
 
-    asset_paths.make_absolute(spec, model)
-    try:
-        document = flatten.write_without_classes(spec, model)
-    except mujoco.FatalError as error:
-        raise ValueError(f"one MJCF file cannot hold this model: {error}") from error
+    with load_errors(path, "convert"):  # text that is not valid shows only now
+        asset_paths.make_absolute(spec, model)
+        try:
+            document = flatten.write_without_classes(spec, model)
+        except mujoco.FatalError as error:
+            raise ValueError(f"one MJCF file cannot hold this model: {error}") from error
     flatten.remove_frames(document, document.root)
     flatten.use_actuator_shortcuts(document)
     rename_joints_and_tendons(document, rename or {})

@@ -46,18 +46,34 @@ _SUPPORTED_CHILDREN = {
     "actuator": _ACTUATORS,
     "sensor": ("jointpos", "jointvel", "accelerometer", "gyro", "framepos", "framequat"),
 }
+_ON_ACTUATORS = ("joint", "gear", "ctrlrange")
+_ON_TENDONS = ("name", "stiffness", "damping", "limited", "range")
 _SUPPORTED_ATTRIBUTES = {
     "compiler": ("angle",),
     "option": ("timestep", "gravity"),
     "body": ("name", "pos", "quat"),
     "joint": ("name", "type", "axis", "range", "damping", "stiffness"),
     "geom": ("name", "type", "size", "mass", "friction", "pos", "fromto", "mesh", "hfield"),
+    "motor": _ON_ACTUATORS,
+    "position": (*_ON_ACTUATORS, "kp"),
+    "velocity": (*_ON_ACTUATORS, "kv"),
+    "fixed": _ON_TENDONS,
+    "spatial": _ON_TENDONS,
 }
+# Inside these parents, a tag such as <joint> refers to an element that is defined elsewhere.
+_SUPPORTED_ATTRIBUTES_BY_PARENT: dict[str, dict[str, tuple[str, ...]]] = {
+    "equality": {
+        "weld": ("body1", "body2"),
+        "connect": ("body1", "body2", "anchor"),
+        "joint": ("joint1", "joint2", "polycoef"),
+        "tendon": ("tendon1",),
+    },
+    "fixed": {"joint": ("joint", "coef")},
+    "spatial": {"site": ("site",), "geom": ("geom",), "pulley": ("divisor",)},
+}
+_SINGLE_NUMBERS = ("gear", "damping", "stiffness")  # MuJoCo takes a list for each
 _SUPPORTED_SHAPES = ("sphere", "capsule", "box", "cylinder", "plane", "mesh", "hfield")
 _SUPPORTED_MESH_FILES = (".stl", ".obj")
-
-# Inside these, a <joint> or a <geom> refers to one that is defined elsewhere.
-_PARENTS_OF_REFERENCES = ("equality", "fixed", "spatial")
 
 
 def adapt_for_zeno(document: Document, assets: dict[str, bytes]) -> None:
@@ -69,7 +85,8 @@ def adapt_for_zeno(document: Document, assets: dict[str, bytes]) -> None:
     _write_joints(document)
     _write_geoms(document, assets)
     _apply_total_mass(document)
-    _write_control_ranges(document)
+    _write_tendon_limits(document)
+    _write_actuators(document)
 
 
 def _write_joints(document: Document) -> None:
@@ -90,7 +107,14 @@ def _write_geoms(document: Document, assets: dict[str, bytes]) -> None:
         _replace_quat_with_fromto(document, geom)
 
 
-def _write_control_ranges(document: Document) -> None:
+def _write_tendon_limits(document: Document) -> None:
+    """In Zeno, a `range` alone does not limit a tendon."""
+    tendons = document.root.findall("tendon/*")
+    for tendon, is_limited in zip(tendons, document.model.tendon_limited, strict=True):
+        document.write(tendon, "limited", bool(is_limited))
+
+
+def _write_actuators(document: Document) -> None:
     """Zeno's default `ctrlrange` is -1 to 1, so an unlimited control needs an infinite one."""
     m = document.model
     actuators = document.root.findall("actuator/*")
@@ -103,7 +127,12 @@ def _write_control_ranges(document: Document) -> None:
         elif "ctrlrange" not in actuator.attrib:
             document.write(actuator, "ctrlrange", m.actuator_ctrlrange[control])
         actuator.attrib.pop("inheritrange", None)
-        actuator.set("ctrllimited", as_text(is_limited))
+        if is_limited:
+            actuator.attrib.pop("ctrllimited", None)  # it follows from the range
+        else:
+            actuator.set("ctrllimited", "false")
+        if actuator.tag == "position" and not read_numbers(actuator, "kv").any():
+            actuator.attrib.pop("kv", None)
 
 
 def _geom_masses(document: Document, assets: dict[str, bytes]) -> list[float]:
@@ -210,10 +239,9 @@ def _unsupported_below(parent: Element) -> Iterator[tuple[str, Element]]:
             yield f"<{tag}> in <{parent.tag}>", element
             if tag != "frame":  # a frame's children are reported by themselves
                 continue
-        elif tag in _SUPPORTED_ATTRIBUTES and parent.tag not in _PARENTS_OF_REFERENCES:
-            for attribute in element.attrib:
-                if attribute not in _SUPPORTED_ATTRIBUTES[tag]:
-                    yield f"{attribute} of <{tag}>", element
+        else:
+            for feature in _unsupported_attributes(element, parent):
+                yield feature, element
 
         if tag == "geom":
             shape = element.get("type", "sphere")
@@ -224,3 +252,21 @@ def _unsupported_below(parent: Element) -> Iterator[tuple[str, Element]]:
         elif tag == "mesh" and not element.get("file", "").lower().endswith(_SUPPORTED_MESH_FILES):
             yield "<mesh> that is not an STL or OBJ file", element
         yield from _unsupported_below(element)
+
+
+def _unsupported_attributes(element: Element, parent: Element) -> Iterator[str]:
+    label = f"<{element.tag}>"
+    if parent.tag in _SUPPORTED_ATTRIBUTES_BY_PARENT:
+        supported = _SUPPORTED_ATTRIBUTES_BY_PARENT[parent.tag][element.tag]
+        label += f" in <{parent.tag}>"
+    elif element.tag in _SUPPORTED_ATTRIBUTES:
+        supported = _SUPPORTED_ATTRIBUTES[element.tag]
+    else:
+        return
+    for attribute in element.attrib:
+        if attribute not in supported:
+            yield f"{attribute} of {label}"
+        elif attribute in _SINGLE_NUMBERS and read_numbers(element, attribute)[1:].any():
+            yield f"{attribute} of {label} with more than one number"
+    if element.tag in _ACTUATORS and "joint" not in element.attrib:
+        yield f"{label} without a joint"
