@@ -3,8 +3,8 @@
 trimesh and Pillow are imported only when they are needed, because importing them is slow.
 """
 
+import warnings
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
@@ -12,14 +12,11 @@ import numpy as np
 from mjxutils._src.model.names import resolve_one
 from mjxutils._src.validation import check_choice, check_shape, check_values
 from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_name, get_geom_material
+from mjxutils.mjcf.gltf_materials import Materials
 from mjxutils.mjcf.meshes import get_geom_mesh
 from mjxutils.mjcf.sources import PathLike, write_atomically
 from mjxutils.mjcf.specs import unique_name
 from mjxutils.types import Values
-
-if TYPE_CHECKING:
-    from PIL import Image
-    from trimesh.visual.material import PBRMaterial
 
 _ROTATION_FOR_UP_AXIS = {"y": np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]), "z": np.eye(3)}
 _PLANE_SIZE_IN_EXTENTS = 5
@@ -34,17 +31,18 @@ def export_glb(
     groups: Collection[int] = (0, 1, 2),
     up: str = "y",
 ) -> None:
-    """Writes a model's geoms in one pose, with their colors and textures, as a GLB file.
+    """Writes a model's geoms in one pose, with their materials and textures, as a GLB file.
 
-    Each geom becomes a node with its name. Sites, tendons, flexes, skins and lights are left out.
-    The command `mjxutils export` does the same.
+    Each geom becomes a node with its name. Sites, tendons and lights are left out, and so are
+    flexes and skins, with a warning. The command `mjxutils export` does the same.
 
     Args:
         model: The compiled model.
         path: The file to write. If writing fails, an existing file is left as it was.
         keyframe: The name or id of the keyframe to pose the model in. By default, `qpos0` is used.
         qpos: The configuration, `(nq,)`. It takes precedence over the keyframe's.
-        groups: The geom groups to export. By default, those that MuJoCo's viewer shows.
+        groups: The geom groups to export. By default, those that MuJoCo's viewer shows. As there,
+            a group below 0 counts as 0, and one above 5 as 5.
         up: The file's up axis. `"y"` is glTF's convention, and turns MuJoCo's `(x, y, z)` into
             `(x, z, -y)`. `"z"` keeps MuJoCo's axes.
 
@@ -52,7 +50,8 @@ def export_glb(
         Nothing. The result is the file.
 
     Raises:
-        ValueError: If the groups hold no visible geom.
+        ValueError: If the groups hold no visible geom, or if the file of a texture that is held
+            by reference cannot be read.
         OSError: If the file cannot be written.
 
     Example:
@@ -71,24 +70,25 @@ def export_glb(
 
     scene = trimesh.Scene()
     taken_names = {str(scene.graph.base_frame)}
-    materials: dict[tuple[float, ...], PBRMaterial] = {}  # so that each image is stored once
-    for geom_id in np.flatnonzero(np.isin(model.geom_group, list(groups))):
-        _, texture_id, rgba = get_geom_material(model, geom_id)
-        if rgba[3] == 0:
+    materials = Materials(model)
+    # MuJoCo's viewer shows a geom whose group is out of range with the nearest group.
+    shown_with = np.clip(model.geom_group, 0, mujoco.mjNGROUP - 1)
+    is_wanted = np.isin(model.geom_group, list(groups)) | np.isin(shown_with, list(groups))
+    for geom_id in np.flatnonzero(is_wanted):
+        look = get_geom_material(model, geom_id)
+        if look.rgba[3] == 0:
             continue
-        look = (texture_id, *rgba)
-        if look not in materials:
-            materials[look] = _material(model, texture_id, rgba)
-
         mesh = get_geom_mesh(model, geom_id, plane_size=_PLANE_SIZE_IN_EXTENTS * model.stat.extent)
         uvs = None
-        if texture_id != MJCF_NO_ID and mesh.uvs is not None:
+        has_material = look.material_id != MJCF_NO_ID
+        has_texture = has_material and (model.mat_texid[look.material_id] != MJCF_NO_ID).any()
+        if has_texture and mesh.uvs is not None:
             uvs = mesh.uvs * [1, -1] + [0, 1]  # trimesh counts v from the last row
         geometry = trimesh.Trimesh(
             mesh.vertices,
             mesh.faces,
             vertex_normals=mesh.normals,
-            visual=trimesh.visual.TextureVisuals(uvs, materials[look]),
+            visual=trimesh.visual.TextureVisuals(uvs, materials.get(look)),
             process=False,
         )
 
@@ -103,7 +103,14 @@ def export_glb(
             f"no visible geom is in the groups {sorted(groups)}; the model's geoms are in "
             f"{np.unique(model.geom_group).tolist()}"
         )
-    write_atomically(path, trimesh.exchange.gltf.export_glb(scene, include_normals=True))
+    if model.nflex or model.nskin:
+        warnings.warn(
+            "left out the model's flexes and skins: only geoms are exported", stacklevel=2
+        )
+    content = trimesh.exchange.gltf.export_glb(
+        scene, include_normals=True, tree_postprocessor=materials.finish
+    )
+    write_atomically(path, content)
 
 
 def _posed_data(
@@ -118,31 +125,3 @@ def _posed_data(
         data.qpos = qpos
     mujoco.mj_kinematics(model, data)
     return data
-
-
-def _material(model: mujoco.MjModel, texture_id: int, rgba: np.ndarray) -> "PBRMaterial":
-    from trimesh.visual.material import PBRMaterial
-
-    has_texture = texture_id != MJCF_NO_ID
-    has_alpha_channel = has_texture and model.tex_nchannel[texture_id] == 4
-    return PBRMaterial(
-        baseColorTexture=_texture_image(model, texture_id) if has_texture else None,
-        baseColorFactor=np.clip(rgba, 0, 1),
-        metallicFactor=0,
-        alphaMode="BLEND" if rgba[3] < 1 or has_alpha_channel else "OPAQUE",
-    )
-
-
-def _texture_image(model: mujoco.MjModel, texture_id: int) -> "Image.Image":
-    from PIL import Image
-
-    height = model.tex_height[texture_id]
-    width = model.tex_width[texture_id]
-    channels = model.tex_nchannel[texture_id]
-    start = model.tex_adr[texture_id]
-    size = height * width * channels
-    pixels = model.tex_data[start : start + size]
-    if start < 0 or height * width == 0 or pixels.size != size:
-        raise ValueError(f"texture {texture_id} has no pixels: compile without `passthrough`")
-    shape = (height, width, channels) if channels > 1 else (height, width)
-    return Image.fromarray(pixels.reshape(shape))

@@ -127,3 +127,26 @@ def test_a_keyframe_places_mocap_bodies(tmp_path):
     )
     mjcf.export_glb(spec.compile(), tmp_path / "scene.glb", keyframe=0, up="z")
     assert_close(trimesh.load(tmp_path / "scene.glb").centroid, [1, 2, 3], 1e-6)
+
+
+@pytest.mark.parametrize("groups", [(0, 1, 2), (5,)])
+def test_groups_are_those_of_mujocos_viewer(tmp_path, groups):
+    geoms = "".join(f'<geom name="in {x}" size="1" group="{x}"/>' for x in (-1, 0, 3, 5, 9))
+    m = spec_of(geoms).compile()
+    option = mujoco.MjvOption()
+    option.geomgroup = np.isin(range(6), groups)
+    scene = mujoco.MjvScene(m, 10)
+    everything = mujoco.mjtCatBit.mjCAT_ALL
+    mujoco.mjv_updateScene(m, forward(m), option, None, mujoco.MjvCamera(), everything, scene)
+    mjcf.export_glb(m, tmp_path / "scene.glb", groups=groups)
+    drawn = {m.geom(geom.objid).name for geom in scene.geoms[: scene.ngeom]}
+    assert set(trimesh.load(tmp_path / "scene.glb").geometry) == drawn
+
+
+def test_a_flex_is_reported(tmp_path):
+    m = spec_of(
+        '<geom size="1"/><flexcomp name="f" count="2 2 1" dim="2">'
+        '<edge equality="true"/></flexcomp>'
+    ).compile()
+    with pytest.warns(UserWarning, match="left out the model's flexes"):
+        mjcf.export_glb(m, tmp_path / "scene.glb")
