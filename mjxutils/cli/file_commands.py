@@ -6,21 +6,23 @@ import os
 import sys
 from collections.abc import Mapping
 
-import mujoco
-
 from mjxutils import mjcf
 from mjxutils._src.model.names import abridged
 from mjxutils.cli import inspection, report
-from mjxutils.mjcf.sources import read_model, write_atomically
+from mjxutils.mjcf.sources import input_files, read_model, write_atomically
 from mjxutils.types import Finding
 
-_ASSET_SUFFIXES = (".stl", ".obj", ".msh", ".dae", ".skn", ".png", ".ktx", ".bin")
+# Formats of meshes and images, besides those that Pillow knows.
+_ASSET_SUFFIXES = (
+    *(".stl", ".obj", ".mtl", ".msh", ".dae", ".ply", ".fbx", ".gltf", ".glb", ".skn", ".bin"),
+    *(".ktx", ".ktx2", ".exr", ".hdr", ".svg", ".heic"),
+)
 _MAX_LISTED_ELEMENTS = 3
 
 
 def inspect(args: argparse.Namespace) -> int:
     """`mjxutils inspect`: prints what a model has."""
-    summary = inspection.summarize(read_model(args.model))
+    summary = inspection.summarize(read_model(args.model, args.package_dirs))
     if args.json:
         _print_json(summary)
     else:
@@ -30,7 +32,7 @@ def inspect(args: argparse.Namespace) -> int:
 
 def doctor(args: argparse.Namespace) -> int:
     """`mjxutils doctor`: prints the findings of `diagnose`, and fails if one is an error."""
-    findings = mjcf.diagnose(args.model, keyframe=args.keyframe)
+    findings = mjcf.diagnose(args.model, keyframe=args.keyframe, package_dirs=args.package_dirs)
     severities = [finding.severity for finding in findings]
     num_errors = severities.count("error")
     num_warnings = severities.count("warning")
@@ -53,7 +55,8 @@ def _finding_record(finding: Finding) -> dict[str, str]:
 
 def reduce(args: argparse.Namespace) -> int:
     """`mjxutils reduce`: writes the result of `reduced_xml`."""
-    _write_xml(mjcf.reduced_xml(args.model, keep_sites=args.keep_site), args)
+    xml = mjcf.reduced_xml(args.model, keep_sites=args.keep_site, package_dirs=args.package_dirs)
+    _write_xml(xml, args)
     return 0
 
 
@@ -71,7 +74,11 @@ def portable(args: argparse.Namespace) -> int:
             raise ValueError(f"cannot write {args.output}: there is no folder {directory}")
 
     xml, changes, unsupported = mjcf.portable_xml(
-        args.model, target=args.target, directory=directory, rename=new_names
+        args.model,
+        target=args.target,
+        directory=directory,
+        rename=new_names,
+        package_dirs=args.package_dirs,
     )
     _write_xml(xml, args)
 
@@ -101,7 +108,7 @@ def _format_note(label: str, note: mjcf.Note) -> str:
 
 def export(args: argparse.Namespace) -> int:
     """`mjxutils export`: writes a GLB file with `export_glb`."""
-    m = read_model(args.model)
+    m = read_model(args.model, args.package_dirs)
     _check_output_is_no_input(args)
     mjcf.export_glb(m, args.output, keyframe=args.keyframe, groups=args.groups, up=args.up)
     return 0
@@ -113,6 +120,8 @@ def _print_json(record: Mapping[str, object]) -> None:
 
 def _write_xml(xml: str, args: argparse.Namespace) -> None:
     if args.output is None:
+        if sys.stdout is None:
+            raise ValueError("standard output is closed: give a file with --output")
         sys.stdout.buffer.write(xml.encode())  # UTF-8, whatever the terminal's encoding
     else:
         _check_output_is_no_input(args)
@@ -123,12 +132,17 @@ def _check_output_is_no_input(args: argparse.Namespace) -> None:
     """Raises if the output would overwrite the model, a file that it includes, or an asset."""
     if not args.output.exists():
         return
-    inputs = [args.model]
-    if args.model.suffix.lower() in (".xml", ".mjcf"):
-        inputs += mujoco.mju_getXMLDependencies(os.path.abspath(args.model))
+    from PIL import Image
+
+    inputs = input_files(args.model, args.package_dirs)
     if any(os.path.exists(path) and args.output.samefile(path) for path in inputs):
         raise ValueError(f"{args.output} is an input: choose another output")
-    # MuJoCo lists no dependencies for URDF, and wrong paths for the assets of included files. So
-    # no existing asset file is overwritten, whether or not it is on that list.
-    if args.output.resolve().suffix.lower() in _ASSET_SUFFIXES:
-        raise ValueError(f"{args.output} is an asset, and may be an input: choose another output")
+    # MuJoCo lists wrong paths for the assets of included files. So no existing mesh or image is
+    # overwritten, whether or not it is on that list, except that `export` replaces a GLB file.
+    protected = {*_ASSET_SUFFIXES, *Image.registered_extensions()}
+    if args.command == "export":
+        protected.remove(".glb")
+    if args.output.resolve().suffix.lower() in protected:
+        raise ValueError(
+            f"{args.output} is a mesh or an image, and may be an input: choose another output"
+        )

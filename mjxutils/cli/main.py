@@ -15,7 +15,7 @@ from mjxutils.cli import bench, check, file_commands, report
 from mjxutils.cli.jobs import deepest_frame
 from mjxutils.cli.robots import HUMANOID, put_robot
 from mjxutils.mjcf.portable.portable_xml import TARGETS
-from mjxutils.mjcf.sources import collected_warnings, distinct_messages, read_model
+from mjxutils.mjcf.sources import collected_warnings, distinct_messages, encoding_errors, read_model
 from mjxutils.types import FrameType
 
 _EXIT_BAD_INPUT = 2
@@ -27,36 +27,63 @@ _ANY_MODEL_FILE = "an MJCF, URDF or MJB file"
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, by default the one in `sys.argv`, and returns its exit status."""
-    args = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A model's names may have characters that the terminal cannot show.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with jax.enable_x64(args.x64 or report.precision() == "float64"):
-            return _run_and_report_errors(args)
+        return _run_and_report_errors(argv)
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
     except BrokenPipeError:
-        # Python flushes standard output at exit, which would raise again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _EXIT_BROKEN_PIPE
+    except OSError:  # standard error cannot be written either
+        return _EXIT_BAD_INPUT
+    finally:
+        _discard_unwritable_output()
 
 
-def _run_and_report_errors(args: argparse.Namespace) -> int:
+def _run_and_report_errors(argv: Sequence[str] | None) -> int:
     with collected_warnings() as caught:
         try:
-            return args.run(args)
+            return _run(argv)
         except BrokenPipeError:  # an OSError, but not bad input
             raise
         except (ValueError, OSError, mujoco.FatalError) as error:
             # MuJoCo often gives the cause of an error in a warning just before it.
-            messages = dict.fromkeys([*distinct_messages(caught), str(error)])
+            messages = dict.fromkeys([_describe(error).rstrip(), *distinct_messages(caught)])
             report.progress(f"mjxutils: {'. '.join(messages)}")
             caught.clear()
             return _EXIT_BAD_INPUT
         finally:
             for message in distinct_messages(caught):
                 report.progress(f"warning: {message}")
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
+        args = build_parser().parse_args(argv)
+        is_x64 = args.x64 or report.precision() == "float64"
+        with jax.enable_x64(is_x64), encoding_errors(args.model):
+            return args.run(args)
+    finally:
+        print(end="", flush=True)  # a closed pipe or a full disk may show only now
+
+
+def _describe(error: Exception) -> str:
+    if not isinstance(error, OSError) or error.strerror is None:
+        return str(error)
+    if error.filename is None:  # only the standard streams have no name
+        return f"cannot write to standard output: {error.strerror}"
+    return f"cannot read {error.filename}: {error.strerror}"
+
+
+def _discard_unwritable_output() -> None:
+    """Python flushes both streams at exit, and would report the same failure in its own words."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -84,7 +111,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_json(command)
     command.add_argument("--keyframe", help="the start pose (default: home, the first, or qpos0)")
 
-    summary = "keep only the bodies, joints and inertials"
+    summary = "remove the geometry, actuators and sensors, and keep the dynamics"
     command = add_command("reduce", file_commands.reduce, summary)
     _add_model(command)
     _add_output(command)
@@ -169,6 +196,7 @@ def _add_bench_arguments(command: argparse.ArgumentParser) -> None:
 
 def _add_model(command: argparse.ArgumentParser, formats: str = _ANY_MODEL_FILE) -> None:
     command.add_argument("model", metavar="MODEL", type=pathlib.Path, help=formats)
+    _add_package_dirs(command)
 
 
 def _add_optional_model(command: argparse.ArgumentParser) -> None:
@@ -179,6 +207,19 @@ def _add_optional_model(command: argparse.ArgumentParser) -> None:
         nargs="?",
         default=HUMANOID,
         help=f"{_ANY_MODEL_FILE} (default: the humanoid that comes with MJX)",
+    )
+    _add_package_dirs(command)
+
+
+def _add_package_dirs(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--package-dir",
+        dest="package_dirs",
+        metavar="DIR",
+        type=pathlib.Path,
+        action="append",
+        default=[],
+        help="a package, or a folder of packages, for a URDF's package:// paths; may be repeated",
     )
 
 
@@ -202,11 +243,11 @@ def _batch_size(text: str) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    return check.run(put_robot(read_model(args.model)), args.only)
+    return check.run(put_robot(read_model(args.model, args.package_dirs)), args.only)
 
 
 def _bench(args: argparse.Namespace) -> int:
-    mj_model = read_model(args.model)
+    mj_model = read_model(args.model, args.package_dirs)
     return bench.run(put_robot(mj_model), _frame_to_time(mj_model, args), args.batch, args.json)
 
 

@@ -5,14 +5,20 @@ import json
 import os
 import pathlib
 import shutil
+import signal
+import subprocess
+import sys
 
 import mujoco
 import numpy as np
 import pytest
+import trimesh
 
+import mjxutils_command
 from mjxutils import mjcf
 from mjxutils.cli.main import main
 from tests.mjcf.files import URDF, write_project
+from tests.mjcf.urdf_files import write_package
 
 WRITERS = ["reduce", "portable", "export"]
 COMMANDS = ["inspect", "doctor", *WRITERS]
@@ -116,7 +122,8 @@ def test_a_name_that_the_terminal_cannot_show(tmp_path, monkeypatch):
 @pytest.mark.parametrize("command", WRITERS)
 def test_inputs_are_never_overwritten(run, tmp_path, project, command):
     (tmp_path / "link.xml").symlink_to(project)
-    (tmp_path / "old.stl").touch()
+    for name in ("old.stl", "photo.JPG", "scan.tiff"):
+        (tmp_path / name).touch()
     before = contents(tmp_path)
     for output in (
         project,
@@ -124,6 +131,8 @@ def test_inputs_are_never_overwritten(run, tmp_path, project, command):
         "plain/more/classes.xml",
         "plain/parts/wedge.obj",
         "old.stl",
+        "photo.JPG",
+        "scan.tiff",
     ):
         status, _, err = run(command, project, "-o", output)
         assert status == 2
@@ -167,3 +176,98 @@ def test_damaged_files_give_no_traceback_and_no_partial_output(run, tmp_path, pr
         (tmp_path / "out").unlink(missing_ok=True)
     assert statuses <= {0, 1, 2}
     assert statuses != {0}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_urdf_whose_package_is_elsewhere(run, tmp_path, command):
+    inside = write_package(tmp_path / "ws/arm")
+    outside = shutil.copy(inside, tmp_path)
+    output = ["-o", "out"] if command in WRITERS else []
+    expected = run(command, inside, *output), output and (tmp_path / "out").read_bytes()
+    said = run(command, outside, *output, "--package-dir", "ws", "--package-dir", "ws/arm")
+    assert (said, output and (tmp_path / "out").read_bytes()) == expected
+    assert (said[0], said[2]) == (0, "")
+
+    status, out, err = run(command, outside, *output)
+    if command != "reduce":  # which needs no mesh
+        assert status == (1 if command == "doctor" else 2)
+        assert "--package-dir" in out + err
+
+
+def test_a_urdf_is_exported_with_its_visuals_and_never_over_one(run, tmp_path):
+    path = write_package(tmp_path)
+    assert run("export", path, "-o", "arm.glb")[0] == 0
+    assert set(trimesh.load(tmp_path / "arm.glb").geometry) == {"foot", "shell", "shell_2"}
+    assert run("export", path, "-o", "arm.glb")[0] == 0
+    assert run("reduce", path, "-o", "arm.glb")[0] == 2
+    path.write_text(path.read_text().replace("visual/link.obj", "arm.glb"))
+    assert "arm.glb is an input" in run("export", path, "-o", "arm.glb")[2]
+
+
+def named_body(name="arm", comment=""):
+    body = f'<body name="{name}"><joint/><geom size=".1"/></body>'
+    return f"<mujoco><!--{comment}--><worldbody>{body}</worldbody></mujoco>"
+
+
+@pytest.mark.parametrize("command", ["reduce", "portable"])
+@pytest.mark.parametrize(
+    "name", ["a&#10;b&#9;c&#13;", "&#155;2J&#8238;", "&lt;!-- é=&quot;&amp;#10;", "a&#27;[2J"]
+)
+def test_names_and_comments_stay_text(run, write, command, name):
+    path = write(named_body(name, '---- \x1b[2J say="" ---'))
+    status, out, err = run(command, path)
+    assert (out + err).replace("\n", "").isprintable()
+    if command == "portable" and "&#27;" in name:  # which no other XML parser would read
+        assert status == 2
+        assert "my robot.xml: XML does not allow a character" in err
+    else:
+        written = mujoco.MjModel.from_xml_string(out)
+        assert written.body(1).name == mujoco.MjModel.from_xml_path(path).body(1).name
+
+
+@pytest.mark.parametrize("command", ["inspect", "reduce", "portable"])
+def test_a_file_that_is_not_utf8_is_named(run, write, command):
+    status, _, err = run(command, write(named_body("épaule").encode("latin-1")))
+    assert status == 2
+    assert "my robot.xml" in err
+    assert r"\xe9paule" in err
+    assert "as UTF-8" in err
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_replaced_file_keeps_its_permissions(run, tmp_path, write, command):
+    output = tmp_path / "out"
+    output.touch()
+    output.chmod(0o640)
+    assert run(command, write(), "-o", output)[0] == 0
+    assert output.stat().st_size > 0
+    assert output.stat().st_mode & 0o777 == 0o640
+
+
+def closed_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    return writer
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("words", [["inspect"], ["reduce"], ["inspect", "--help"]])
+def test_output_that_cannot_be_written(write, capsys, monkeypatch, words):
+    full_disk = "mjxutils: cannot write to standard output: No space left on device\n"
+    for sink, expected in ((closed_pipe(), (141, "")), ("/dev/full", (2, full_disk))):
+        # Closing the stream flushes it, as Python does at exit, and must not fail either.
+        with open(sink, "w") as stream, monkeypatch.context() as patch:
+            patch.setattr("sys.stdout", stream)
+            status = main([*words, write()])
+        assert (status, capsys.readouterr().err) == expected
+
+
+def test_ctrl_c_while_jax_is_imported(tmp_path):
+    (tmp_path / "mujoco.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    script = "import signal, mjxutils_command\n"
+    script += "signal.signal(signal.SIGINT, signal.default_int_handler); mjxutils_command.main()"
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(mjxutils_command.__file__)}
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert (result.returncode, result.stderr) == (-signal.SIGINT, b"")
