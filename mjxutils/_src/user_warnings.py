@@ -13,8 +13,8 @@ _LIBRARY_FOLDERS = (pathlib.Path(__file__).parents[1], pathlib.Path(jax.__file__
 class MjxutilsWarning(UserWarning):
     """A call runs, but will not do what its caller most likely wants.
 
-    It is issued while tracing, and its message gives the cause and the fix. Python's `warnings`
-    module can silence it, or turn it into an error.
+    JAX functions issue it while tracing, and the model tools when they leave something out. Its
+    message gives the cause. Python's `warnings` module can silence it, or turn it into an error.
 
     Example:
         >>> import warnings

@@ -55,7 +55,12 @@ def _finding_record(finding: Finding) -> dict[str, str]:
 
 def reduce(args: argparse.Namespace) -> int:
     """`mjxutils reduce`: writes the result of `reduced_xml`."""
-    xml = mjcf.reduced_xml(args.model, keep_sites=args.keep_site, package_dirs=args.package_dirs)
+    xml = mjcf.reduced_xml(
+        args.model,
+        keep_sites=args.keep_site,
+        keep_couplings=args.keep_couplings,
+        package_dirs=args.package_dirs,
+    )
     _write_xml(xml, args)
     return 0
 

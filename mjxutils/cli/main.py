@@ -123,6 +123,11 @@ def build_parser() -> argparse.ArgumentParser:
         default=[],
         help="a site to keep; may be repeated",
     )
+    command.add_argument(
+        "--keep-couplings",
+        action="store_true",
+        help="also keep equalities and passive spatial tendons, with their sites",
+    )
 
     summary = "write one plain MJCF file that other simulators can import"
     _add_portable_arguments(add_command("portable", file_commands.portable, summary))

@@ -3,13 +3,13 @@
 trimesh and Pillow are imported only when they are needed, because importing them is slow.
 """
 
-import warnings
 from collections.abc import Collection
 
 import mujoco
 import numpy as np
 
 from mjxutils._src.model.names import resolve_one
+from mjxutils._src.user_warnings import warn
 from mjxutils._src.validation import check_choice, check_shape, check_values
 from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_name, get_geom_material
 from mjxutils.mjcf.gltf_materials import Materials
@@ -104,9 +104,7 @@ def export_glb(
             f"{np.unique(model.geom_group).tolist()}"
         )
     if model.nflex or model.nskin:
-        warnings.warn(
-            "left out the model's flexes and skins: only geoms are exported", stacklevel=2
-        )
+        warn("left out the model's flexes and skins: only geoms are exported")
     content = trimesh.exchange.gltf.export_glb(
         scene, include_normals=True, tree_postprocessor=materials.finish
     )

@@ -1,11 +1,11 @@
 """Converts MuJoCo's materials and textures to glTF's metallic-roughness materials."""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
 
+from mjxutils._src.user_warnings import warn
 from mjxutils.mjcf.geoms import MJCF_NO_ID, GeomMaterial
 from mjxutils.mjcf.specs import unique_name
 
@@ -129,7 +129,7 @@ def _read_layers(m: mujoco.MjModel, material_id: int) -> dict[str, "Image.Image"
         except (ValueError, mujoco.FatalError) as error:
             raise ValueError(f"cannot read {texture}: {error}") from error
         if pixels.ravel()[: len(_KTX_SIGNATURE)].tobytes() == _KTX_SIGNATURE:
-            warnings.warn(f"left out {texture}: convert it from KTX to PNG", stacklevel=2)
+            warn(f"left out {texture}: convert it from KTX to PNG")
             continue
 
         # glTF reads colors as sRGB, and all other data as linear.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, tendons_with
+from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, is_spatial, tendons_with
 from mjxutils._src.model.names import abridged, describe
-from mjxutils.mjcf.rebuild import has_passive_physics
+from mjxutils.mjcf.rebuild import affects_motion, has_passive_physics
 
 _Bias = mujoco.mjtBias
 
@@ -19,7 +19,7 @@ def lost_with_geoms(m: mujoco.MjModel) -> Iterator[str]:
     yield from _report(
         m,
         "tendon",
-        tendons_with(m, *WRAPPED_GEOMS) & has_passive_physics(m),
+        tendons_with(m, *WRAPPED_GEOMS) & affects_motion(m),
         "the springs, damping, friction, limits and equalities of tendons that wrap a geom",
     )
     is_in_fluid = m.opt.density > 0 or m.opt.viscosity > 0
@@ -31,9 +31,14 @@ def lost_with_geoms(m: mujoco.MjModel) -> Iterator[str]:
     )
 
 
-def lost_in_rebuilding(m: mujoco.MjModel) -> Iterator[str]:
+def lost_in_rebuilding(m: mujoco.MjModel, *, keep_couplings: bool) -> Iterator[str]:
     """Yields a message for each kind of force that `rebuild` leaves out."""
     yield from lost_with_geoms(m)
+    if not keep_couplings:
+        what = "the couplings that --keep-couplings, or keep_couplings=True in Python, would keep"
+        is_lost = is_spatial(m) & has_passive_physics(m) & ~tendons_with(m, *WRAPPED_GEOMS)
+        yield from _report(m, "tendon", is_lost, what)
+        yield from _report(m, "equality", np.ones(m.neq, bool), what)
     yield from _report(m, "flex", np.ones(m.nflex, bool), "the forces and constraints of flexes")
     yield from _report(m, "body", m.body_plugin >= 0, "the forces of plugins")
 

@@ -9,6 +9,7 @@ from mjxutils._src.model.element_types import (
     TENDON_TRANSMISSION,
     WRAPPED_GEOMS,
     is_one_of,
+    is_spatial,
     tendons_with,
     wrap_tendons,
 )
@@ -62,8 +63,8 @@ _TENDON_FIELDS = {
 _EQUALITY_FIELDS = {"data": "eq_data", "solref": "eq_solref", "solimp": "eq_solimp"}
 
 
-def rebuild(m: mujoco.MjModel, site_ids: np.ndarray) -> mujoco.MjSpec:
-    """Returns the spec, with these sites and those that its tendons and equalities need."""
+def rebuild(m: mujoco.MjModel, site_ids: np.ndarray, *, keep_couplings: bool) -> mujoco.MjSpec:
+    """Returns the spec, with these sites and those that its spatial tendons and equalities need."""
     spec = mujoco.MjSpec()
     spec.modelname = m.names.partition(b"\0")[0].decode()  # the first name is the model's
     spec.compiler.degree = False
@@ -76,8 +77,12 @@ def rebuild(m: mujoco.MjModel, site_ids: np.ndarray) -> mujoco.MjSpec:
     for joint_id in range(m.njnt):
         _add_joint(bodies[m.jnt_bodyid[joint_id]], m, joint_id)
 
-    tendon_ids = np.flatnonzero(has_passive_physics(m) & ~tendons_with(m, *WRAPPED_GEOMS))
-    equality_ids = _equalities_to_keep(m, tendon_ids)
+    if keep_couplings:
+        tendon_ids = np.flatnonzero(affects_motion(m) & ~tendons_with(m, *WRAPPED_GEOMS))
+        equality_ids = _equalities_to_keep(m, tendon_ids)
+    else:
+        tendon_ids = np.flatnonzero(has_passive_physics(m) & ~is_spatial(m))
+        equality_ids = np.zeros(0, int)
     for tendon_id in tendon_ids.tolist():
         _add_tendon(spec, m, tendon_id)
     for equality_id in equality_ids:
@@ -89,7 +94,7 @@ def rebuild(m: mujoco.MjModel, site_ids: np.ndarray) -> mujoco.MjSpec:
 
 
 def has_passive_physics(m: mujoco.MjModel) -> np.ndarray:
-    """Returns whether each tendon affects the motion when no actuator pulls on it."""
+    """Returns whether each tendon has a spring, damping, armature, friction loss or a limit."""
     properties = [
         m.tendon_stiffness,
         m.tendon_stiffnesspoly,
@@ -102,9 +107,14 @@ def has_passive_physics(m: mujoco.MjModel) -> np.ndarray:
     result = np.column_stack(properties).any(axis=1)
     for tendon_id in range(m.ntendon):
         result[tendon_id] |= _from_actuators(m, (TENDON_TRANSMISSION,), tendon_id).any()
+    return result
+
+
+def affects_motion(m: mujoco.MjModel) -> np.ndarray:
+    """Returns whether each tendon acts without an actuator, by itself or in an equality."""
     is_coupling = is_one_of(m.eq_type, _Eq.mjEQ_TENDON)
     coupled = np.append(m.eq_obj1id[is_coupling], m.eq_obj2id[is_coupling])
-    return result | np.isin(np.arange(m.ntendon), coupled)
+    return has_passive_physics(m) | np.isin(np.arange(m.ntendon), coupled)
 
 
 def _copy_options(source: mujoco.MjOption, target: mujoco.MjOption) -> None:

@@ -1,12 +1,12 @@
 """Reduces a model to what kinematics and dynamics need, without its geometry."""
 
-import warnings
 from collections.abc import Sequence
 
 import mujoco
 import numpy as np
 
 from mjxutils._src.model.names import resolve_distinct
+from mjxutils._src.user_warnings import warn
 from mjxutils._src.validation import check_size
 from mjxutils.mjcf.assets import Asset, file_assets, find_missing, with_placeholders
 from mjxutils.mjcf.lost_physics import lost_in_rebuilding, lost_with_geoms
@@ -62,25 +62,31 @@ def load_without_meshes(path: Source, *, package_dirs: PackageDirs = ()) -> mujo
         spec = _without_unneeded_files(spec)
         m = spec.compile()
         for message in lost_with_geoms(m):
-            warnings.warn(message, stacklevel=2)
+            warn(message)
         strip_geometry(spec, m)
         return spec.compile()
 
 
 def reduced_spec(
-    path: Source, *, keep_sites: str | Sequence[str] = (), package_dirs: PackageDirs = ()
+    path: Source,
+    *,
+    keep_sites: str | Sequence[str] = (),
+    keep_couplings: bool = False,
+    package_dirs: PackageDirs = (),
 ) -> mujoco.MjSpec:
     """Returns a new spec with a model's bodies, joints and passive physics, and no geometry.
 
     It keeps mass that came from geoms, the joints' limits, springs, damping, friction loss and
-    armature, equalities, fluid forces, and the options that these depend on. A tendon stays, with
-    its sites, if it acts without an actuator. Actuators go, but their armature and damping are
-    added to their joints and tendons. A warning names any other force that is lost, apart from
-    contacts. Asset files need not exist, unless a body takes its mass from one.
+    armature, fixed tendons that have any of those, fluid forces, and the options that these depend
+    on. Actuators go, but their armature and damping are added to their joints and tendons. A
+    warning names any other force that is lost, apart from contacts. Asset files need not exist,
+    unless a body takes its mass from one.
 
     Args:
         path: An MJCF, URDF or MJB file, or an `MjSpec`, which is not changed.
         keep_sites: The names of the sites to keep, such as end effectors.
+        keep_couplings: Whether to keep equalities, such as closed loops and mimic joints, and
+            spatial tendons that act without an actuator. Their sites are then kept too.
         package_dirs: More folders in which to find a URDF's packages, as for `load_urdf`.
 
     Returns:
@@ -106,14 +112,19 @@ def reduced_spec(
         with load_errors(path):
             m = _without_unneeded_files(original).compile()
     with encoding_errors(path):
-        spec = rebuild(m, resolve_distinct(m, "site", keep_sites).ravel())
-        for message in lost_in_rebuilding(m):
-            warnings.warn(message, stacklevel=2)
+        site_ids = resolve_distinct(m, "site", keep_sites).ravel()
+        spec = rebuild(m, site_ids, keep_couplings=keep_couplings)
+        for message in lost_in_rebuilding(m, keep_couplings=keep_couplings):
+            warn(message)
     return spec
 
 
 def reduced_xml(
-    path: Source, *, keep_sites: str | Sequence[str] = (), package_dirs: PackageDirs = ()
+    path: Source,
+    *,
+    keep_sites: str | Sequence[str] = (),
+    keep_couplings: bool = False,
+    package_dirs: PackageDirs = (),
 ) -> str:
     """Returns the model of `reduced_spec` as MJCF that refers to no other file.
 
@@ -122,6 +133,8 @@ def reduced_xml(
     Args:
         path: An MJCF, URDF or MJB file, or an `MjSpec`, which is not changed.
         keep_sites: The names of the sites to keep, such as end effectors.
+        keep_couplings: Whether to keep equalities, such as closed loops and mimic joints, and
+            spatial tendons that act without an actuator. Their sites are then kept too.
         package_dirs: More folders in which to find a URDF's packages, as for `load_urdf`.
 
     Returns:
@@ -138,7 +151,9 @@ def reduced_xml(
         >>> "<inertial" in xml, "<geom" in xml
         (True, False)
     """
-    spec = reduced_spec(path, keep_sites=keep_sites, package_dirs=package_dirs)
+    spec = reduced_spec(
+        path, keep_sites=keep_sites, keep_couplings=keep_couplings, package_dirs=package_dirs
+    )
     check_size(spec.compile(), as_xml=True)
     return as_plain_text(spec.to_xml())
 

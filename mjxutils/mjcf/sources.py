@@ -29,6 +29,15 @@ _XML_SUFFIXES = (".xml", ".urdf", ".mjcf")
 # `MjSpec.from_file` chooses its parser by the suffix, and knows only these, in lower case.
 _SUFFIXES_THAT_MUJOCO_KNOWS = (".xml", ".urdf")
 
+SHELL_INERTIA_FIX = (
+    'Remove shellinertia from the geom or its class, and set inertia="shell" on the mesh'
+)
+# For the messages of MuJoCo that do not say what to change.
+_FIXES = {
+    "Error opening file 'package:/": MISSING_PACKAGE_FIX,
+    "inertia should be specified in the mesh asset": SHELL_INERTIA_FIX,
+}
+
 
 def is_binary(source: Source) -> bool:
     """Whether the source is the path of a compiled MJB file."""
@@ -89,8 +98,7 @@ def load_errors(source: Source, verb: str = "load") -> Iterator[None]:
         yield
     except (ValueError, mujoco.FatalError) as error:
         cause = _not_utf8(error) if isinstance(error, UnicodeDecodeError) else str(error)
-        if "Error opening file 'package:/" in cause:
-            cause += f". {MISSING_PACKAGE_FIX}"
+        cause += "".join(f". {fix}" for message, fix in _FIXES.items() if message in cause)
         raise ValueError(f"cannot {verb} {_describe(source)}: {cause}") from error
 
 

@@ -6,9 +6,9 @@ import mujoco
 import numpy as np
 import pytest
 from mujoco import mjx
+from mujoco.mjx._src import collision_driver
 
 from mjxutils._src.collision.geom_pairs import GeomPairs
-from mjxutils._src.compat import mjx_private
 from tests.mjcf.files import ROBOTS, forward
 
 SHAPES = [mujoco.mjtGeom.mjGEOM_SPHERE, mujoco.mjtGeom.mjGEOM_CAPSULE, mujoco.mjtGeom.mjGEOM_BOX]
@@ -48,7 +48,9 @@ def random_tree(seed):
 def assert_same_as_mjx(m):
     pairs = GeomPairs.of(m)
     rows = np.column_stack([pairs.geoms, pairs.explicit])
-    np.testing.assert_array_equal(rows, mjx_private.geom_pairs(m), strict=True)
+    np.testing.assert_array_equal(
+        rows, np.array(list(collision_driver.geom_pairs(m)), int).reshape(-1, 3), strict=True
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -112,8 +112,9 @@ def test_a_model_without_contacts_and_sets_without_geoms():
     ).compile()
     m = mjx.put_model(mj_model)
     d = mjx.make_data(mj_model)
-    assert not mxu.is_touching(m, d, "b", "body")
-    assert not np.any(mxu.get_contact_wrench(m, d, "b", "body"))
+    with pytest.warns(mxu.MjxutilsWarning, match="can never touch"):
+        readings = mxu.is_touching(m, d, "b", "body"), mxu.get_contact_wrench(m, d, "b", "body")
+    assert not any(map(np.any, readings))
     with pytest.raises(ValueError, match="'bare' has no geom"):
         mxu.is_touching(m, d, "bare", "subtree")
 

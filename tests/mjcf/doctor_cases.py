@@ -151,7 +151,7 @@ LOAD_FAILURES = [
     case(
         "compiler",
         ("<compiler/>", '<compiler settotalmass="7"/>'),
-        {"MuJoCo's advice": ('settotalmass="7"', "")},
+        {"what the message names": ('settotalmass="7"', "")},
     ),
     case(
         "engine",

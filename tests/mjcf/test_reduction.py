@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from mjxutils import mjcf
+from mjxutils import MjxutilsWarning, mjcf
 from mjxutils.cli.robots import draw_states
 from tests.mjcf.files import (
     ROBOTS,
@@ -212,9 +212,16 @@ def test_passive_physics_is_kept(case, tmp_path):
     original = linkage(**PASSIVE_PHYSICS[case]).compile()
     mujoco.mj_saveModel(original, str(tmp_path / "saved.mjb"))
     with warnings.catch_warnings(action="error"):
-        xml = mjcf.reduced_xml(tmp_path / "saved.mjb")
+        xml = mjcf.reduced_xml(tmp_path / "saved.mjb", keep_couplings=True)
     assert_close(motion(mujoco.MjModel.from_xml_string(xml)), motion(original))
     assert not np.allclose(motion(original), motion(linkage().compile()))
+
+    # By default there are no equalities and no further sites, and a warning if that matters.
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        plain = mjcf.reduced_spec(tmp_path / "saved.mjb").compile()
+    assert (plain.neq, plain.nsite) == (0, 0)
+    is_same = np.allclose(motion(plain), motion(original), rtol=0, atol=1e-9)
+    assert ["keep_couplings" in str(x.message) for x in caught] == ([] if is_same else [True])
 
 
 WRAPPED = """<tendon><spatial name="cord" damping="1">
@@ -241,7 +248,7 @@ CLOTH = """<deformable><flex name="band" dim="1" body="upper load" vertex="0 0 0
     ],
 )
 def test_what_is_lost_is_reported(parts, message, needs_geoms):
-    with pytest.warns(UserWarning, match=message):
+    with pytest.warns(MjxutilsWarning, match=message):
         mjcf.reduced_spec(linkage(**parts))
     with warnings.catch_warnings(record=True, action="always") as caught:
         mjcf.load_without_meshes(linkage(**parts))
@@ -251,5 +258,5 @@ def test_what_is_lost_is_reported(parts, message, needs_geoms):
 def test_a_tendon_that_only_transmits_goes_without_a_warning():
     spec = linkage(ROPE.format("", "", "") + '<actuator><position tendon="rope"/></actuator>')
     with warnings.catch_warnings(action="error"):
-        m = mjcf.reduced_spec(spec).compile()
+        m = mjcf.reduced_spec(spec, keep_couplings=True).compile()
     assert (m.ntendon, m.nsite) == (0, 0)

@@ -80,7 +80,7 @@ def test_visuals_are_shown_in_place_of_collision_shapes(tmp_path, capfd):
 
 def test_a_mimic_joint_follows_its_leader_also_when_reduced(tmp_path):
     path = write_package(tmp_path)
-    for spec in (mjcf.load_urdf(path), mjcf.reduced_spec(path)):
+    for spec in (mjcf.load_urdf(path), mjcf.reduced_spec(path, keep_couplings=True)):
         m = spec.compile()
         d = forward(m, qpos=[0, 0.3, 0.1])
         assert_close(d.efc_pos[: d.ne], [0.1 - (-0.3 + 0.02)])

@@ -9,7 +9,7 @@ from mjxutils._src.audit import colliders, ignored, integrators, sensors, unsupp
 from mjxutils._src.audit.rules import Rule
 from mjxutils._src.collision.geom_pairs import GEOM_TYPES, GeomPairs
 from mjxutils._src.model.element_types import shape_name
-from mjxutils._src.model.names import element_names
+from mjxutils._src.model.names import describe_each
 from mjxutils._src.validation import check_size
 from mjxutils.types import Finding, Severity
 
@@ -76,12 +76,6 @@ def all_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[tuple[Severity, R
         yield "error", rule
     for rule in colliders.collider_rules(m, pairs):
         yield "warning", rule
-
-
-def describe_each(m: mujoco.MjModel, kind: str) -> list[str]:
-    """Returns what `describe` gives for every element of a kind, in one pass over the names."""
-    names = element_names(m, kind)
-    return [f"{kind} {name!r}" if name else f"{kind} {i}" for i, name in enumerate(names)]
 
 
 def _describe_elements(m: mujoco.MjModel, pairs: GeomPairs, rule: Rule) -> list[str]:

@@ -259,14 +259,6 @@ def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
 # Collisions
 
 
-def geom_pairs(m: Model) -> np.ndarray:
-    """Returns a row for each pair of geoms that may collide, `(n, 3)`.
-
-    A row has the two geoms, with the lower type first, and the id of their `<pair>` or -1.
-    """
-    return np.array(list(collision_driver.geom_pairs(m)), int).reshape(-1, 3)
-
-
 def has_collider(types: np.ndarray) -> np.ndarray:
     """Returns whether MJX can collide each row of two geom types."""
     return np.array([collision_driver.has_collision_fn(*row) for row in types.tolist()], bool)

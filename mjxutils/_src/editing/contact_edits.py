@@ -113,8 +113,7 @@ def _why_no_contact_changes(
             winners = _list(m, "geom", other[lost])
             causes.append(f"the higher priority of {winners} wins, so edit that instead")
         if field == "geom_friction":
-            other_condim = np.where(priority[:, 0] > 0, 0, m.geom_condim[other])
-            condim = np.maximum(m.geom_condim[own], other_condim)
+            condim = pairs.condim(m)[rows]
             if (lost := rule_out(condim[:, None] < _CONDIM_FOR_FRICTION)).any():
                 causes.append(f"condim {condim[lost].max()} has no such friction, so raise condim")
         both = np.stack([own, other])

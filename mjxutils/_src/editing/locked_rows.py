@@ -11,6 +11,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
+from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.model.addresses import FREE
 from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, tendons_with
@@ -132,10 +133,8 @@ def _is_mesh_or_height_field(geom_types: np.ndarray) -> np.ndarray:
 
 def _sets_margin_against_asset(m: Model, field: str) -> np.ndarray:
     """The geoms or explicit pairs whose margin applies to a contact with a mesh or height field."""
-    pairs = mjx_private.geom_pairs(m)
-    geoms = pairs[:, :2]
-    explicit_ids = pairs[:, 2]  # -1 where the pair comes from contype and conaffinity
-    has_asset = _is_mesh_or_height_field(m.geom_type[geoms]).any(axis=1)
+    geoms, types, explicit_ids, _ = GeomPairs.of(m)
+    has_asset = _is_mesh_or_height_field(types).any(axis=1)
     if field == "pair_margin":
         return np.isin(np.arange(m.npair), explicit_ids[has_asset])
     return np.isin(np.arange(m.ngeom), geoms[has_asset & (explicit_ids < 0)])

@@ -35,7 +35,15 @@ def element_names(m: Model, kind: str) -> list[str]:
 
 def describe(m: Model, kind: str, element_id: int) -> str:
     """Returns an element's label for messages: `site 'palm'`, or `site 3` if it has no name."""
-    name = element_names(m, kind)[element_id]
+    return _label(kind, element_id, element_names(m, kind)[element_id])
+
+
+def describe_each(m: Model, kind: str) -> list[str]:
+    """Returns what `describe` gives for every element of a kind, in one pass over the names."""
+    return [_label(kind, i, name) for i, name in enumerate(element_names(m, kind))]
+
+
+def _label(kind: str, element_id: int, name: str) -> str:
     return f"{kind} {name!r}" if name else f"{kind} {int(element_id)}"
 
 

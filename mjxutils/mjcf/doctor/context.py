@@ -7,11 +7,11 @@ from typing import SupportsInt
 import mujoco
 import numpy as np
 
-from mjxutils._src.audit.audit_model import audit_model, describe_each
+from mjxutils._src.audit.audit_model import audit_model
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.model.addresses import FREE, SLIDE
 from mjxutils._src.model.element_types import is_shape
-from mjxutils._src.model.names import abridged, element_names, resolve_one
+from mjxutils._src.model.names import abridged, describe_each, element_names, resolve_one
 from mjxutils.types import Finding
 
 MAX_LISTED_NAMES = 4

@@ -97,7 +97,7 @@ def diagnose(
         except (ValueError, mujoco.FatalError) as failure:
             return group_repeats(list(explain_load_failure(path, failure, package_dirs)))
         findings = [
-            warning("compiler", "the model", as_clause(message), "Follow MuJoCo's advice")
+            warning("compiler", "the model", as_clause(message), "Correct what the message names")
             for message in distinct_messages(caught)
         ]
         check_size(m)

@@ -6,7 +6,7 @@ import mujoco
 
 from mjxutils.mjcf.assets import Asset, find_missing, with_placeholders
 from mjxutils.mjcf.doctor.context import error
-from mjxutils.mjcf.sources import PackageDirs, Source, read_spec, read_urdf_text
+from mjxutils.mjcf.sources import SHELL_INERTIA_FIX, PackageDirs, Source, read_spec, read_urdf_text
 from mjxutils.mjcf.urdf.packages import MISSING_PACKAGE_FIX
 from mjxutils.types import Finding
 
@@ -90,8 +90,7 @@ def _move_shell_inertia_to_meshes(spec: mujoco.MjSpec) -> list[Finding]:
         if geom.parent.name:
             element += f" of body {geom.parent.name!r}"
         problem = f"it has shellinertia, which MuJoCo no longer accepts with a mesh ({mesh.name!r})"
-        fix = 'Remove shellinertia from the geom or its class, and set inertia="shell" on the mesh'
-        findings.append(error("compile", element, problem, fix))
+        findings.append(error("compile", element, problem, SHELL_INERTIA_FIX))
     return findings
 
 

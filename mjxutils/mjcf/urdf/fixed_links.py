@@ -1,12 +1,12 @@
 """Keeps a URDF's links on fixed joints as bodies, with the dynamics that fusing them gives."""
 
 import collections
-import warnings
 
 import mujoco
 import numpy as np
 
 from mjxutils._src.model.addresses import FREE
+from mjxutils._src.user_warnings import warn
 
 
 def keep_fixed_links(spec: mujoco.MjSpec) -> None:
@@ -21,10 +21,9 @@ def keep_fixed_links(spec: mujoco.MjSpec) -> None:
         if not carrier.joints or not _inertia_needs_fusing(spec, [carrier, *links]):
             continue
         if has_bounds:  # even an empty body would add inertia
-            warnings.warn(
+            warn(
                 "fused the links on fixed joints, because the file's boundmass or boundinertia "
-                'would change the dynamics otherwise. Set fusestatic="false" to keep them',
-                stacklevel=2,
+                'would change the dynamics otherwise. Set fusestatic="false" to keep them'
             )
             return
         to_fuse |= {link.name for link in links}
@@ -63,7 +62,7 @@ def _clear_inertia_without_mass(
                 cleared.append(repr(link.name))
     if cleared:
         message = f"ignored the inertia of fixed links that have no mass: {', '.join(cleared)}"
-        warnings.warn(message, stacklevel=2)
+        warn(message)
 
 
 def _principal_inertia(link: mujoco.MjsBody) -> np.ndarray:

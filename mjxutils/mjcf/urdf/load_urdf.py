@@ -1,9 +1,8 @@
 """`load_urdf`: the loading that every model tool uses, for Python users."""
 
-import warnings
-
 import mujoco
 
+from mjxutils._src.user_warnings import warn
 from mjxutils.mjcf.sources import PackageDirs, PathLike, existing_file, read_spec, read_urdf_text
 from mjxutils.mjcf.urdf.packages import MISSING_PACKAGE_FIX
 
@@ -48,5 +47,5 @@ def load_urdf(path: PathLike, *, package_dirs: PackageDirs = ()) -> mujoco.MjSpe
         raise ValueError(f"{path} is not a URDF file: its root element is not <robot>")
     unresolved = [mesh.file for mesh in spec.meshes if mesh.file.startswith("package://")]
     if unresolved:
-        warnings.warn(f"cannot find {unresolved[0]}. {MISSING_PACKAGE_FIX}", stacklevel=2)
+        warn(f"cannot find {unresolved[0]}. {MISSING_PACKAGE_FIX}")
     return spec

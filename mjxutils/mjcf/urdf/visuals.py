@@ -4,12 +4,12 @@ import collections
 import os
 import pathlib
 import re
-import warnings
 from collections.abc import Mapping
 
 import mujoco
 
 from mjxutils._src.model.names import abridged
+from mjxutils._src.user_warnings import warn
 from mjxutils.mjcf.geoms import COLLISION_GROUP
 from mjxutils.mjcf.specs import copy_settings, unique_name
 from mjxutils.mjcf.urdf import text as urdf_text
@@ -39,7 +39,7 @@ def add_visuals(spec: mujoco.MjSpec, text: bytes, paths: Mapping[str, str]) -> N
     try:
         source = mujoco.MjSpec.from_string(urdf_text.visuals_only(text))
     except ValueError as error:
-        warnings.warn(f"left out all visuals: {' '.join(str(error).split())}", stacklevel=2)
+        warn(f"left out all visuals: {' '.join(str(error).split())}")
         return
     for mesh in source.meshes:
         file = paths.get(mesh.file, mesh.file)
@@ -68,7 +68,7 @@ def add_visuals(spec: mujoco.MjSpec, text: bytes, paths: Mapping[str, str]) -> N
         left_out["MuJoCo reads no textures from URDF"] = textures
     for problem, parts in left_out.items():
         listed = abridged(list(dict.fromkeys(parts)), _MAX_LISTED)
-        warnings.warn(f"left out of the visuals: {listed}. {problem}", stacklevel=2)
+        warn(f"left out of the visuals: {listed}. {problem}")
 
 
 def _find_problem(
