@@ -1,6 +1,7 @@
 """Casts rays straight down at the triangles of meshes, with a grid to skip distant ones."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,8 @@ from mjxutils._src.compat.shard_map import while_loop
 from mjxutils._src.math import vectors
 from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Vec
+
+T = TypeVar("T")
 
 
 class _Hit(NamedTuple):
@@ -25,18 +28,16 @@ class _Hit(NamedTuple):
         return _Hit(*vectors.select(counts & (other.distance < self.distance), other, self))
 
 
-class _Search(NamedTuple):
-    """The state of each ray, as it goes through the triangles of its cell, mesh by mesh.
+class _Overhead(NamedTuple):
+    """What a ray has found above its origin, as it goes through the triangles mesh by mesh.
 
     Attributes:
-        tested: How many triangles it has tested.
-        best: Its result so far.
+        best: The highest top of the earlier meshes that it starts inside of, or else the hit below.
         mesh: The mesh of the last triangle.
-        winding: That mesh's faces above the origin: those that face up, minus those that face down.
+        winding: That mesh's faces overhead: those that face up, minus those that face down.
         top: The lowest of those that face up.
     """
 
-    tested: jax.Array
     best: _Hit
     mesh: jax.Array
     winding: jax.Array
@@ -63,7 +64,7 @@ def cast_down(origin: Vec, meshes: list[np.ndarray | jax.Array]) -> jax.Array:
     mesh_ids = np.repeat(np.arange(len(meshes), dtype=np.int32), [len(x) for x in meshes])
     hit = _search(*jax.lax.stop_gradient((origin, corners)), mesh_ids, grid)
     # The search has no derivatives, so intersect the plane of the triangle that it found.
-    distance, _ = _distance_down(_relative_to(origin, corners[hit.triangle]))
+    distance, _ = _distance_down(_relative_to(origin, corners, hit.triangle))
     return jnp.where(hit.distance < MISS, distance, MISS)
 
 
@@ -73,31 +74,46 @@ def _search(origin: Vec, corners: jax.Array, mesh_ids: jax.Array, grid: Triangle
     zero = jnp.zeros_like(count)
     no_hit = _Hit(jnp.full_like(origin[2], MISS), zero)
 
-    def test_next(state: _Search) -> _Search:
-        is_listed = state.tested < count
-        triangle = rows(jnp.asarray(grid.triangles), first + state.tested)
-        relative = _relative_to(origin, corners[triangle])
-        distance, is_over = _distance_down(relative)
-        hit = _Hit(distance, triangle)
+    def over_cell(visit: Callable[[T, jax.Array, jax.Array], T], start: T, count: jax.Array) -> T:
+        """Visits each ray's triangles. A mask tells which rays have not yet run out of them."""
 
+        def advance(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
+            i, state = carry
+            return i + 1, visit(state, rows(jnp.asarray(grid.triangles), first + i), i < count)
+
+        most = count.max(initial=0)
+        return while_loop(lambda carry: carry[0] < most, advance, (jnp.int32(0), start))[1]
+
+    def look_down(
+        state: tuple[_Hit, jax.Array], triangle: jax.Array, is_listed: jax.Array
+    ) -> tuple[_Hit, jax.Array]:
+        best, is_covered = state
+        distance, is_in_line = _distance_down(_relative_to(origin, corners, triangle))
+        distance = jax.lax.optimization_barrier(jnp.where(is_listed & is_in_line, distance, MISS))
+        return best.or_earlier(_Hit(distance, triangle), distance >= 0), is_covered | (distance < 0)
+
+    def look_up(state: _Overhead, triangle: jax.Array, is_listed: jax.Array) -> _Overhead:
         mesh = mesh_ids[triangle]
         is_new_mesh = is_listed & (mesh != state.mesh)
-        best = state.result(is_new_mesh).or_earlier(hit, is_listed & is_over & (distance >= 0))
         winding = jnp.where(is_new_mesh, 0, state.winding)
         top = _Hit(*vectors.select(is_new_mesh, no_hit, state.top))
 
+        relative = _relative_to(origin, corners, triangle)
+        distance, _ = _distance_down(relative)
         turns = jnp.where(is_listed & (distance < 0), _winding_number(relative), 0)
         is_lower_top = (turns > 0) & ((top.distance == MISS) | (distance > top.distance))
-        top = _Hit(*vectors.select(is_lower_top, hit, top))
-        return _Search(state.tested + 1, best, mesh, winding + turns, top)
+        top = _Hit(*vectors.select(is_lower_top, _Hit(distance, triangle), top))
+        return _Overhead(state.result(is_new_mesh), mesh, winding + turns, top)
 
-    start = _Search(jnp.int32(0), no_hit, zero, zero, no_hit)
-    most = count.max(initial=0)
-    return while_loop(lambda state: state.tested < most, test_next, start).result(True)
+    below, is_covered = over_cell(look_down, (no_hit, jnp.zeros_like(count, bool)), count)
+    # Only a ray with something above it can be inside a mesh, so this loop is usually skipped.
+    start = _Overhead(below, zero, zero, no_hit)
+    return over_cell(look_up, start, jnp.where(is_covered, count, 0)).result(True)
 
 
-def _relative_to(origin: Vec, corners: jax.Array) -> list[Vec]:
-    return [vectors.sub(vectors.split(corners[..., i, :]), origin) for i in range(3)]
+def _relative_to(origin: Vec, corners: jax.Array, triangle: jax.Array) -> list[Vec]:
+    chosen = rows(corners, triangle)
+    return [vectors.sub(vectors.split(chosen[..., i, :]), origin) for i in range(3)]
 
 
 def _distance_down(corners: list[Vec]) -> tuple[jax.Array, jax.Array]:

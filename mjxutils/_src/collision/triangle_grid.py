@@ -6,13 +6,33 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.math.search import knot_below
+from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Vec
 from mjxutils._src.validation import is_concrete
 from mjxutils.types import Array
 
 # A long triangle is listed in many cells. The grid is made coarser until it fits this budget.
 _MAX_ENTRIES_PER_TRIANGLE = 16
+# With more ticks, float32 would be off by more than the half tick that a triangle is widened by.
+_MAX_TICKS = 2**20
+
+
+class _Axis(NamedTuple):
+    """Divides an axis into evenly spaced ticks, and joins them into intervals of any width.
+
+    Attributes:
+        low: Where the first tick starts.
+        density: The ticks in a meter.
+        intervals: The interval of each tick.
+    """
+
+    low: Array
+    density: Array
+    intervals: Array
+
+    def interval_at(self, x: jax.Array) -> jax.Array:
+        ticks = jnp.clip((x - self.low) * self.density, 0, len(self.intervals) - 1)
+        return rows(jnp.asarray(self.intervals), ticks.astype(jnp.int32))
 
 
 class TriangleGrid(NamedTuple):
@@ -21,60 +41,68 @@ class TriangleGrid(NamedTuple):
     Its memory is proportional to the number of triangles.
 
     Attributes:
-        lines: For x and for y, where each column or row of cells starts. The outer ones are
-            unbounded.
-        starts: Where each cell's list starts in `triangles`, and where the last one ends.
+        x: The division of the x axis.
+        y: The division of the y axis.
+        firsts: For each cell, by its intervals along x and y, where its list starts in `triangles`.
+        counts: The length of that list.
         triangles: The lists of all cells, one after the other. Each is sorted.
     """
 
-    lines: tuple[Array, Array]
-    starts: Array
+    x: _Axis
+    y: _Axis
+    firsts: Array
+    counts: Array
     triangles: Array
 
     @classmethod
     def of(cls, meshes: list[Array]) -> "TriangleGrid":
         """Sorts triangles, each `(n, 3, 3)`, into cells. Traced ones all go into a single cell."""
         count = sum(map(len, meshes))
-        if not is_concrete(meshes):
-            line = np.zeros(1, meshes[0].dtype)
-            return cls(
-                (line, line), np.array([0, count], np.int32), np.arange(count, dtype=np.int32)
-            )
-
-        xy = np.concatenate(meshes)[..., :2]
-        size = int(np.sqrt(count))
+        if is_concrete(meshes):
+            corners = np.concatenate(meshes)
+            size = int(np.sqrt(count))
+        else:
+            corners = np.zeros((count, 3, 3), meshes[0].dtype)
+            size = 1
         while True:
-            x_lines, first_x, widths = _split_axis(xy[..., 0], size)
-            y_lines, first_y, heights = _split_axis(xy[..., 1], size)
+            x_axis, first_x, widths = _divide_axis(corners[..., 0], size)
+            y_axis, first_y, heights = _divide_axis(corners[..., 1], size)
             cell_counts = widths * heights
             if cell_counts.sum() <= _MAX_ENTRIES_PER_TRIANGLE * count:
                 break
             size = max(2 * size // 3, 1)
 
         # One entry for each cell of each triangle's bounding rectangle.
-        owners = np.repeat(np.arange(count), cell_counts)
+        owners = np.repeat(np.arange(count, dtype=np.int32), cell_counts)
         in_rectangle = np.arange(len(owners)) - (np.cumsum(cell_counts) - cell_counts)[owners]
         x, y = np.divmod(in_rectangle, heights[owners])
-        cells = (first_x[owners] + x) * len(y_lines) + first_y[owners] + y
-        order = np.argsort(cells, kind="stable")
-        starts = np.searchsorted(cells[order], np.arange(len(x_lines) * len(y_lines) + 1))
-        return cls((x_lines, y_lines), starts.astype(np.int32), owners[order].astype(np.int32))
+        cells = (first_x[owners] + x) * size + first_y[owners] + y
+        counts = np.bincount(cells, minlength=size**2)
+        tables = (
+            x.reshape(size, size).astype(np.int32) for x in (counts.cumsum() - counts, counts)
+        )
+        return cls(x_axis, y_axis, *tables, owners[np.argsort(cells, kind="stable")])
 
     def span_at(self, point: Vec) -> tuple[jax.Array, jax.Array]:
         """Returns where the list of each point's cell starts, and its length."""
-        x_lines, y_lines = map(jnp.asarray, self.lines)
-        cell = knot_below(point[0], x_lines) * len(y_lines) + knot_below(point[1], y_lines)
-        starts = jnp.asarray(self.starts)
-        return starts[cell], starts[cell + 1] - starts[cell]
+        cell = self.x.interval_at(point[0]) * len(self.counts) + self.y.interval_at(point[1])
+        return rows(jnp.ravel(self.firsts), cell), rows(jnp.ravel(self.counts), cell)
 
 
-def _split_axis(corners: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Divides one axis into at most `size` intervals, with equally many triangles' centers in each.
+def _divide_axis(corners: np.ndarray, size: int) -> tuple[_Axis, np.ndarray, np.ndarray]:
+    """Makes at most `size` intervals, with about equally many triangles' centers in each.
 
     Returns:
-        Where the intervals start, each triangle's first interval, and how many it overlaps.
+        The axis, each triangle's first interval, and how many it overlaps.
     """
-    lines = np.unique(np.quantile(corners.mean(axis=1), np.arange(size) / size, method="lower"))
-    first = np.searchsorted(lines[1:], corners.min(axis=1), side="right")
-    last = np.searchsorted(lines[1:], corners.max(axis=1), side="right")
-    return lines, first, last - first + 1
+    tick_count = min(size**2, _MAX_TICKS)
+    low = corners.min()
+    density = corners.dtype.type(tick_count / max(np.ptp(corners), 1e-9))
+    ticks = (corners - low) * density
+    borders = np.quantile(ticks.mean(axis=1), np.arange(1, size) / size)
+    intervals = np.searchsorted(borders, np.arange(tick_count)).astype(np.int32)
+    first, last = (
+        intervals[np.clip(x, 0, tick_count - 1).astype(int)].astype(int)
+        for x in (ticks.min(axis=1) - 0.5, ticks.max(axis=1) + 0.5)
+    )
+    return _Axis(low, density, intervals), first, last - first + 1
