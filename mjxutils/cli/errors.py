@@ -23,13 +23,8 @@ def measure_error(
 
 
 def _inertia_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
-    """Holds each entry to the tolerance of the largest, and also to that of its own diagonal.
-
-    In float32 the second bound is ten times wider. A light link's inertia is a small difference
-    between moments about the robot's root, and on Cassie's thin rods its error is 3e-4.
-    """
-    width = 10 if actual.dtype == np.float32 else 1
-    return max(relative_error(actual, expected), diagonal_error(actual, expected) / width)
+    """Holds each entry to the tolerance of the largest, and also to that of its own diagonal."""
+    return max(relative_error(actual, expected), diagonal_error(actual, expected))
 
 
 def _joint_force_error(samples: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
