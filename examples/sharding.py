@@ -42,12 +42,13 @@ def gradients_on(mesh):
     def on_one_device(controls, seeds):
         keys = jax.vmap(jax.random.key)(seeds)
         models, in_axes = mxu.randomize_model(m, keys, len(seeds), body_mass=mxu.Scale(0.5, 2))
+        controls = jax.lax.pcast(controls, "environments", to="varying")  # one gradient for each
         return jax.vmap(jax.grad(cost), (None, in_axes))(controls, models)
 
     # Under plain jit, the devices would communicate at every solver iteration to agree on whether
-    # to stop. check_vma is off because MJX's loops do not declare what varies between devices.
+    # to stop.
     specs = {"in_specs": (SHARED, BY_ENVIRONMENT), "out_specs": BY_ENVIRONMENT}
-    return jax.jit(jax.shard_map(on_one_device, mesh=mesh, check_vma=False, **specs))
+    return jax.jit(jax.shard_map(on_one_device, mesh=mesh, **specs))
 
 
 def main():
