@@ -13,6 +13,7 @@ splines and finite differences. The rest is in namespaces:
 - `norms`: the cost norms of MuJoCo MPC.
 - `colors`: color conversions and adjustments.
 - `motors`: servos, DC motors and command delays.
+- `terrain`: random terrains for legged robots.
 - `mjcf`: tools for `MjSpec` and model files.
 - `reference`: reference implementations of the JAX functions, in NumPy.
 - `types`: the types of arguments and results.
@@ -27,8 +28,10 @@ with _contextlib.redirect_stdout(_io.StringIO()) as _notices:
     from mujoco import mjx as _  # noqa: F401
 _logging.getLogger(__name__).debug("%s", _notices.getvalue())
 
-from mjxutils import colors, geometry, linalg, mjcf, motors, norms, reference, rotations
+from mjxutils import colors, geometry, linalg, mjcf, motors, norms, reference, rotations, terrain
 from mjxutils._src.audit.audit_model import audit_model
+from mjxutils._src.batching.reset_where import reset_where
+from mjxutils._src.collision.cast_rays import cast_rays
 from mjxutils._src.dynamics.inverse_dynamics import (
     compute_bias_forces,
     compute_gravity_torques,
@@ -40,7 +43,7 @@ from mjxutils._src.editing.edit_model import edit_model, make_differentiable
 from mjxutils._src.editing.edit_rules import get_edit_rule
 from mjxutils._src.editing.get_model_into import get_model_into
 from mjxutils._src.editing.make_editable import make_editable
-from mjxutils._src.editing.randomize_model import randomize_model
+from mjxutils._src.editing.randomize_model import randomize_model, sample_model_fields
 from mjxutils._src.editing.set_const import set_const
 from mjxutils._src.editing.variations import Resample, Scale, Shift
 from mjxutils._src.finite_diff.check_gradient import GradientReport, check_gradient
@@ -107,6 +110,7 @@ from mjxutils._src.locomotion.observations import (
     compute_limit_distances,
     compute_projected_gravity,
 )
+from mjxutils._src.locomotion.place_on_ground import place_on_ground
 from mjxutils._src.math.knots import find_interval, linear_range
 from mjxutils._src.math.splines import cubic_interpolation, linear_interpolation, zero_order_hold
 from mjxutils._src.model.addresses import (
@@ -155,6 +159,7 @@ from mjxutils.types import (
     Acceleration,
     AirTime,
     AxisAngle,
+    CarriedRollout,
     CenterOfPressure,
     ConstraintJacobian,
     EditRule,
@@ -169,6 +174,7 @@ from mjxutils.types import (
     PDGains,
     Pose,
     PoseError,
+    RayHits,
     Rollout,
     Transition,
     Velocity,
@@ -181,6 +187,7 @@ __all__ = [
     "Acceleration",
     "AirTime",
     "AxisAngle",
+    "CarriedRollout",
     "CenterOfPressure",
     "ConstraintJacobian",
     "EditRule",
@@ -197,6 +204,7 @@ __all__ = [
     "PDGains",
     "Pose",
     "PoseError",
+    "RayHits",
     "Resample",
     "Rollout",
     "Scale",
@@ -205,6 +213,7 @@ __all__ = [
     "Velocity",
     "Wrench",
     "audit_model",
+    "cast_rays",
     "check_gradient",
     "colors",
     "compute_angular_momentum",
@@ -282,6 +291,7 @@ __all__ = [
     "mul_jac_vec",
     "norms",
     "pd_gains",
+    "place_on_ground",
     "qdot_to_qvel_matrix",
     "qpos_width",
     "qvel_to_qdot_matrix",
@@ -292,9 +302,11 @@ __all__ = [
     "reflected_inertia",
     "reflected_inertia_two_stage",
     "refresh_kinematics",
+    "reset_where",
     "rollout",
     "rotations",
     "rpm_to_rad",
+    "sample_model_fields",
     "set_actuator_ctrl",
     "set_const",
     "set_joint_qpos",
@@ -309,6 +321,7 @@ __all__ = [
     "state_add",
     "state_difference",
     "step",
+    "terrain",
     "transition_fd",
     "update_air_time",
     "zero_order_hold",

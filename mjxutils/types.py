@@ -39,7 +39,11 @@ Element: TypeAlias = str | int | np.integer | jax.Array
 """One element of a model, such as a body or a joint, by name or by id."""
 
 Elements: TypeAlias = Element | Sequence[Element] | np.ndarray
-"""One element of a model, or a sequence of them."""
+"""One element of a model, or a sequence of them.
+
+A shell pattern, such as `"*_calf_joint"`, stands for the sequence of the elements that it matches,
+in the model's order. An exact name wins over a pattern.
+"""
 
 FrameType: TypeAlias = Literal["body", "geom", "site", "inertial", "camera"]
 """What a frame's name refers to. `"inertial"` is a body's center of mass and principal axes."""
@@ -202,6 +206,24 @@ class Rollout(NamedTuple):
     diverged_at: ArrayLike
 
 
+class CarriedRollout(NamedTuple):
+    """The result of `rollout` with a `carry`.
+
+    Attributes:
+        outputs: As in `Rollout`.
+        data: As in `Rollout`.
+        diverged: As in `Rollout`.
+        diverged_at: As in `Rollout`.
+        carry: The final value of the caller's state. After a divergence, it is the last good one.
+    """
+
+    outputs: PyTree
+    data: mjx.Data | mujoco.MjData
+    diverged: ArrayLike
+    diverged_at: ArrayLike
+    carry: PyTree
+
+
 class Transition(NamedTuple, Generic[ArrayT]):
     """The linearization of one step, `dx_next = A @ dx + B @ du`, as in `mjd_transitionFD`.
 
@@ -257,6 +279,36 @@ class Ground(NamedTuple, Generic[ArrayT]):
 
     height: ArrayT
     hit: ArrayT
+
+
+class RayHits(NamedTuple, Generic[ArrayT]):
+    """Where rays first meet a surface, as in `mj_ray`.
+
+    Attributes:
+        distance: The distance in units of the ray's direction, `(...)`, or -1 for a miss.
+        geom_id: The geom that was hit, `(...)`, or -1.
+        normal: The unit normal that points out of that geom, in world axes, `(..., 3)`, or zeros.
+    """
+
+    distance: ArrayT
+    geom_id: ArrayT
+    normal: ArrayT
+
+
+class Terrain(NamedTuple):
+    """A grid of heights, centered on the origin.
+
+    Attributes:
+        heights: The height of each vertex in meters, `(nrow, ncol)`. Columns run along x and rows
+            along y.
+        spacing: The distance between neighboring vertices, in meters.
+        spawn_points: Points on level ground to start a robot at: `(3,)` for one tile, and
+            `(levels, kinds, 3)` for a curriculum.
+    """
+
+    heights: jax.Array
+    spacing: float | jax.Array
+    spawn_points: jax.Array
 
 
 class Wrench(NamedTuple, Generic[ArrayT]):

@@ -1,5 +1,6 @@
 """Models and states for the tests."""
 
+import pathlib
 from typing import NamedTuple
 
 import mujoco
@@ -7,6 +8,8 @@ import numpy as np
 from mujoco import mjx
 
 JointType = mujoco.mjtJoint
+
+BARKOUR = pathlib.Path(mjx.__file__).parent / "test_data/barkour_v0/assets/barkour_v0_mjx.xml"
 
 ZOO = """
 <mujoco>

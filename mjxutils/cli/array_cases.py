@@ -87,6 +87,7 @@ ARRAY_CASES: dict[str, Case] = {
     "reflect_rotary_to_linear": lambda f, s: f(*s.sizes[:3], -s.sizes[3]),
     "pd_gains": lambda f, s: f(*s.sizes[:3]),
     "update_air_time": lambda f, s: f(s.sizes, s.knots > 0, 0.02),
+    "reset_where": lambda f, s: f(s.sizes > 1, s.quat, s.table),
     "free_to_split_qpos": lambda f, s: f(s.table.ravel()[:7]),
     "split_to_free_qpos": lambda f, s: f(s.sizes),
     "free_to_split_qvel": lambda f, s: f(s.sizes / 2, s.table[:, 0]),

@@ -104,6 +104,7 @@ MODEL_CASES: dict[str, Case] = {
     "make_differentiable": lambda f, s: f(s.engine_model).geom_solimp,
     "ground_height": lambda f, s: f(s.m, s.d, s.table[:, :3]),
     "height_scan": lambda f, s: f(s.m, s.d, s.moving_body(), "body", s.vec, s.knots, above=9.0),
+    "cast_rays": lambda f, s: f(s.m, s.d, s.table[:, :3], s.target.pos - s.table[:, :3]),
     "solve_ik": _solve_ik,
     "compute_projected_gravity": lambda f, s: f(s.m, s.qpos, s.ids("body")),
     "compute_base_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.moving_body()),

@@ -29,6 +29,7 @@ from mjxutils.mjcf.portable.document import Note
 from mjxutils.mjcf.portable.portable_xml import PortableModel, portable_xml
 from mjxutils.mjcf.primitives import MeshData
 from mjxutils.mjcf.reduction import load_without_meshes, reduced_spec, reduced_xml
+from mjxutils.mjcf.servos import Servos, servos_to_motors
 from mjxutils.mjcf.specs import (
     disable_collision,
     disable_shadows_and_reflections,
@@ -36,6 +37,7 @@ from mjxutils.mjcf.specs import (
     get_non_free_joints,
     is_joint_limited,
 )
+from mjxutils.mjcf.terrain import add_terrain
 from mjxutils.mjcf.urdf.load_urdf import load_urdf
 
 __all__ = [
@@ -45,8 +47,10 @@ __all__ = [
     "MeshData",
     "Note",
     "PortableModel",
+    "Servos",
     "SplitJoints",
     "TransmissionType",
+    "add_terrain",
     "body_name",
     "build_body_geoms",
     "couple_yaw",
@@ -71,5 +75,6 @@ __all__ = [
     "portable_xml",
     "reduced_spec",
     "reduced_xml",
+    "servos_to_motors",
     "split_free_joint",
 ]

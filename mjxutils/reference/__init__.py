@@ -93,6 +93,7 @@ from mjxutils.reference.observations import (
     compute_limit_distances,
     compute_projected_gravity,
 )
+from mjxutils.reference.rays import cast_rays
 from mjxutils.reference.splines import (
     cubic_interpolation,
     find_interval,
@@ -111,7 +112,7 @@ from mjxutils.reference.split_joints import (
     split_to_free_qpos,
     split_to_free_qvel,
 )
-from mjxutils.reference.state import get_state, set_state, state_add, state_difference
+from mjxutils.reference.state import get_state, reset_where, set_state, state_add, state_difference
 from mjxutils.reference.stepping import (
     forward,
     get_constraint_jacobian,
@@ -129,6 +130,7 @@ __all__ = [
     "FRAME_TO_JAC_FUNC",
     "FRAME_TO_POS_ATTR",
     "FRAME_TO_XMAT_ATTR",
+    "cast_rays",
     "colors",
     "compute_angular_momentum",
     "compute_base_velocity",
@@ -208,6 +210,7 @@ __all__ = [
     "reflected_inertia",
     "reflected_inertia_two_stage",
     "refresh_kinematics",
+    "reset_where",
     "rollout",
     "rotations",
     "rpm_to_rad",

@@ -14,6 +14,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils.reference.state import reset_where
 from mjxutils.types import Command, DCMotorState, DelayState, Interp, PIDState, PyTree
 
 __all__ = [
@@ -283,12 +284,5 @@ def delay_step(
 
 
 def reset(state: PyTree, fresh: PyTree, done: ArrayLike) -> PyTree:
-    """Reference for `mxu.motors.reset`: assigns the `done` rows of `fresh` to a copy of `state`."""
-    flags = np.asarray(done, bool)
-
-    def choose(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        result = np.array(old)
-        result[flags] = np.broadcast_to(new, result.shape)[flags]
-        return result
-
-    return jax.tree.map(choose, state, fresh)
+    """Reference for `mxu.motors.reset`."""
+    return reset_where(done, fresh, state)

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjxutils._src.model.names import resolve, resolve_distinct, resolve_one
+from mjxutils._src.model.names import resolve, resolve_distinct, resolve_keys, resolve_one
 from mjxutils._src.validation import check_entries
 from mjxutils.reference.c_interface import check_data
 from mjxutils.types import Element, Elements
@@ -97,7 +97,6 @@ def custom_configuration_vector(
         values += key_name.items()
     elif key_name is not None:
         mujoco.mj_resetDataKeyframe(m, d, resolve_one(m, "keyframe", key_name))
-    resolve_distinct(m, "joint", [name for name, _ in values])
-    for name, value in values:
-        d = set_joint_qpos(m, d, name, value)
+    for ids, value in resolve_keys(m, "joint", values):
+        d = set_joint_qpos(m, d, ids, value)
     return d.qpos.copy()

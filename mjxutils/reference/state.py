@@ -2,12 +2,14 @@
 
 import copy
 
+import jax
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mjxutils.reference.c_interface import check_data, read_array
 from mjxutils.reference.manifold import differentiate_pos, integrate_pos
+from mjxutils.types import PyTree
 
 _State = mujoco.mjtState
 _STATE_FIELDS = int(_State.mjSTATE_QPOS) | int(_State.mjSTATE_QVEL) | int(_State.mjSTATE_ACT)
@@ -48,3 +50,15 @@ def state_difference(m: mujoco.MjModel, state1: ArrayLike, state2: ArrayLike) ->
     start_qpos, start_rest = np.split(_read_state(m, "state1", state1), [m.nq])
     end_qpos, end_rest = np.split(_read_state(m, "state2", state2), [m.nq])
     return np.append(differentiate_pos(m, start_qpos, end_qpos, 1), end_rest - start_rest)
+
+
+def reset_where(done: ArrayLike, fresh: PyTree, state: PyTree) -> PyTree:
+    """Reference for `mxu.reset_where`: assigns the `done` rows of `fresh` to a copy of `state`."""
+    flags = np.asarray(done, bool)
+
+    def choose(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        result = np.array(old)
+        result[flags] = np.broadcast_to(new, result.shape)[flags]
+        return result
+
+    return jax.tree.map(choose, state, fresh)

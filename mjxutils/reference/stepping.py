@@ -12,6 +12,7 @@ from mjxutils._src.validation import check_controls, check_count, check_step_opt
 from mjxutils.reference.c_interface import call, check_data, read_array
 from mjxutils.reference.state import get_state
 from mjxutils.types import (
+    CarriedRollout,
     ConstraintJacobian,
     ObservedTransition,
     Precontact,
@@ -71,12 +72,14 @@ def rollout(
     controls: PyTree,
     *,
     substeps: int = 1,
-    policy: Callable[[mujoco.MjData, PyTree], ArrayLike] | None = None,
-    observe: Callable[[mujoco.MjData], PyTree] | None = None,
+    policy: Callable[..., PyTree] | None = None,
+    controller: Callable[..., PyTree] | None = None,
+    observe: Callable[..., PyTree] | None = None,
+    carry: PyTree = None,
     checkpoint: int | None = None,
     solver: Solver = "auto",
     precontact: Precontact | None = None,
-) -> Rollout:
+) -> Rollout | CarriedRollout:
     """Reference for `mxu.rollout`, by a loop over `mj_step`.
 
     The rollout has diverged when C warns about a bad value. `checkpoint`, `solver` and
@@ -85,17 +88,29 @@ def rollout(
     check_step_options(solver, precontact)
     check_data(m, d)
     check_count("substeps", substeps, least=1)
-    if policy is None:
+    if policy is None and controller is None:
         controls = np.asarray(controls, float)
-    length = check_controls(controls, m.nu if policy is None else None)
+    length = check_controls(controls, None if policy or controller else m.nu)
+
+    def apply(
+        function: Callable[..., PyTree] | None, d: mujoco.MjData, inputs: PyTree, own: PyTree
+    ) -> tuple[PyTree, PyTree]:
+        if function is None:
+            return inputs, own
+        return (function(d, inputs), None) if own is None else function(d, inputs, own)
+
     outputs = []
     diverged_at = -1
     for i in range(length):
         if diverged_at < 0:
-            control = jax.tree.map(lambda leaf, i=i: leaf[i], controls)
-            stepped = copy.copy(d)
-            stepped.ctrl = control if policy is None else policy(d, control)
-            mujoco.mj_step(m, stepped, substeps)
+            inputs = jax.tree.map(lambda leaf, i=i: leaf[i], controls)
+            command, new_carry = apply(policy, d, inputs, carry)
+            stepped = d
+            for _ in range(substeps):
+                ctrl, new_carry = apply(controller, stepped, command, new_carry)
+                stepped = copy.copy(stepped)  # the carry may hold views of the old one
+                stepped.ctrl = ctrl
+                mujoco.mj_step(m, stepped)
             # mj_step checks the state only before it steps.
             mujoco.mj_checkPos(m, stepped)
             mujoco.mj_checkVel(m, stepped)
@@ -104,10 +119,13 @@ def rollout(
                 diverged_at = i
             else:
                 d = stepped
-        output = get_state(m, d) if observe is None else observe(d)
+                carry = new_carry
+        arguments = (d,) if carry is None else (d, carry)
+        output = get_state(m, d) if observe is None else observe(*arguments)
         outputs.append(jax.tree.map(np.array, output))
     stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *outputs)
-    return Rollout(stacked, d, diverged_at >= 0, diverged_at)
+    result = Rollout(stacked, d, diverged_at >= 0, diverged_at)
+    return result if carry is None else CarriedRollout(*result, carry)
 
 
 def linearize(

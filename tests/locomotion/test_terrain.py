@@ -8,23 +8,12 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from mjxutils._src.collision.triangle_grid import TriangleGrid
+from tests.locomotion.shapes import ASSETS, SHAPES
 from tests.mjcf.files import forward, spec_of
 from tests.oracles import assert_close, differences
 
-RELIEF = " ".join(map(str, np.random.default_rng(0).uniform(size=35).round(2)))
-ASSETS = f"""<asset><hfield name="h" nrow="5" ncol="7" size=".5 .4 .3 .1" elevation="{RELIEF}"/>
-  <mesh name="ring" builtin="supertorus" params="8 .4 1 1" scale=".4 .3 .3"/></asset>"""
 ROBOT = """<body name="robot" pos="0 0 .3"><freejoint/>
   <geom size=".2" group="5" contype="0" conaffinity="0"/></body>"""
-SHAPES = {
-    **{
-        x: f'type="{x}" size=".3 .2 .4"'
-        for x in ("sphere", "capsule", "ellipsoid", "cylinder", "box")
-    },
-    "plane": 'type="plane" size="0 0 1"',
-    "hfield": 'type="hfield" hfield="h"',
-    "mesh": 'type="mesh" mesh="ring"',
-}
 POINTS = np.random.default_rng(1).uniform([-0.6, -0.6, -0.9], [0.6, 0.6, 0.3], (20, 20, 3))
 
 

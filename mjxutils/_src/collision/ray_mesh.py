@@ -1,4 +1,7 @@
-"""Casts rays straight down at the triangles of meshes, with a grid to skip distant ones."""
+"""Rays against triangles, and rays straight down at meshes, with a grid to skip distant triangles.
+
+For other directions, `triangle_tree.py` does the skipping.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -8,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.collision.ray_primitives import MISS
+from mjxutils._src.collision.ray_search import Ray
 from mjxutils._src.collision.triangle_grid import TriangleGrid
 from mjxutils._src.compat.shard_map import while_loop
 from mjxutils._src.math import vectors
@@ -79,7 +83,7 @@ def _search(origin: Vec, corners: jax.Array, mesh_ids: jax.Array, grid: Triangle
 
         def advance(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
             i, state = carry
-            return i + 1, visit(state, rows(jnp.asarray(grid.triangles), first + i), i < count)
+            return i + 1, visit(state, rows(grid.triangles, first + i), i < count)
 
         most = count.max(initial=0)
         return while_loop(lambda carry: carry[0] < most, advance, (jnp.int32(0), start))[1]
@@ -109,6 +113,17 @@ def _search(origin: Vec, corners: jax.Array, mesh_ids: jax.Array, grid: Triangle
     # Only a ray with something above it can be inside a mesh, so this loop is usually skipped.
     start = _Overhead(below, zero, zero, no_hit)
     return over_cell(look_up, start, jnp.where(is_covered, count, 0)).result(True)
+
+
+def distance_along(ray: Ray, corners: list[Vec]) -> tuple[jax.Array, jax.Array]:
+    """Returns the distance along any ray to a triangle's plane, and whether that point is in it."""
+    x, y, z = ray.direction
+    across = vectors.select(jnp.abs(x) > jnp.abs(z), (-y, x, 0 * x), (0 * x, -z, y))
+    backward = vectors.scale(-1 / vectors.dot(ray.direction, ray.direction), ray.direction)
+    # In these axes, the ray runs straight down from zero.
+    axes = across, vectors.cross(ray.direction, across), backward
+    relative = [vectors.sub(corner, ray.origin) for corner in corners]
+    return _distance_down([tuple(vectors.dot(axis, x) for axis in axes) for x in relative])
 
 
 def _relative_to(origin: Vec, corners: jax.Array, triangle: jax.Array) -> list[Vec]:

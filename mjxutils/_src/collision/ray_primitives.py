@@ -1,17 +1,17 @@
 """Ray casts against planes, spheres, capsules, ellipsoids, cylinders and boxes.
 
 A ray is `origin + t * direction`, in the shape's frame, and `size` is the shape's `geom_size`. Each
-shape's function returns the `t` at which the ray enters it, or `MISS`. That is negative for a ray
-that starts inside a solid, where `mj_ray` would give the way out.
+solid's function returns the `Span` of `t` that lies within it.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from mjxutils._src.math import vectors
+from mjxutils._src.math.arrays import clamp
 from mjxutils._src.math.vectors import Part, Vec
 
 MISS = 1e15
@@ -19,9 +19,6 @@ MISS = 1e15
 
 # A ray whose direction has a smaller component than this across a surface is parallel to it.
 _PARALLEL = 1e-12
-
-RayCast: TypeAlias = Callable[[Vec, Vec, Vec], jax.Array]
-"""A shape's function of `(origin, direction, size)`."""
 
 
 class Span(NamedTuple):
@@ -37,9 +34,14 @@ class Span(NamedTuple):
         """Returns the span within the intersection of the two solids."""
         return Span(later(self.enter, other.enter), earlier(self.leave, other.leave))
 
-    def distance(self) -> jax.Array:
-        """Returns `enter`, or `MISS` if no part of the span lies ahead of the ray's origin."""
+    def entry(self) -> jax.Array:
+        """Returns `enter`, which is negative from inside, or `MISS` if no part lies ahead."""
         return jnp.where((self.enter <= self.leave) & (self.leave >= 0), self.enter, MISS)
+
+    def first_surface(self) -> jax.Array:
+        """Returns `entry`, but from inside the way out, as `mj_ray` does."""
+        entry = self.entry()
+        return jnp.where(entry < 0, self.leave, entry)
 
 
 def earlier(a: Part, b: Part) -> jax.Array:
@@ -63,56 +65,92 @@ def slab(origin: Part, direction: Part, low: Part, high: Part) -> Span:
     return Span(*vectors.select(is_parallel, if_parallel, if_crossing))
 
 
-def plane(origin: Vec, direction: Vec, size: Vec) -> jax.Array:
-    """Casts a ray at a plane, which is infinite and can be hit only from the front."""
+def plane(origin: Vec, direction: Vec) -> jax.Array:
+    """Returns the distance to an infinite plane, or `MISS`. It can be hit only from the front."""
     is_facing = direction[2] < -_PARALLEL
     t = origin[2] / jnp.where(is_facing, -direction[2], 1)
     return jnp.where(is_facing & (t >= 0), t, MISS)
 
 
-def box(origin: Vec, direction: Vec, size: Vec) -> jax.Array:
-    """Casts a ray at a box, by the slab method (Kay and Kajiya, 1986)."""
+def box(origin: Vec, direction: Vec, size: Vec) -> Span:
+    """Uses the slab method (Kay and Kajiya, 1986)."""
     x, y, z = (slab(origin[i], direction[i], -size[i], size[i]) for i in range(3))
-    return (x & y & z).distance()
+    return x & y & z
 
 
-def sphere(origin: Vec, direction: Vec, size: Vec) -> jax.Array:
-    """Casts a ray at a sphere."""
-    return _ball_span(origin, direction, size[0]).distance()
+def sphere(origin: Vec, direction: Vec, size: Vec) -> Span:
+    return _ball_span(origin, direction, size[0])
 
 
-def ellipsoid(origin: Vec, direction: Vec, size: Vec) -> jax.Array:
-    """Casts a ray at an ellipsoid, by scaling space so that it becomes the unit sphere."""
-    scaled_origin = tuple(x / radius for x, radius in zip(origin, size, strict=True))
-    scaled_direction = tuple(x / radius for x, radius in zip(direction, size, strict=True))
-    return _ball_span(scaled_origin, scaled_direction, 1.0).distance()
+def ellipsoid(origin: Vec, direction: Vec, size: Vec) -> Span:
+    """Scales space so that the ellipsoid becomes the unit sphere."""
+    return _ball_span(_divide(origin, size), _divide(direction, size), 1.0)
 
 
-def cylinder(origin: Vec, direction: Vec, size: Vec) -> jax.Array:
-    """Casts a ray at a cylinder."""
-    return _cylinder_span(origin, direction, size).distance()
+def cylinder(origin: Vec, direction: Vec, size: Vec) -> Span:
+    within_radius = _ball_span(origin[:2], direction[:2], size[0])
+    between_ends = slab(origin[2], direction[2], -size[1], size[1])
+    return within_radius & between_ends
 
 
-def capsule(origin: Vec, direction: Vec, size: Vec) -> jax.Array:
-    """Casts a ray at a capsule: the union of a cylinder and a ball at each of its ends."""
-    shaft = _cylinder_span(origin, direction, size)
+def capsule(origin: Vec, direction: Vec, size: Vec) -> Span:
+    """A capsule is the union of a cylinder and a ball at each of its ends."""
+    shaft = cylinder(origin, direction, size)
     enter, leave = vectors.select(shaft.enter <= shaft.leave, shaft, (MISS, -MISS))
     for end in (-size[1], size[1]):
         cap = _ball_span((*origin[:2], origin[2] - end), direction, size[0])
         enter = earlier(enter, cap.enter)
         leave = later(leave, cap.leave)
-    return Span(enter, leave).distance()
+    return Span(enter, leave)
 
 
-RAY_CASTS: dict[str, RayCast] = {
-    "plane": plane,
-    "box": box,
-    "sphere": sphere,
-    "ellipsoid": ellipsoid,
-    "cylinder": cylinder,
-    "capsule": capsule,
+def box_outward(point: Vec, size: Vec) -> Vec:
+    """Works in any number of dimensions."""
+    excesses = [jnp.abs(x) - half_width for x, half_width in zip(point, size, strict=True)]
+    face = jnp.argmax(jnp.stack(excesses), axis=0)
+    return tuple(jnp.where(face == i, jnp.sign(x), 0) for i, x in enumerate(point))
+
+
+def _cylinder_outward(point: Vec, size: Vec) -> Vec:
+    x, y, z = point
+    is_on_end = jnp.abs(z) - size[1] > jnp.hypot(x, y) - size[0]
+    return vectors.select(is_on_end, (0, 0, z), (x, y, 0))
+
+
+def _capsule_outward(point: Vec, size: Vec) -> Vec:
+    return *point[:2], point[2] - clamp(point[2], -size[1], size[1])
+
+
+class Solid(NamedTuple):
+    """What a ray needs to know of a convex primitive.
+
+    Attributes:
+        span: A function of `(origin, direction, size)`.
+        outward: A function of `(point, size)`: a normal of any length, at a point on the surface.
+        radius: A function of `size`: the radius of a ball that holds the solid.
+    """
+
+    span: Callable[[Vec, Vec, Vec], Span]
+    outward: Callable[[Vec, Vec], Vec]
+    radius: Callable[[Vec], Part]
+
+
+SOLIDS = {
+    "box": Solid(box, box_outward, lambda size: vectors.dot(size, size) ** 0.5),
+    "sphere": Solid(sphere, lambda point, _: point, lambda size: size[0]),
+    "ellipsoid": Solid(
+        ellipsoid,
+        lambda point, size: _divide(_divide(point, size), size),
+        lambda size: later(size[0], later(size[1], size[2])),
+    ),
+    "cylinder": Solid(cylinder, _cylinder_outward, lambda size: jnp.hypot(size[0], size[1])),
+    "capsule": Solid(capsule, _capsule_outward, lambda size: size[0] + size[1]),
 }
-"""The function for each geom type, by its name in MJCF."""
+"""The convex primitives, by their names in MJCF."""
+
+
+def _divide(vec: Vec, size: Vec) -> Vec:
+    return tuple(x / radius for x, radius in zip(vec, size, strict=True))
 
 
 def _whole_or_empty(is_inside: Part) -> Span:
@@ -137,9 +175,3 @@ def _ball_span(origin: Vec, direction: Vec, radius: Part) -> Span:
     otherwise = _whole_or_empty(is_parallel & (half_chord_squared >= 0))
     if_crossing = Span(t_closest - half_span, t_closest + half_span)
     return Span(*vectors.select(crosses, if_crossing, otherwise))
-
-
-def _cylinder_span(origin: Vec, direction: Vec, size: Vec) -> Span:
-    within_radius = _ball_span(origin[:2], direction[:2], size[0])
-    between_ends = slab(origin[2], direction[2], -size[1], size[1])
-    return within_radius & between_ends

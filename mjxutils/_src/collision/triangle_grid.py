@@ -32,7 +32,7 @@ class _Axis(NamedTuple):
 
     def interval_at(self, x: jax.Array) -> jax.Array:
         ticks = jnp.clip((x - self.low) * self.density, 0, len(self.intervals) - 1)
-        return rows(jnp.asarray(self.intervals), ticks.astype(jnp.int32))
+        return rows(self.intervals, ticks.astype(jnp.int32))
 
 
 class TriangleGrid(NamedTuple):

@@ -9,12 +9,18 @@ import numpy as np
 
 from mjxutils._src.editing.edit_rules import editable_field
 from mjxutils._src.editing.field_access import read_field
-from mjxutils._src.editing.field_rows import describe_row, is_parameter_list, rows_of
+from mjxutils._src.editing.field_rows import (
+    describe_row,
+    element_kind,
+    is_parameter_list,
+    row_owners,
+)
+from mjxutils._src.model.names import resolve_keys
 from mjxutils._src.validation import check_shape, is_concrete
 from mjxutils.types import Model, Values
 
 Change: TypeAlias = Values | Mapping[str, Values] | Mapping[int, Values]
-"""New values for a whole field, or for some elements by name or id."""
+"""New values for a whole field, or for some elements by name, id or pattern."""
 
 FieldIndex: TypeAlias = EllipsisType | np.ndarray | tuple[np.ndarray, slice]
 """Selects a whole field, some of its rows, or the first columns of some rows."""
@@ -52,18 +58,14 @@ def indexed_values(m: Model, field: str, change: Change) -> Iterator[tuple[Field
         yield ..., change
         return
 
-    already_given = np.zeros(field_shape[:1], bool)
-    for element, value in change.items():
-        rows = rows_of(m, field, element)
+    owners = row_owners(m, field)
+    for ids, value in resolve_keys(m, str(element_kind(field)), change.items()):
+        rows = np.flatnonzero(np.isin(owners, ids))
         name = describe_row(m, field, rows[0])
-        if already_given[rows].any():
-            raise ValueError(f"{name} is given more than once")
-        already_given[rows] = True
-
         value_shape = shape_of(value)
         if len(field_shape) == 1:
             # A single number may fill all of a joint's degrees of freedom, but not a quaternion.
-            has_quaternion = field.startswith("qpos") and len(rows) > 1
+            has_quaternion = field.startswith("qpos") and len(rows) > ids.size
             if value_shape or has_quaternion:
                 check_shape(name, value_shape, rows.shape)
             yield rows, value

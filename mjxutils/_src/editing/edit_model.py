@@ -42,10 +42,10 @@ def edit_model(m: mjx.Model, **changes: Change) -> mjx.Model:
     Args:
         m: An unbatched `mjx.Model` of the JAX back end.
         **changes: One keyword for each field, such as `body_mass`. Options go by their own names,
-            such as `gravity`. A value is either the whole field, or a dict from element names or
-            ids to their rows. A joint's name selects its rows of `qpos0` and `dof_*`. As in MJCF,
-            a row of a parameter list such as `geom_friction` may be shorter than the field is
-            wide, and the remaining entries keep their values.
+            such as `gravity`. A value is either the whole field, or a dict from element names,
+            ids or patterns to their rows. A joint's name selects its rows of `qpos0` and `dof_*`.
+            As in MJCF, a row of a parameter list such as `geom_friction` may be shorter than the
+            field is wide, and the remaining entries keep their values.
 
     Returns:
         The edited model, with the same pytree structure as `m`.

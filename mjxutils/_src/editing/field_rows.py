@@ -6,8 +6,8 @@ import numpy as np
 
 from mjxutils._src.model.addresses import qpos_width
 from mjxutils._src.model.element_types import wrap_tendons
-from mjxutils._src.model.names import describe, element_names, resolve_one
-from mjxutils.types import Element, Model
+from mjxutils._src.model.names import describe, element_names
+from mjxutils.types import Model
 
 _ELEMENT_KIND_BY_PREFIX = {
     "body": "body",
@@ -48,13 +48,6 @@ def row_owners(m: Model, field: str) -> np.ndarray:
     if field.startswith("wrap_"):
         return wrap_tendons(m)
     return np.arange(len(element_names(m, kind)))
-
-
-def rows_of(m: Model, field: str, element: Element) -> np.ndarray:
-    """Returns the indices of the rows that belong to one element."""
-    owners = row_owners(m, field)
-    element_id = resolve_one(m, str(element_kind(field)), element)
-    return np.flatnonzero(owners == element_id)
 
 
 def describe_row(m: Model, field: str, row: int) -> str:

@@ -13,7 +13,7 @@ from mjxutils._src.compat import mjx_private
 from mjxutils._src.editing.arguments import with_full_field_names
 from mjxutils._src.editing.contact_edits import CONTACT_FIELDS
 from mjxutils._src.editing.edit_model import normalize_field, with_derived_fields
-from mjxutils._src.editing.field_access import check_unbatched, read_field, replace_fields
+from mjxutils._src.editing.field_access import check_unbatched, read_field
 from mjxutils._src.editing.sampling import (
     FieldSampler,
     check_contact_variations,
@@ -72,9 +72,68 @@ def randomize_model(
         >>> in_axes.geom_friction, in_axes.body_mass
         (0, None)
     """
+    check_count("n", n, least=1)
+
+    def sample(key: jax.Array) -> dict[str, jax.Array]:
+        return sample_model_fields(m, key, inertia_follows_mass=inertia_follows_mass, **variations)
+
+    fields = jax.vmap(sample)(_key_per_model(key, n))
+    in_axes = jax.tree.map(lambda _: None, m).tree_replace(dict.fromkeys(fields, 0))
+    return m.tree_replace(fields), in_axes
+
+
+def sample_model_fields(
+    m: mjx.Model,
+    key: jax.Array,
+    *,
+    inertia_follows_mass: bool = False,
+    **variations: Variation | Sequence[Variation],
+) -> dict[str, jax.Array]:
+    """Draws one random model, and returns only the fields in which it differs from `m`.
+
+    An environment can keep them in its state, step with `m.tree_replace(fields)`, and draw again
+    at each reset. They are the fields that `randomize_model` gives a model with the same key.
+
+    Args:
+        m: An unbatched `mjx.Model`. Always pass the nominal model, or the variations compound.
+        key: One random key.
+        inertia_follows_mass: Whether each body's inertia is scaled by the same factor as its mass.
+        **variations: As for `randomize_model`.
+
+    Returns:
+        The randomized fields and those that are derived from them, by their paths in the model.
+
+    Raises:
+        ValueError: In the same cases as `randomize_model`.
+
+    Example:
+        >>> fields = mxu.sample_model_fields(m, jax.random.key(0), gravity=mxu.Scale(0.9, 1.1))
+        >>> list(fields), m.tree_replace(fields).opt.gravity.shape
+        (['opt.gravity'], (3,))
+    """
     mjx_private.check_jax_model(m)
     check_unbatched(m)
-    check_count("n", n, least=1)
+    key = _typed_key(key)
+    check_shape("key", key.shape, ())
+    samplers = _make_samplers(m, variations)
+    fields: dict[str, jax.Array] = {}
+    for field in sorted(samplers):
+        # A servo's gain may already have changed along with its bias.
+        values = fields.get(field, jnp.asarray(read_field(m, field)))
+        # The key depends on the field's name, and so not on the other fields.
+        field_key = jax.random.fold_in(key, np.uint32(zlib.crc32(field.encode())))
+        for i, sampler in enumerate(samplers[field]):
+            values = sampler.randomize(jax.random.fold_in(field_key, i), values)
+        fields[field] = normalize_field(m, field, values)
+        fields |= _matching_servo_field(m, field, fields)
+    fields |= _consistent_inertia(m, fields, inertia_follows_mass)
+    return {mjx_private.field_path(m, x): y for x, y in with_derived_fields(m, fields).items()}
+
+
+def _make_samplers(
+    m: mjx.Model, variations: dict[str, Variation | Sequence[Variation]]
+) -> dict[str, list[FieldSampler]]:
+    """Resolves and checks the variations of each field."""
     samplers: dict[str, list[FieldSampler]] = {}
     for field, given in with_full_field_names(variations).items():
         field_variations = given if isinstance(given, Sequence) else [given]
@@ -85,30 +144,17 @@ def randomize_model(
         check_extremes(m, field, field_samplers)
         if field in CONTACT_FIELDS:
             check_contact_variations(m, field, field_samplers)
+    return samplers
 
-    def sample_one_model(key: jax.Array) -> dict[str, jax.Array]:
-        fields: dict[str, jax.Array] = {}
-        for field in sorted(samplers):
-            # A servo's gain may already have changed along with its bias.
-            values = fields.get(field, jnp.asarray(read_field(m, field)))
-            # The key depends on the field's name, and so not on the other fields.
-            field_key = jax.random.fold_in(key, np.uint32(zlib.crc32(field.encode())))
-            for i, sampler in enumerate(samplers[field]):
-                values = sampler.randomize(jax.random.fold_in(field_key, i), values)
-            fields[field] = normalize_field(m, field, values)
-            fields |= _matching_servo_field(m, field, fields)
-        fields |= _consistent_inertia(m, fields, inertia_follows_mass)
-        return with_derived_fields(m, fields)
 
-    fields = jax.vmap(sample_one_model)(_key_per_model(key, n))
-    in_axes = replace_fields(jax.tree.map(lambda _: None, m), dict.fromkeys(fields, 0))
-    return replace_fields(m, fields), in_axes
+def _typed_key(key: jax.Array) -> jax.Array:
+    is_typed = jnp.issubdtype(jnp.result_type(key), jax.dtypes.prng_key)
+    return key if is_typed else jax.random.wrap_key_data(key)
 
 
 def _key_per_model(key: jax.Array, n: int) -> jax.Array:
     """Returns `n` typed keys from one key or `n` keys, typed or raw."""
-    if not jnp.issubdtype(jnp.result_type(key), jax.dtypes.prng_key):
-        key = jax.random.wrap_key_data(key)
+    key = _typed_key(key)
     if not key.shape:
         return jax.random.split(key, n)
     check_shape("key", key.shape, (n,))

@@ -1,6 +1,5 @@
 """Resolves a variation to the rows and columns of a field, checks it, and samples from it."""
 
-import fnmatch
 from typing import NamedTuple
 
 import jax
@@ -22,9 +21,9 @@ from mjxutils._src.editing.value_checks import PLACEHOLDER, check_edit, check_un
 from mjxutils._src.editing.variations import Scale, Variation
 from mjxutils._src.math.arrays import to_rank
 from mjxutils._src.model.addresses import FREE
-from mjxutils._src.model.names import element_names, resolve_one
+from mjxutils._src.model.names import resolve
 from mjxutils._src.validation import check_positive, check_values, is_concrete
-from mjxutils.types import Element, Elements
+from mjxutils.types import Elements
 
 
 class FieldSampler(NamedTuple):
@@ -102,28 +101,11 @@ def _default_rows(m: mjx.Model, field: str, num_rows: int) -> np.ndarray:
 
 def _named_rows(m: mjx.Model, field: str, names: Elements) -> np.ndarray:
     """A mask of the rows that belong to the given names, ids and patterns."""
-    owners = row_owners(m, field)
-    ids = []
-    for name in _each_name(names):
-        ids += _matching_ids(m, str(element_kind(field)), name)
-    return np.isin(owners, ids)
+    return np.isin(row_owners(m, field), resolve(m, str(element_kind(field)), names))
 
 
 def _each_name(names: Elements) -> np.ndarray:
     return np.atleast_1d(np.asarray(names, object))
-
-
-def _matching_ids(m: mjx.Model, kind: str, name: Element) -> list[int]:
-    """Returns the ids that a pattern matches, or else the one id that a name or an id means."""
-    all_names = element_names(m, kind)
-    if isinstance(name, str) and name not in all_names:
-        matches = [i for i, x in enumerate(all_names) if x and fnmatch.fnmatchcase(x, name)]
-        if kind == "body" and 0 in matches:
-            matches.remove(0)  # a pattern never means the world
-        if matches:
-            return matches
-    # For a pattern without matches, this raises an error that lists the nearest names.
-    return [resolve_one(m, kind, name)]
 
 
 def _selected_columns(field: str, variation: Variation, width: int) -> np.ndarray:

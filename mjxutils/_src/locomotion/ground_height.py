@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.collision import height_field, ray_mesh
-from mjxutils._src.collision.ray_primitives import MISS, RAY_CASTS, earlier
+from mjxutils._src.collision import height_field, ray_mesh, ray_primitives
+from mjxutils._src.collision.ray_primitives import MISS, SOLIDS, earlier
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.kinematics.from_qpos import compute_frame_pose
 from mjxutils._src.kinematics.links import pick
@@ -21,6 +21,7 @@ from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import with_trailing_shape
 from mjxutils._src.math.rotation_conversions import heading
 from mjxutils._src.math.vectors import PoseTuple, Vec
+from mjxutils._src.model.assets import height_field_data, mesh_triangles
 from mjxutils._src.model.element_types import shape_name
 from mjxutils._src.model.frames import resolve_frames
 from mjxutils._src.model.inputs import check_data, parameter, read_array
@@ -187,31 +188,25 @@ def _scan_primitives(
 
 
 def _distance_to_primitive(shape: str, pose: PoseTuple, size: Vec, origin: Vec) -> jax.Array:
-    return RAY_CASTS[shape](*_downward_ray_in(pose, origin), size)
+    ray = _downward_ray_in(pose, origin)
+    return (
+        ray_primitives.plane(*ray) if shape == "plane" else SOLIDS[shape].span(*ray, size).entry()
+    )
 
 
 def _distance_to_height_field(m: Model, d: mjx.Data, geom: int, origin: Vec) -> jax.Array:
-    field = m.geom_dataid[geom]
-    shape = (m.hfield_nrow[field], m.hfield_ncol[field])
-    start = m.hfield_adr[field]
-    check_one_axis(**{"m.hfield_data": m.hfield_data})
-    heights = jnp.asarray(m.hfield_data[start : start + np.prod(shape)], d.qpos.dtype)
-    heights = heights.reshape(shape)
-    size = m.hfield_size[field].tolist()
-
+    heights, size = height_field_data(m, m.geom_dataid[geom], d.qpos.dtype)
     pose = _geom_pose(m, d, geom)
     local_origin, direction = _downward_ray_in(pose, origin)
     is_upright = vectors.is_zero(pose.quat[1:3])
     if is_upright:
         return height_field.cast_down(local_origin, heights, size)
-    return height_field.cast_ray(local_origin, direction, heights, size)
+    return height_field.entry(local_origin, direction, heights, size)
 
 
 def _world_triangles(m: Model, d: mjx.Data, geom: int) -> np.ndarray | jax.Array:
     """Returns the corners of a mesh geom's triangles in the world, `(n, 3, 3)`."""
-    mesh = m.geom_dataid[geom]
-    faces = m.mesh_face[m.mesh_faceadr[mesh] :][: m.mesh_facenum[mesh]]
-    local = vectors.split(m.mesh_vert[m.mesh_vertadr[mesh] + faces].astype(d.qpos.dtype))
+    local = vectors.split(mesh_triangles(m, m.geom_dataid[geom]).astype(d.qpos.dtype))
     pose = _geom_pose(m, d, geom)
     world = vectors.add(pose.pos, vectors.rotate(local, pose.quat))
     xp = np if is_concrete(world) else jnp

@@ -102,7 +102,7 @@ def direction_and_length(vec: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jnp.where(is_zero, 0, scaled / length), (size * length)[..., 0]
 
 
-def clamp(x: jax.Array, low: jax.Array, high: jax.Array) -> jax.Array:
+def clamp(x: jax.Array, low: jax.Array | float, high: jax.Array | float) -> jax.Array:
     """Like `jnp.clip`, which halves the derivative at a limit. This has the one from inside."""
     return jnp.where(x < low, low, jnp.where(x > high, high, x))
 

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.math.arrays import to_rank
+from mjxutils.types import Array
 
 # Up to this many knots, comparing a value with them all is faster than a binary search.
 _MAX_KNOTS_FOR_LINEAR_SEARCH = 32
@@ -34,6 +35,6 @@ def _binary_search(x: jax.Array, xs: jax.Array) -> jax.Array:
     return lower
 
 
-def rows(table: jax.Array, indices: jax.Array) -> jax.Array:
+def rows(table: Array, indices: Array | int) -> jax.Array:
     """Returns `table[indices]`, where an index past either end gives the row at that end."""
-    return table.at[indices].get(mode="clip", wrap_negative_indices=False)
+    return jnp.asarray(table).at[indices].get(mode="clip", wrap_negative_indices=False)

@@ -22,6 +22,7 @@ _FLAT_PARAMETERS = (
     "dof_armature",
     "tendon_armature",
     "wrap_prm",
+    "hfield_data",
     "opt.gravity",
 )
 

@@ -8,7 +8,7 @@ from mujoco import mjx
 from mjxutils._src.math.arrays import as_floats
 from mjxutils._src.model.addresses import ctrl_indices, get_joint_indices, sensor_indices
 from mjxutils._src.model.inputs import check_data
-from mjxutils._src.model.names import resolve_distinct
+from mjxutils._src.model.names import abridged, describe, resolve_distinct
 from mjxutils._src.validation import check_entries, check_real
 from mjxutils.types import Elements, Model, Values
 
@@ -171,7 +171,8 @@ def write_joint_positions(m: Model, qpos: jax.Array, joints: Elements, value: Va
     indices = get_joint_indices(m, ids).qpos
     # Filling a quaternion with one number is never what the caller meant.
     has_quaternion = indices.size > ids.size
-    return _write(qpos, indices, value, f"the qpos of {joints!r}", allow_scalar=not has_quaternion)
+    what = f"the qpos of {abridged([describe(m, 'joint', i) for i in ids.ravel()], 4)}"
+    return _write(qpos, indices, value, what, allow_scalar=not has_quaternion)
 
 
 def _write(

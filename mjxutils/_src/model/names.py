@@ -1,13 +1,17 @@
 """Resolves the names and ids of a model's elements, and words the errors for unknown ones."""
 
 import difflib
+import fnmatch
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import jax
 import numpy as np
 
 from mjxutils._src.validation import check_model
 from mjxutils.types import Element, Elements, Model
+
+T = TypeVar("T")
 
 # For each kind of element, the field that says where its names start in `m.names`.
 _NAME_ADDRESSES = {
@@ -48,17 +52,25 @@ def _label(kind: str, element_id: int, name: str) -> str:
 
 
 def resolve(m: Model, kind: str, elements: Elements) -> np.ndarray:
-    """Returns checked ids, of shape `()` for one name or id and `(n,)` for a sequence of them."""
+    """Returns checked ids, of shape `()` for one name or id and `(n,)` for a sequence of them.
+
+    A shell pattern, such as `"*_hip"`, stands for the sequence of its matches in the model's order.
+    It never matches the world body. A string that is an element's name is not a pattern.
+    """
     check_model(m)
     names = element_names(m, kind)
     ids = {name: i for i, name in enumerate(names) if name}
+    candidates = [name for name in ids if ids[name] or kind != "body"]
 
-    def find(element: object) -> int:
+    def find(element: object) -> int | list[int]:
         element = _as_python(kind, element)
         if isinstance(element, str):
-            if element not in ids:
+            if element in ids:
+                return ids[element]
+            matches = [ids[name] for name in candidates if fnmatch.fnmatchcase(name, element)]
+            if not matches:
                 raise ValueError(_unknown_name(m, kind, element))
-            return ids[element]
+            return matches
         if not isinstance(element, int) or isinstance(element, bool):
             raise TypeError(f"a {kind} is given by its name or integer id, not by {element!r}")
         if not 0 <= element < len(names):
@@ -67,13 +79,15 @@ def resolve(m: Model, kind: str, elements: Elements) -> np.ndarray:
 
     given = _as_python(kind, elements)
     if isinstance(given, Sequence) and not isinstance(given, str | bytes):
-        return np.array([find(element) for element in given], int)
+        return np.hstack([np.zeros(0, int), *map(find, given)])
     return np.array(find(given))
 
 
 def resolve_one(m: Model, kind: str, element: Element) -> int:
-    """Returns the id of one element, and rejects a sequence."""
+    """Returns the id of one element, and rejects a sequence or a pattern."""
     ids = resolve(m, kind, element)
+    if ids.ndim and isinstance(element, str):
+        raise ValueError(f"expected the name of one {kind}, not the pattern {element!r}")
     if ids.ndim:
         raise TypeError(f"expected one {kind}, not the sequence {element!r}")
     return int(ids)
@@ -82,10 +96,31 @@ def resolve_one(m: Model, kind: str, element: Element) -> int:
 def resolve_distinct(m: Model, kind: str, elements: Elements) -> np.ndarray:
     """Does what `resolve` does, and rejects repeats, which would lose a value that is written."""
     ids = resolve(m, kind, elements)
-    repeated = np.flatnonzero(np.bincount(ids.ravel()) > 1)
+    _reject_repeats(m, kind, ids.ravel())
+    return ids
+
+
+def resolve_keys(
+    m: Model, kind: str, items: Iterable[tuple[Element, T]]
+) -> list[tuple[np.ndarray, T]]:
+    """Resolves the keys of values that are given by name, id or pattern.
+
+    Returns:
+        Each key's ids with its value. The patterns come first, so that when the values are
+        written in turn, an exact name wins. Any other overlap is rejected.
+    """
+    resolved = [(resolve(m, kind, key), value) for key, value in items]
+    patterns = [(ids, value) for ids, value in resolved if ids.ndim]
+    exact = [(ids, value) for ids, value in resolved if not ids.ndim]
+    for group in (patterns, exact):
+        _reject_repeats(m, kind, np.hstack([np.zeros(0, int), *(ids for ids, _ in group)]))
+    return patterns + exact
+
+
+def _reject_repeats(m: Model, kind: str, ids: np.ndarray) -> None:
+    repeated = np.flatnonzero(np.bincount(ids) > 1)
     if repeated.size:
         raise ValueError(f"{describe(m, kind, repeated[0])} is given more than once")
-    return ids
 
 
 def _as_python(kind: str, value: object) -> object:
@@ -112,7 +147,8 @@ def not_found(kind: str, name: str, known: Iterable[str]) -> str:
     names = [each for each in known if each]
     nearest = difflib.get_close_matches(name, names, n=5, cutoff=0)
     hint = f"the nearest are {', '.join(map(repr, nearest))}" if names else "none has a name"
-    return f"no {kind} is named {name!r}: {hint}"
+    relation = "matches" if set(name) & set("*?") else "is named"
+    return f"no {kind} {relation} {name!r}: {hint}"
 
 
 def abridged(names: Sequence[str], max_count: int) -> str:

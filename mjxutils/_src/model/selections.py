@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import get_args
 
+import mujoco
 import numpy as np
 
 from mjxutils._src.model.element_types import is_shape
@@ -16,17 +17,33 @@ from mjxutils.types import Elements, FrameType, Model, SetType
 def ground_geoms(m: Model, groups: Collection[int] | None) -> np.ndarray:
     """Returns the ids of the geoms that no joint moves, in these groups or by default in any."""
     body_moves = dof_mask(m).any(axis=1)
-    is_ground = ~body_moves[m.geom_bodyid]
+    return _in_groups(m, ~body_moves[m.geom_bodyid], m.geom_group, groups)
+
+
+def ray_geoms(
+    m: Model, groups: Collection[int] | None, include_static: bool, exclude_bodies: Elements | None
+) -> np.ndarray:
+    """Returns the ids of the geoms that pass the filters of `mj_ray`, apart from their alpha."""
+    is_kept = include_static | (m.body_weldid[m.geom_bodyid] != 0)
+    if exclude_bodies is not None:
+        is_kept &= ~np.isin(m.geom_bodyid, resolve(m, "body", exclude_bodies))
+    return _in_groups(m, is_kept, np.clip(m.geom_group, 0, mujoco.mjNGROUP - 1), groups)
+
+
+def _in_groups(
+    m: Model, is_kept: np.ndarray, geom_groups: np.ndarray, groups: Collection[int] | None
+) -> np.ndarray:
+    """Narrows a mask of geoms to some groups, and returns the ids. It rejects an SDF among them."""
     if groups is not None:
         if not isinstance(groups, Collection) or not all(map(_is_integer, groups)):
             raise TypeError(
                 f"groups must be a list of group numbers, such as [0, 2], not {groups!r}"
             )
-        is_ground &= np.isin(m.geom_group, list(groups))
-    sdfs = np.flatnonzero(is_ground & is_shape(m.geom_type, "sdf"))
+        is_kept = is_kept & np.isin(geom_groups, list(groups))
+    sdfs = np.flatnonzero(is_kept & is_shape(m.geom_type, "sdf"))
     if sdfs.size:
         raise NotImplementedError(f"{describe(m, 'geom', sdfs[0])} is an SDF: leave out its group")
-    return np.flatnonzero(is_ground)
+    return np.flatnonzero(is_kept)
 
 
 def _is_integer(value: object) -> bool:
@@ -38,8 +55,15 @@ def frame_or_base(m: Model, frame_name: Elements | None, frame_type: FrameType) 
     check_model(m)
     if frame_name is not None:
         return frame_name
-    if frame_type not in ("body", "inertial") or not m.njnt:
+    if frame_type not in ("body", "inertial"):
         raise ValueError(f"name a {frame_type}: the default is the first body that has a joint")
+    return base_body(m)
+
+
+def base_body(m: Model) -> int:
+    """Returns the first body that has a joint."""
+    if not m.njnt:
+        raise ValueError("name a body: the default is the first body that has a joint")
     return int(m.jnt_bodyid[0])
 
 

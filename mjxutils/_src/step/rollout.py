@@ -3,13 +3,14 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import mujoco
 from mujoco import mjx
 
+from mjxutils._src.batching.reset_where import reset_where
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.inputs import check_step_inputs
@@ -17,9 +18,16 @@ from mjxutils._src.step.nan_guard import with_nan_guard
 from mjxutils._src.step.state import get_state
 from mjxutils._src.step.step import step
 from mjxutils._src.validation import check_controls, check_count, check_real
-from mjxutils.types import Precontact, PyTree, Rollout, Solver
+from mjxutils.types import CarriedRollout, Precontact, PyTree, Rollout, Solver
 
 Carry = TypeVar("Carry")
+
+
+class _State(NamedTuple):
+    """What passes from one step to the next: the simulation's data, and the caller's own state."""
+
+    data: mjx.Data
+    carry: PyTree
 
 
 def rollout(
@@ -28,12 +36,14 @@ def rollout(
     controls: PyTree,
     *,
     substeps: int = 1,
-    policy: Callable[[mjx.Data, PyTree], jax.Array] | None = None,
-    observe: Callable[[mjx.Data], PyTree] | None = None,
+    policy: Callable[..., PyTree] | None = None,
+    controller: Callable[..., PyTree] | None = None,
+    observe: Callable[..., PyTree] | None = None,
+    carry: PyTree = None,
     checkpoint: int | None = None,
     solver: Solver = "auto",
     precontact: Precontact | None = None,
-) -> Rollout:
+) -> Rollout | CarriedRollout:
     """Simulates a sequence of control steps with `step`, and records an observation after each.
 
     An environment diverges when its state or acceleration is NaN or beyond 1e10, as in the C
@@ -43,13 +53,19 @@ def rollout(
     Args:
         m: An `mjx.Model` on the JAX back end.
         d: The initial data of one environment. For a batch, use `jax.vmap`.
-        controls: The `ctrl` of each control step, `(steps, nu)`. With a `policy`, its inputs
-            instead: any pytree whose leaves have a leading axis of length `steps`.
+        controls: The `ctrl` of each control step, `(steps, nu)`. With a `policy` or a
+            `controller`, their inputs instead: any pytree whose leaves have `steps` rows.
         substeps: The decimation: the number of physics steps for which each control is held.
         policy: A function `policy(d, inputs)` that returns `ctrl`, `(nu,)`, from the present data
-            and this control step's entry of `controls`.
+            and this control step's entry of `controls`. It runs once in each control step.
+        controller: A function `controller(d, command)` that returns `ctrl`. It runs before every
+            physics step, as a motor's own loop does. The command is what the policy returned,
+            which may then be any pytree, or without a policy the entry of `controls`.
         observe: A function `observe(d)` that returns any pytree to record. By default, the state
             of `get_state`.
+        carry: The initial value of a state of your own, such as a delay line: any pytree. Each of
+            the three functions then gets its present value as a last argument, and `policy` and
+            `controller` return `(result, carry)`.
         checkpoint: A number `k` of control steps, for gradient checkpointing (Chen et al., 2016).
             By default a gradient stores a few states' worth of memory for every step. With `k`, it
             stores them only for every `k`th control step and for `k` control steps at a time, and
@@ -59,7 +75,8 @@ def rollout(
 
     Returns:
         `outputs`, the observations stacked along a leading axis; `data`, the final data;
-        `diverged`; and `diverged_at`, the index of the control step that diverged, or -1.
+        `diverged`; and `diverged_at`, the index of the control step that diverged, or -1. With a
+        `carry`, its final value comes last.
 
     Example:
         Push a 1 kg slider for a second, let it coast, and then stop it.
@@ -77,43 +94,65 @@ def rollout(
     """
     check_step_inputs(m, d)
     check_count("substeps", substeps, least=1)
-    if policy is None:
+    are_controls_ctrl = policy is None and controller is None
+    if are_controls_ctrl:
         check_real("controls", controls)
         controls = jnp.asarray(controls, d.ctrl.dtype)
-    length = check_controls(controls, m.nu if policy is None else None)
+    length = check_controls(controls, m.nu if are_controls_ctrl else None)
     if checkpoint is not None:
         check_count("checkpoint", checkpoint, least=1)
+    ctrl_name = "the policy's control" if controller is None else "the controller's control"
 
-    advance = functools.partial(step, m, solver=solver, precontact=precontact)
+    def physics_step(command: PyTree, state: _State, _: None = None) -> tuple[_State, None]:
+        ctrl, (d, carry) = _call("controller", controller, command, state)
+        d = d.replace(ctrl=read_array(ctrl_name, ctrl, (m.nu,), d.ctrl.dtype))
+        return _State(step(m, d, solver=solver, precontact=precontact), carry), None
 
     def control_step(
-        carry: tuple[mjx.Data, jax.Array], inputs: PyTree
-    ) -> tuple[tuple[mjx.Data, jax.Array], tuple[PyTree, jax.Array]]:
-        previous, is_healthy = carry
-        ctrl = inputs if policy is None else policy(previous, inputs)
-        ctrl = read_array("the policy's control", ctrl, (m.nu,), previous.ctrl.dtype)
-        d = previous.replace(ctrl=ctrl)
+        so_far: tuple[_State, jax.Array], inputs: PyTree
+    ) -> tuple[tuple[_State, jax.Array], tuple[PyTree, jax.Array]]:
+        previous, is_healthy = so_far
+        command, state = _call("policy", policy, inputs, previous)
         if substeps == 1:  # Around an inner scan, a gradient stores its index tables at every step.
-            d = advance(d)
+            state, _ = physics_step(command, state)
         else:
-            d, _ = scan(lambda d, _: (advance(d), None), d, length=substeps)
+            state, _ = scan(functools.partial(physics_step, command), state, length=substeps)
 
         # A comparison with NaN is false, so this catches NaN too.
-        motion = jnp.concatenate([get_state(m, d), d.qacc])
+        motion = jnp.concatenate([get_state(m, state.data), state.data.qacc])
         is_healthy &= jnp.all(jnp.abs(motion) <= mujoco.mjMAXVAL)
-        d = _select(is_healthy, d, previous)
-        observation = get_state(m, d) if observe is None else observe(d)
-        return (d, is_healthy), (observation, is_healthy)
+        state = reset_where(~is_healthy, previous, state)
+        if observe is None:
+            observation = get_state(m, state.data)
+        else:
+            observation = observe(state.data) if carry is None else observe(*state)
+        return (state, is_healthy), (observation, is_healthy)
 
-    def run() -> tuple[Rollout, jax.Array]:
-        start = (d, jnp.array(True))
+    def run() -> tuple[Rollout | CarriedRollout, jax.Array]:
+        start = (_State(d, carry), jnp.array(True))
         (end, is_healthy), (outputs, was_healthy) = _checkpointed_scan(
             control_step, start, controls, length, checkpoint
         )
         diverged_at = jnp.where(is_healthy, -1, jnp.count_nonzero(was_healthy))
-        return Rollout(outputs, end, ~is_healthy, diverged_at), is_healthy
+        result = Rollout(outputs, end.data, ~is_healthy, diverged_at)
+        return result if carry is None else CarriedRollout(*result, end.carry), is_healthy
 
     return with_nan_guard(run)
+
+
+def _call(
+    name: str, function: Callable[..., PyTree] | None, inputs: PyTree, state: _State
+) -> tuple[PyTree, _State]:
+    """Calls the policy or the controller. One that is not given passes its inputs on."""
+    if function is None:
+        return inputs, state
+    if state.carry is None:
+        return function(state.data, inputs), state
+    returned = function(state.data, inputs, state.carry)
+    if type(returned) is not tuple or len(returned) != 2:
+        raise TypeError(f"with a carry, the {name} must return a pair (result, carry)")
+    result, carry = returned
+    return result, state._replace(carry=carry)
 
 
 def _checkpointed_scan(
@@ -142,8 +181,8 @@ def _checkpointed_scan(
     def padded_body(carry: Carry, item: tuple[PyTree, jax.Array]) -> tuple[Carry, PyTree]:
         step_inputs, is_real_step = item
         # Padding repeats the first iteration, since one that went past the end might give NaN.
-        new_carry, outputs = body(_select(is_real_step, carry, start), step_inputs)
-        return _select(is_real_step, new_carry, carry), outputs
+        new_carry, outputs = body(reset_where(~is_real_step, start, carry), step_inputs)
+        return reset_where(~is_real_step, carry, new_carry), outputs
 
     def scan_chunk(carry: Carry, chunk: tuple[PyTree, jax.Array]) -> tuple[Carry, PyTree]:
         return scan(padded_body, carry, chunk)
@@ -151,7 +190,3 @@ def _checkpointed_scan(
     chunks = (jax.tree.map(into_chunks, inputs), is_real)
     end, outputs = scan(jax.checkpoint(scan_chunk, prevent_cse=False), start, chunks)
     return end, jax.tree.map(out_of_chunks, outputs)
-
-
-def _select(condition: jax.Array, if_true: Carry, if_false: Carry) -> Carry:
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)

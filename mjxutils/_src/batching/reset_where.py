@@ -1,0 +1,69 @@
+"""Restarts the environments of a batch whose episodes have ended."""
+
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+from mujoco import mjx
+
+from mjxutils._src.math.arrays import leading
+from mjxutils._src.validation import check_real
+from mjxutils.types import PyTree, Values
+
+State = TypeVar("State")
+
+
+def reset_where(done: Values, fresh: State, state: State) -> State:
+    """Returns `fresh` for the environments that are `done`, and `state` for the others.
+
+    It works on a batch, and with a single flag on one environment under `jax.vmap`.
+
+    Args:
+        done: One flag, or flags with the shape of the batch.
+        fresh: The state to restart from: one for all environments, or one for each.
+        state: Any pytree of arrays, random keys and `mjx.Data` of either back end. A batch must
+            have the batch's axes first in every array, as `jax.vmap` makes it.
+
+    Returns:
+        A state with the shapes and the precision of `state`.
+
+    Raises:
+        ValueError: If the shapes of `done`, `fresh` and `state` do not go together.
+
+    Example:
+        >>> state = {"time": jnp.array([1.0, 2.0, 3.0])}
+        >>> mxu.reset_where([False, True, False], {"time": 0.0}, state)["time"].tolist()
+        [1.0, 0.0, 3.0]
+    """
+    check_real("state and fresh", (state, fresh))
+    flags = jnp.asarray(done, bool)
+
+    def choose(path: jax.tree_util.KeyPath, old: PyTree, new: PyTree) -> PyTree:
+        if _is_warp_data(old):
+            return _reset_warp_data(old, new, flags)
+        old, new = jnp.asarray(old), jnp.asarray(new)
+        batch_shape = old.shape[: flags.ndim]
+        single_shape = old.shape[flags.ndim :]
+        if batch_shape != flags.shape or new.shape not in (old.shape, single_shape):
+            raise ValueError(
+                f"state{jax.tree_util.keystr(path)} has shape {old.shape} and the fresh one "
+                f"{new.shape}, which do not go with done of shape {flags.shape}: make a batch of "
+                "states with jax.vmap"
+            )
+        if new.dtype != old.dtype:  # a random key cannot be converted, even to its own type
+            new = new.astype(old.dtype)
+        return jnp.where(leading(flags, old), new, old)
+
+    return jax.tree.map_with_path(choose, state, fresh, is_leaf=_is_warp_data)
+
+
+def _is_warp_data(node: object) -> bool:
+    return isinstance(node, mjx.Data) and node.impl == mjx.Impl.WARP
+
+
+def _reset_warp_data(old: mjx.Data, new: mjx.Data, done: jax.Array) -> mjx.Data:
+    """Some of Warp's fields are one pool for all environments, and `Data.where` knows which."""
+    if not done.ndim:
+        return old.where(done, new)
+    new_axis = 0 if new.qpos.ndim == old.qpos.ndim else None
+    return jax.vmap(_reset_warp_data, (0, new_axis, 0))(old, new, done)

@@ -1,0 +1,246 @@
+"""Casts rays at all the geoms of a scene, as `mj_ray` does.
+
+Each kind of shape is searched without derivatives. Then each ray is intersected again with only the
+surface that it hit, so a gradient costs the same however large the scene is.
+"""
+
+import functools
+from collections.abc import Callable, Collection
+from typing import NamedTuple, TypeVar, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from mujoco import mjx
+
+from mjxutils._src.collision import height_field, ray_primitives
+from mjxutils._src.collision.ray_primitives import MISS, SOLIDS, Solid
+from mjxutils._src.collision.ray_search import Frames, Ray, find_nearest
+from mjxutils._src.collision.triangle_tree import TriangleTrees
+from mjxutils._src.math import vectors
+from mjxutils._src.math.arrays import (
+    align_batches,
+    materialize,
+    stop_gradient,
+    with_derivative_of,
+    with_trailing_shape,
+)
+from mjxutils._src.math.search import rows
+from mjxutils._src.math.vectors import Vec
+from mjxutils._src.model.assets import height_field_data, mesh_triangles
+from mjxutils._src.model.element_types import is_shape, shape_name
+from mjxutils._src.model.inputs import check_data, parameter, read_array
+from mjxutils._src.model.selections import ray_geoms
+from mjxutils._src.validation import check_positive, is_concrete
+from mjxutils.types import Array, Elements, Model, RayHits, Values
+
+T = TypeVar("T")
+
+
+class _Geoms(NamedTuple):
+    """Some of a scene's geoms. Every leaf has one entry for each."""
+
+    ids: Array
+    types: Array
+    frames: Frames
+    size: Vec
+    is_visible: Array
+
+    def take(self, indices: Array | int) -> "_Geoms":
+        return jax.tree.map(lambda x: rows(x, indices), self)
+
+
+class _Hits(NamedTuple):
+    """The nearest hits so far. The normals are in world axes, and have any length."""
+
+    distance: jax.Array
+    geom_id: Array
+    normal: Vec
+
+    def or_nearer(self, geoms: _Geoms, distance: jax.Array, local_normal: Vec) -> "_Hits":
+        """Takes in a hit for each ray, on one geom or on a geom for each."""
+        is_nearer = materialize(geoms.is_visible & (distance < self.distance))
+        other = _Hits(distance, geoms.ids, geoms.frames.to_world(local_normal))
+        return jax.tree.map(functools.partial(jnp.where, is_nearer), other, self)
+
+
+def cast_rays(
+    m: Model,
+    d: mjx.Data,
+    origins: Values,
+    directions: Values,
+    *,
+    groups: Collection[int] | None = None,
+    include_static: bool = True,
+    exclude_bodies: Elements | None = None,
+    max_distance: Values | None = None,
+) -> RayHits[jax.Array]:
+    """Returns where rays first meet a geom, for a lidar or a depth camera. Matches `mj_ray`.
+
+    As there, a ray that starts inside a geom hits it on its way out, a plane with a size is finite,
+    and a geom whose alpha is zero is skipped. The distance and the normal are differentiable with
+    respect to the rays, the geoms' poses and sizes, and `hfield_data`.
+
+    Args:
+        m: An `mjx.Model` of either back end, or an `MjModel`.
+        d: The data. Only the geoms' poses are read. After a step they are one step old, unless you
+            call `refresh_kinematics`.
+        origins: Where the rays start in the world, `(..., 3)`.
+        directions: Their directions in world axes, `(..., 3)`. The leading axes broadcast against
+            those of `origins`. Distances are in units of a direction's length.
+        groups: The geom groups to include. By default, all.
+        include_static: Whether to include the geoms of the world and of bodies fixed to it.
+        exclude_bodies: Bodies whose geoms are skipped, such as the one that carries the sensor.
+        max_distance: The distance beyond which a ray counts as a miss. It also saves time.
+
+    Returns:
+        `distance` and `geom_id`, each `(...)` and -1 for a miss, and the outward unit `normal`,
+        `(..., 3)`, which is zero for a miss.
+
+    Raises:
+        NotImplementedError: If an included geom is a signed distance field (SDF).
+
+    Example:
+        From above the humanoid's head, one ray goes down and one goes up.
+
+        >>> def cast(d):
+        ...     return mxu.cast_rays(m, d, [0, 0, 2], [[0, 0, -1], [0, 0, 1]])
+        >>> distance, geom_id, normal = jax.jit(cast)(d)
+        >>> print(distance.round(3), geom_id[0] == mj_model.geom("head").id, normal[0].round(3))
+        [ 0.438 -1.   ] True [0. 0. 1.]
+    """
+    check_data(m, d)
+    dtype = d.qpos.dtype
+    origins, directions = jnp.broadcast_arrays(
+        *align_batches(
+            origins=with_trailing_shape("origins", origins, 3).astype(dtype),
+            directions=with_trailing_shape("directions", directions, 3).astype(dtype),
+        )
+    )
+    shape = origins.shape[:-1]
+    ray = materialize(Ray(*(vectors.split(x.reshape(-1, 3)) for x in (origins, directions))))
+    if max_distance is not None:
+        check_positive(max_distance=max_distance)
+    limit = read_array("max_distance", MISS if max_distance is None else max_distance, (), dtype)
+
+    zeros = jnp.zeros_like(ray.origin[0])
+    hits = _Hits(zeros + limit.clip(max=MISS), jnp.full(zeros.shape, -1, jnp.int32), (zeros,) * 3)
+    ids = ray_geoms(m, groups, include_static, exclude_bodies)
+    if zeros.size:
+        hits = _cast(m, d, ids, ray, hits)
+    is_hit = hits.geom_id >= 0
+    normal = vectors.select(is_hit, vectors.normalize(materialize(hits.normal)), (0, 0, 0))
+    return RayHits(
+        jnp.where(is_hit, hits.distance, -1).reshape(shape),
+        jnp.reshape(hits.geom_id, shape),
+        vectors.stack(normal).reshape(*shape, 3),
+    )
+
+
+def _cast(m: Model, d: mjx.Data, ids: np.ndarray, ray: Ray, hits: _Hits) -> _Hits:
+    """Takes the cheap shapes first, since each hit shortens the search of the next."""
+    is_visible = _is_visible(m)
+    if is_concrete(is_visible):
+        ids = ids[is_visible[ids]]
+    sizes = parameter(m, "geom_size", d.qpos.dtype)
+
+    def of_shape(names: str) -> np.ndarray:
+        return ids[is_shape(m.geom_type[ids], names)].astype(np.int32)
+
+    def read(geom: np.ndarray) -> _Geoms:
+        matrices = d.geom_xmat.reshape(-1, 3, 3)[geom]
+        axes = tuple(vectors.split(matrices[..., i]) for i in range(3))
+        frames = Frames(vectors.split(d.geom_xpos[geom]), axes)
+        return _Geoms(geom, m.geom_type[geom], frames, vectors.split(sizes[geom]), is_visible[geom])
+
+    for geom in of_shape("plane"):
+        hits = _with_plane(read(geom), ray, hits)
+    if (solids := of_shape(" ".join(SOLIDS))).size:
+        shapes = tuple(np.unique(m.geom_type[solids]).tolist())
+        hits = _with_solids(shapes, read(solids), ray, hits)
+    for geom in of_shape("hfield"):
+        plate = read(geom)
+        field = height_field_data(m, m.geom_dataid[geom], d.qpos.dtype)
+        local = plate.frames.to_local(ray)
+        hits = hits.or_nearer(plate, *height_field.first_surface(*local, *field, hits.distance))
+    if (geoms := of_shape("mesh")).size:
+        mesh_ids, mesh_of_geom = np.unique(m.geom_dataid[geoms], return_inverse=True)
+        meshes = [mesh_triangles(m, mesh).astype(d.qpos.dtype) for mesh in mesh_ids]
+        radii = np.array([np.linalg.norm(mesh, axis=-1).max() for mesh in meshes])[mesh_of_geom]
+        hits = _with_meshes(TriangleTrees.of(meshes, mesh_of_geom), radii, read(geoms), ray, hits)
+    return hits
+
+
+def _is_visible(m: Model) -> Array:
+    """Whether each geom has an alpha above zero. A material's overrides the geom's own."""
+    own, of_materials = (parameter(m, x, np.float32)[:, 3] for x in ("geom_rgba", "mat_rgba"))
+    if not m.nmat:
+        return own != 0
+    xp = np if is_concrete(own, of_materials, m.geom_matid) else jnp
+    materials = xp.asarray(m.geom_matid)
+    return xp.where(materials >= 0, xp.asarray(of_materials)[materials], own) != 0
+
+
+def _with_plane(geom: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
+    local = geom.frames.to_local(ray)
+    distance = ray_primitives.plane(*local)
+    for x, half_width in zip(local.at(distance), geom.size[:2], strict=False):
+        distance = jnp.where((half_width <= 0) | (jnp.abs(x) <= half_width), distance, MISS)
+    return hits.or_nearer(geom, distance, (0, 0, 1))
+
+
+# Jitted, like `_with_meshes`, so that calls outside jit do not compile the loop again.
+@functools.partial(jax.jit, static_argnums=0)
+def _with_solids(types: tuple[int, ...], geoms: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
+    """Tests the convex primitives. `types` lists the shapes among them."""
+
+    def by_type(own_types: Array, size: Vec, function: Callable[[Solid, Vec], T]) -> T:
+        """Evaluates a function for every shape, and keeps the result of each geom's own."""
+        result = None
+        for geom_type in types:
+            is_own = own_types == geom_type
+            # Another shape's size may have zeros, which would give NaN in a derivative.
+            value = function(SOLIDS[shape_name(geom_type)], vectors.select(is_own, size, (1, 1, 1)))
+            choose = functools.partial(jnp.where, is_own)
+            result = value if result is None else jax.tree.map(choose, value, result)
+        return cast(T, result)
+
+    def distance_to(chosen: _Geoms, local: Ray) -> jax.Array:
+        span = by_type(chosen.types, chosen.size, lambda solid, size: solid.span(*local, size))
+        return span.first_surface()
+
+    fixed = stop_gradient(geoms)
+
+    def visit(local: Ray, geom: jax.Array, part: jax.Array, _: jax.Array) -> tuple:
+        return distance_to(materialize(fixed.take(geom)), local), jnp.zeros_like(part)
+
+    radii = by_type(fixed.types, fixed.size, lambda solid, size: solid.radius(size))
+    radii = jnp.where(fixed.is_visible, radii, -1)
+    nearest = find_nearest(
+        stop_gradient(ray), fixed.frames, radii, stop_gradient(hits.distance), visit
+    )
+
+    chosen = materialize(geoms.take(nearest.geom))
+    local = materialize(chosen.frames.to_local(ray))
+    is_hit = nearest.geom >= 0
+    distance = with_derivative_of(
+        nearest.distance, jnp.where(is_hit, distance_to(chosen, local), 0)
+    )
+    point = materialize(local.at(jnp.where(is_hit, distance, 0)))
+    normal = by_type(chosen.types, chosen.size, lambda solid, size: solid.outward(point, size))
+    return hits.or_nearer(chosen, jnp.where(is_hit, distance, MISS), materialize(normal))
+
+
+@jax.jit
+def _with_meshes(trees: TriangleTrees, radii: Array, geoms: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
+    radii = jnp.where(geoms.is_visible, radii, -1)
+    nearest = find_nearest(*stop_gradient((ray, geoms.frames, radii, hits.distance)), trees.visit)
+
+    chosen = materialize(geoms.take(nearest.geom))
+    a, b, c = trees.corners(nearest.geom, nearest.part)
+    normal = vectors.cross(vectors.sub(b, a), vectors.sub(c, a))
+    origin, direction = chosen.frames.to_local(ray)
+    approach = vectors.dot(normal, direction)
+    is_hit = (nearest.geom >= 0) & (approach != 0)
+    distance = vectors.dot(normal, vectors.sub(a, origin)) / jnp.where(is_hit, approach, 1)
+    return hits.or_nearer(chosen, jnp.where(is_hit, distance, MISS), normal)

@@ -1,0 +1,1 @@
+"""Generators of terrain, and their conversion to a model's height field."""
