@@ -111,6 +111,14 @@ def test_splines_late_in_a_long_log():
     assert_close(qvel[:, 0], velocity, 1e-6)
 
 
+def test_unix_timestamps():
+    xs = 1.8e9 + np.arange(100) / 512
+    x = xs[10:20] + 1 / 1024
+    assert_close(mxu.linear_interpolation(x, xs, np.arange(100.0)), np.arange(10.5, 20), 1e-6)
+    with pytest.raises(ValueError, match="float32 cannot tell apart"):
+        mxu.linear_interpolation(np.float32(x), xs, np.arange(100.0))
+
+
 def test_traced_queries_late_in_a_log():
     xs = TIMES[-100:]
     x = np.float32(np.r_[xs[0], xs[40], xs[-1], xs[:-1] + 0.0007])

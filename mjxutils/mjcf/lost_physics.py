@@ -11,8 +11,6 @@ from mjxutils.mjcf.rebuild import affects_motion, has_passive_physics
 
 _Bias = mujoco.mjtBias
 
-_MAX_LISTED = 3
-
 
 def lost_with_geoms(m: mujoco.MjModel) -> Iterator[str]:
     """Yields a message for each kind of force that needs geoms."""
@@ -53,4 +51,4 @@ def lost_in_rebuilding(m: mujoco.MjModel, *, keep_couplings: bool) -> Iterator[s
 def _report(m: mujoco.MjModel, kind: str, is_lost: np.ndarray, what: str) -> Iterator[str]:
     elements = [describe(m, kind, i) for i in np.flatnonzero(is_lost).tolist()]
     if elements:
-        yield f"the dynamics will differ without {what}: {abridged(elements, _MAX_LISTED)}"
+        yield f"the dynamics will differ without {what}: {abridged(elements)}"

@@ -59,9 +59,18 @@ def _height_on(m: mujoco.MjModel, d: mujoco.MjData, geom: int, start: np.ndarray
     elif shape not in ("hfield", "plane"):
         overhead = list(_crossings(m, d, geom, start, -_DOWN))
         tops = [point[2] for point, normal in overhead if normal[2] > 0]
-        if len(tops) > len(overhead) - len(tops):
+        if len(tops) > len(overhead) - len(tops) and _reaches_below(m, d, geom, start):
             return tops[0]
     return next((point[2] for point, _ in _crossings(m, d, geom, start, _DOWN)), -np.inf)
+
+
+def _reaches_below(m: mujoco.MjModel, d: mujoco.MjData, geom: int, point: np.ndarray) -> bool:
+    """False for a mesh that lies wholly above the point, such as an open roof."""
+    if shape_name(m.geom_type[geom]) != "mesh":
+        return True
+    mesh = m.geom_dataid[geom]
+    vertices = m.mesh_vert[m.mesh_vertadr[mesh] :][: m.mesh_vertnum[mesh]]
+    return d.geom_xpos[geom, 2] + (vertices @ d.geom_xmat[geom, 6:]).min() <= point[2]
 
 
 def _is_in_height_field(m: mujoco.MjModel, d: mujoco.MjData, geom: int, point: np.ndarray) -> bool:

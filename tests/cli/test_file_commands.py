@@ -183,6 +183,7 @@ def test_a_urdf_whose_package_is_elsewhere(run, tmp_path, command):
     inside = write_package(tmp_path / "ws/arm")
     outside = shutil.copy(inside, tmp_path)
     output = ["-o", "out"] if command in WRITERS else []
+    output += ["--keep-couplings"] if command == "reduce" else []  # for the mimic joint
     expected = run(command, inside, *output), output and (tmp_path / "out").read_bytes()
     said = run(command, outside, *output, "--package-dir", "ws", "--package-dir", "ws/arm")
     assert (said, output and (tmp_path / "out").read_bytes()) == expected

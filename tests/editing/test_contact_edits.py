@@ -123,3 +123,12 @@ def test_randomization(floor, variation, warns):
         return mxu.randomize_model(m, key, 4, geom_friction=variation)[0]
 
     assert len(messages(jax.eval_shape, randomize, jax.random.key(0))) == warns
+
+
+def test_the_other_geoms_edit_does_not_hide_a_dead_one():
+    m = mjx.put_model(stander())
+    (message,) = messages(mxu.edit_model, m, geom_friction={"foot": 0.5, "floor": 2})
+    assert message.startswith("geom_friction of geom 'foot' changes no contact: geom 'floor' wins")
+    ranges = [mxu.Resample(0.3, 0.9, names="foot"), mxu.Resample(1, 2, names="floor")]
+    assert messages(mxu.randomize_model, m, jax.random.key(0), 2, geom_friction=ranges) == [message]
+    assert not messages(mxu.edit_model, m, geom_friction={"foot": 2, "floor": 2})

@@ -135,6 +135,8 @@ def box_mesh(name, half_size):
 
 def test_a_ray_that_starts_inside_a_wall_gives_its_top_and_one_under_a_roof_does_not(lib):
     assets = f"""<asset>{box_mesh("wall", [0.5, 0.6, 1])}{box_mesh("roof", [9, 8, 0.1])}
+      <mesh name="tent" inertia="shell" vertex="-9 -8 0  9 -8 0  9 8 0  -9 8 0  1 2 1"
+        face="0 1 4  1 2 4  2 3 4  3 0 4"/>
       <hfield name="h" nrow="2" ncol="2" size=".5 .5 4 1" elevation="0 1 0 1"/></asset>"""
     walls = [
         'type="box" size=".5 .5 1"',
@@ -149,6 +151,7 @@ def test_a_ray_that_starts_inside_a_wall_gives_its_top_and_one_under_a_roof_does
         '<geom type="plane" size="1 1 1"/>',
         '<geom type="box" size="9 9 .1" pos="0 0 1.7"/>',
         '<geom type="mesh" mesh="roof" pos="0 0 1.4"/>',
+        '<geom type="mesh" mesh="tent" pos="0 0 3"/>',
     ]
     mj_model = spec_of("".join(geoms), assets).compile()
     d = mjx.make_data(mj_model) if lib is mxu else mujoco.MjData(mj_model)

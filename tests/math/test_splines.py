@@ -176,10 +176,5 @@ def test_known_knots_are_checked_under_jit():
         jax.jit(mxu.cubic_interpolation)(0.5, jnp.arange(2), jnp.arange(2), derivative=1)
 
 
-def test_time_stamps_that_float32_would_merge_are_rejected():
-    with jax.enable_x64(False), pytest.raises(ValueError, match="float32 cannot tell apart"):
-        mxu.linear_interpolation(1.7e9, 1.7e9 + np.arange(3.0), [0, 1, 2])
-
-
 def test_the_derivative_at_nan_is_nan(lib):
     assert np.isnan(lib.linear_interpolation(np.nan, [0, 1, 3], [0, 2, 1], derivative=1))

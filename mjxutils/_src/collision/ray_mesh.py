@@ -52,7 +52,7 @@ def cast_down(origin: Vec, meshes: list[np.ndarray | jax.Array]) -> jax.Array:
     """Returns the distance from each origin straight down to the first triangle, or `MISS`.
 
     From inside a mesh, it is the negative distance up to its top. An open surface that faces up
-    counts as solid below.
+    counts as solid down to its lowest vertex.
 
     Args:
         origin: Where the rays start, in the world.
@@ -62,14 +62,17 @@ def cast_down(origin: Vec, meshes: list[np.ndarray | jax.Array]) -> jax.Array:
     grid = TriangleGrid.of(meshes)
     corners = jnp.concatenate(meshes)
     mesh_ids = np.repeat(np.arange(len(meshes), dtype=np.int32), [len(x) for x in meshes])
-    hit = _search(*jax.lax.stop_gradient((origin, corners)), mesh_ids, grid)
+    bottoms = jnp.array([mesh[..., 2].min() for mesh in meshes])
+    hit = _search(*jax.lax.stop_gradient((origin, corners, bottoms)), mesh_ids, grid)
     # The search has no derivatives, so intersect the plane of the triangle that it found.
     distance, _ = _distance_down(_relative_to(origin, corners, hit.triangle))
     return jnp.where(hit.distance < MISS, distance, MISS)
 
 
 @jax.jit  # so that calls outside jit do not compile the loop again
-def _search(origin: Vec, corners: jax.Array, mesh_ids: jax.Array, grid: TriangleGrid) -> _Hit:
+def _search(
+    origin: Vec, corners: jax.Array, bottoms: jax.Array, mesh_ids: jax.Array, grid: TriangleGrid
+) -> _Hit:
     first, count = grid.span_at(origin)
     zero = jnp.zeros_like(count)
     no_hit = _Hit(jnp.full_like(origin[2], MISS), zero)
@@ -100,7 +103,8 @@ def _search(origin: Vec, corners: jax.Array, mesh_ids: jax.Array, grid: Triangle
 
         relative = _relative_to(origin, corners, triangle)
         distance, _ = _distance_down(relative)
-        turns = jnp.where(is_listed & (distance < 0), _winding_number(relative), 0)
+        is_overhead = is_listed & (distance < 0) & (bottoms[mesh] <= origin[2])
+        turns = jnp.where(is_overhead, _winding_number(relative), 0)
         is_lower_top = (turns > 0) & ((top.distance == MISS) | (distance > top.distance))
         top = _Hit(*vectors.select(is_lower_top, _Hit(distance, triangle), top))
         return _Overhead(state.result(is_new_mesh), mesh, winding + turns, top)

@@ -64,9 +64,10 @@ class TriangleGrid(NamedTuple):
         else:
             corners = np.zeros((count, 3, 3), meshes[0].dtype)
             size = 1
+        tick_count = min(size**2, _MAX_TICKS)
         while True:
-            x_axis, first_x, widths = _divide_axis(corners[..., 0], size)
-            y_axis, first_y, heights = _divide_axis(corners[..., 1], size)
+            x_axis, first_x, widths = _divide_axis(corners[..., 0], size, tick_count)
+            y_axis, first_y, heights = _divide_axis(corners[..., 1], size, tick_count)
             cell_counts = widths * heights
             if cell_counts.sum() <= _MAX_ENTRIES_PER_TRIANGLE * count:
                 break
@@ -77,11 +78,9 @@ class TriangleGrid(NamedTuple):
         in_rectangle = np.arange(len(owners)) - (np.cumsum(cell_counts) - cell_counts)[owners]
         x, y = np.divmod(in_rectangle, heights[owners])
         cells = (first_x[owners] + x) * size + first_y[owners] + y
-        counts = np.bincount(cells, minlength=size**2)
-        tables = (
-            x.reshape(size, size).astype(np.int32) for x in (counts.cumsum() - counts, counts)
-        )
-        return cls(x_axis, y_axis, *tables, owners[np.argsort(cells, kind="stable")])
+        counts = np.bincount(cells, minlength=size**2).astype(np.int32).reshape(size, size)
+        firsts = counts.cumsum(dtype=np.int32).reshape(size, size) - counts
+        return cls(x_axis, y_axis, firsts, counts, owners[np.argsort(cells, kind="stable")])
 
     def span_at(self, point: Vec) -> tuple[jax.Array, jax.Array]:
         """Returns where the list of each point's cell starts, and its length."""
@@ -89,17 +88,19 @@ class TriangleGrid(NamedTuple):
         return rows(jnp.ravel(self.firsts), cell), rows(jnp.ravel(self.counts), cell)
 
 
-def _divide_axis(corners: np.ndarray, size: int) -> tuple[_Axis, np.ndarray, np.ndarray]:
+def _divide_axis(
+    corners: np.ndarray, size: int, tick_count: int
+) -> tuple[_Axis, np.ndarray, np.ndarray]:
     """Makes at most `size` intervals, with about equally many triangles' centers in each.
 
     Returns:
         The axis, each triangle's first interval, and how many it overlaps.
     """
-    tick_count = min(size**2, _MAX_TICKS)
     low = corners.min()
     density = corners.dtype.type(tick_count / max(np.ptp(corners), 1e-9))
     ticks = (corners - low) * density
     borders = np.quantile(ticks.mean(axis=1), np.arange(1, size) / size)
+    borders = np.unique(np.floor(borders))  # borders within one tick would leave empty intervals
     intervals = np.searchsorted(borders, np.arange(tick_count)).astype(np.int32)
     first, last = (
         intervals[np.clip(x, 0, tick_count - 1).astype(int)].astype(int)

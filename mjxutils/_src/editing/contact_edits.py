@@ -28,7 +28,6 @@ _FRICTION_MIXES = {
     "min": (np.minimum, "the smaller friction"),
     "geometric": (np.multiply, "the root of their product"),
 }
-_MAX_LISTED = 4
 
 
 def check_contact_edits(
@@ -116,8 +115,12 @@ def _why_no_contact_changes(
             condim = pairs.condim(m)[rows]
             if (lost := rule_out(condim[:, None] < _CONDIM_FOR_FRICTION)).any():
                 causes.append(f"condim {condim[lost].max()} has no such friction, so raise condim")
-        both = np.stack([own, other])
-        rule, is_same = _mixes_to_the_same(m, field, before[both], after[both])
+        # The other geom may be edited too, and gets no credit for this one's change.
+        is_same = np.ones_like(may_change)
+        for held in (before[other], after[other]):
+            pair_values = (np.stack([x[own], held]) for x in (before, after))
+            rule, is_same_here = _mixes_to_the_same(m, field, *pair_values)
+            is_same &= is_same_here
         if (lost := rule_out((priority == 0) & is_same)).any():
             winners = _list(m, "geom", other[lost])
             causes.append(f"{winners} wins, because {rule}, so edit that too")
@@ -143,4 +146,4 @@ def _mixes_to_the_same(
 
 
 def _list(m: mjx.Model, kind: str, ids: Sequence[int] | np.ndarray) -> str:
-    return abridged([describe(m, kind, i) for i in np.unique(ids)], _MAX_LISTED)
+    return abridged([describe(m, kind, i) for i in np.unique(ids)])

@@ -13,7 +13,6 @@ from mjxutils._src.user_warnings import warn
 # From here on, the mean ground force of a legged robot is within a few percent. The manual's page
 # on locomotion has the figures.
 _MIN_ITERATIONS = 5
-_MAX_LISTED = 4
 
 
 def warn_if_unconverged(m: mjx.Model) -> None:
@@ -46,7 +45,7 @@ def warn_if_never_touching(
         labels_by_cause.setdefault(cause, []).append(labels[i])
     for cause, dead in labels_by_cause.items():
         warn(
-            f"{abridged(dead, _MAX_LISTED)} can never touch {other_label}, so the result is always "
+            f"{abridged(dead)} can never touch {other_label}, so the result is always "
             f"False or zero: {cause}"
         )
 

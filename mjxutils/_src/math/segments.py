@@ -42,9 +42,10 @@ class Segments(NamedTuple):
 def find_segments(x: Values, xs: Values, dtype: np.dtype, name: str = "xs") -> Segments:
     """Checks the knots `xs`, and finds the segment of each query `x`, in the precision `dtype`."""
     knots = jnp.asarray(xs, dtype)
-    check_knots(name, xs if is_concrete(xs) else knots, dtype)
-    last_segment = max(len(knots) - 2, 0)
     exact = unrounded(xs, dtype)
+    is_never_rounded = exact is not None and unrounded(x, dtype) is not None
+    check_knots(name, xs if is_concrete(xs) else knots, float if is_never_rounded else dtype)
+    last_segment = max(len(knots) - 2, 0)
     if exact is None or not _needs_all_digits(exact, dtype):
         queries = jnp.asarray(x, dtype)
         knot = knot_below(queries, knots)

@@ -115,7 +115,7 @@ def not_found(kind: str, name: str, known: Iterable[str]) -> str:
     return f"no {kind} is named {name!r}: {hint}"
 
 
-def abridged(names: Sequence[str], max_count: int) -> str:
+def abridged(names: Sequence[str], max_count: int = 3) -> str:
     """Lists at most `max_count` names and counts the rest, as in `a, b and 3 more`."""
     more = f" and {len(names) - max_count} more" if len(names) > max_count else ""
     return ", ".join(names[:max_count]) + more

@@ -15,8 +15,6 @@ from mjxutils.mjcf.specs import copy_settings, unique_name
 from mjxutils.mjcf.urdf import text as urdf_text
 from mjxutils.mjcf.urdf.packages import MISSING_PACKAGE_FIX
 
-_MAX_LISTED = 3
-
 
 def remove_visuals(spec: mujoco.MjSpec) -> None:
     """Deletes the visuals that MuJoCo parsed because the file sets `discardvisual="false"`."""
@@ -67,7 +65,7 @@ def add_visuals(spec: mujoco.MjSpec, text: bytes, paths: Mapping[str, str]) -> N
     if textures := urdf_text.filenames(text, "texture"):
         left_out["MuJoCo reads no textures from URDF"] = textures
     for problem, parts in left_out.items():
-        listed = abridged(list(dict.fromkeys(parts)), _MAX_LISTED)
+        listed = abridged(list(dict.fromkeys(parts)))
         warn(f"left out of the visuals: {listed}. {problem}")
 
 
