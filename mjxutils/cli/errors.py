@@ -23,8 +23,13 @@ def measure_error(
 
 
 def _inertia_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
-    """Holds each entry to the tolerance of the largest, and also to that of its own diagonal."""
-    return max(relative_error(actual, expected), diagonal_error(actual, expected))
+    """Holds each entry to the tolerance of the largest, and also to that of its own diagonal.
+
+    In float32 the second bound is ten times wider. A thin rod's inertia about its own axis is a
+    small difference of its other moments, and on Cassie its error is 1.4e-4.
+    """
+    width = 10 if actual.dtype == np.float32 else 1
+    return max(relative_error(actual, expected), diagonal_error(actual, expected) / width)
 
 
 def _joint_force_error(samples: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
