@@ -11,7 +11,7 @@ compiled. (`jax.custom_batching.custom_vmap` cannot be transposed, so it has no 
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
@@ -24,6 +24,7 @@ from mjxutils._src.batching import chunks, interpreter
 from mjxutils._src.batching.interpreter import Mask
 from mjxutils._src.batching.rules import Value
 from mjxutils._src.compat.linearize import linearize
+from mjxutils._src.compat.primitives import unmapped_aval
 from mjxutils._src.math.arrays import materialize
 
 T = TypeVar("T")
@@ -116,12 +117,12 @@ def _evaluate_on_cpu(*inputs: jax.Array, jaxpr: core.Jaxpr, batches: _Batches) -
 
 def _abstract_eval(
     *inputs: jax.core.ShapedArray, jaxpr: core.Jaxpr, batches: _Batches
-) -> tuple[list[jax.core.AbstractValue], core.Effects]:
+) -> tuple[list[jax.core.AbstractValue], Set[object]]:
     outputs: list[Any] = [var.aval for var in jaxpr.outvars]
     for size, mapped in batches:
         pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
         outputs = [
-            core.unmapped_aval(size, x.ndim, x) if is_mapped else x for x, is_mapped in pairs
+            unmapped_aval(size, x.ndim, x) if is_mapped else x for x, is_mapped in pairs
         ]
     return outputs, jaxpr.effects
 

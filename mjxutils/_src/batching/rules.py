@@ -14,6 +14,7 @@ from jax import lax
 from jax.extend import core
 
 from mjxutils._src.batching import sums
+from mjxutils._src.compat import primitives
 
 # Beyond this many terms, a product with an array that the batch shares goes to a matrix routine.
 _MAX_SHARED_TERMS = 6
@@ -149,7 +150,7 @@ def operation_count(name: str) -> int:
 def bind(equation: core.JaxprEqn, *arrays: jax.Array, **changes: object) -> list[jax.Array]:
     """Applies an equation's primitive, with some of its parameters changed."""
     primitive = equation.primitive
-    result = primitive.bind(*arrays, **primitive.get_bind_params(equation.params | changes))
+    result = primitives.bind(primitive, arrays, equation.params | changes)
     return result if primitive.multiple_results else [result]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+from jax.typing import ArrayLike
 
 from mjxutils.types import PyTree
 
@@ -56,7 +57,7 @@ def vary_like(tree: T, other: PyTree) -> T:
 
     def cast(value: jax.Array, counterpart: jax.Array) -> jax.Array:
         missing = varying_axes(counterpart) - varying_axes(value)
-        return jax.lax.pcast(value, tuple(missing), to="varying")
+        return _mark_varying(value, tuple(missing))
 
     return jax.tree.map(cast, tree, other)
 
@@ -74,9 +75,18 @@ def _with_final_types(iterate: Callable[[T], T], carry: T) -> T:
 def _types_are_checked() -> bool:
     """Whether this is inside a `shard_map` that has `check_vma` on."""
     axes = jax.sharding.get_abstract_mesh().manual_axes
-    return bool(axes and varying_axes(jax.lax.pcast(0, axes, to="varying")))
+    return bool(axes and varying_axes(_mark_varying(0, axes)))
 
 
 def varying_axes(value: PyTree) -> frozenset[str]:
     """Returns the axes of the mesh along which an array differs between devices."""
-    return jax.typeof(value).manual_axis_type.varying
+    array_type = jax.typeof(value)
+    if hasattr(array_type, "manual_axis_type"):
+        return array_type.manual_axis_type.varying
+    return array_type.vma
+
+
+def _mark_varying(value: ArrayLike, axes: tuple[str, ...]) -> jax.Array:
+    if hasattr(jax.lax, "pcast"):
+        return jax.lax.pcast(value, axes, to="varying")
+    return jax.lax.pvary(value, axes)  # type: ignore[attr-defined]
