@@ -12,6 +12,7 @@ import numpy as np
 from mujoco import mjx
 
 import mjxutils
+from mjxutils._src.compat.versions import VersionError
 from mjxutils.cli import report
 from mjxutils.cli.cases import CASES
 from mjxutils.cli.errors import measure_error
@@ -64,7 +65,11 @@ def compare(robot: Robot, names: Iterable[str] = CASES) -> Iterator[Outcome]:
     """Compares the named functions one by one, as the caller asks for their outcomes."""
     samples, batch = draw_batch(robot)
     for name in names:
-        expected = reference_results(name, samples)
+        try:
+            expected = reference_results(name, samples)
+        except VersionError as error:
+            yield Outcome(name, None, str(error).partition(", but")[0])
+            continue
         if not any(leaf.size for leaf in jax.tree.leaves(expected)):
             yield Outcome(name, None, "the model has nothing for it")
             continue

@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.element_types import shape_name
 from mjxutils._src.model.names import abridged
 from mjxutils._src.validation import check_size
@@ -86,7 +87,7 @@ def summarize(m: mujoco.MjModel) -> ModelSummary:
         "sizes": {size: int(getattr(m, size)) for size in ("nq", "nv", "nu", "na", "nsensordata")},
         "mass": float(m.body_mass.sum()),
         "bodies": [_body(m, i) for i in range(m.nbody)],
-        "actuators": [_actuator(m, i) for i in range(m.nactuator)],
+        "actuators": [_actuator(m, i) for i in range(model_fields.count_actuators(m))],
         "sensors": [_sensor(m, i) for i in range(m.nsensor)],
         "geoms": _geoms(m),
     }
@@ -120,8 +121,8 @@ def _actuator(m: mujoco.MjModel, i: int) -> ActuatorSummary:
         target_kind = "joint"
     ctrl = None
     ctrlrange = None
-    if m.actuator_ctrlnum[i] > 0:
-        ctrl = int(m.actuator_ctrladr[i])
+    if model_fields.control_counts(m)[i] > 0:
+        ctrl = int(model_fields.first_controls(m)[i])
         ctrlrange = _range(m.actuator_ctrllimited[ctrl], m.actuator_ctrlrange[ctrl])
     return {
         "name": _name(m, "actuator", i),

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 import jax
 import mujoco
 
+from mjxutils._src.compat.versions import VersionError
 from mjxutils._src.model.names import resolve_one
 from mjxutils.cli import bench, check, file_commands, report
 from mjxutils.cli.jobs import deepest_frame
@@ -49,7 +50,7 @@ def _run_and_report_errors(argv: Sequence[str] | None) -> int:
             return _run(argv)
         except BrokenPipeError:  # an OSError, but not bad input
             raise
-        except (ValueError, OSError, mujoco.FatalError) as error:
+        except (ValueError, OSError, VersionError, mujoco.FatalError) as error:
             # MuJoCo often gives the cause of an error in a warning just before it.
             messages = dict.fromkeys([_describe(error).rstrip(), *distinct_messages(caught)])
             report.progress(f"mjxutils: {'. '.join(messages)}")

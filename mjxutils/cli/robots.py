@@ -9,6 +9,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils import reference
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.tree import dof_mask
 from mjxutils.types import Model
 
@@ -30,7 +31,7 @@ def put_robot(mj_model: mujoco.MjModel) -> Robot:
     for field in ("geom_contype", "geom_conaffinity", "body_contype", "body_conaffinity"):
         getattr(mj_model, field)[:] = 0
     mj_model.opt.enableflags = 0
-    mj_model.actuator_armature[:] = 0  # which mjx.Model would lose
+    model_fields.actuator_armature(mj_model)[:] = 0  # which mjx.Model would lose
     # C would treat offsets below a micrometer as zero, and so disagree with exact results.
     for field in ("body_sameframe", "geom_sameframe", "site_sameframe"):
         getattr(mj_model, field)[:] = int(mujoco.mjtSameFrame.mjSAMEFRAME_NONE)

@@ -7,13 +7,14 @@ old ones back.
 
 import contextlib
 import contextvars
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import mujoco
+
+from mjxutils._src.compat import c_api
 
 # The list of the innermost `collected_warnings` block. Each thread has its own value.
 _messages = contextvars.ContextVar[list[str] | None]("messages", default=None)
@@ -105,12 +106,8 @@ class _Handlers:
             messages.append(message)
         elif self._old_mujoco_handler is not None:
             self._old_mujoco_handler(message)
-        else:  # do as MuJoCo does without a handler, since Python cannot call its default one
-            config = mujoco.MjLogConfig.get()
-            if config.logto_file:
-                mujoco.mju_writeLog("WARNING", message)
-            if config.logto_console:
-                print(f"WARNING: {message}", file=sys.stderr)
+        else:
+            c_api.log_warning(message)
 
 
 _HANDLERS = _Handlers()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import mujoco
 import numpy as np
 
+from mjxutils._src.compat import c_api
 from mjxutils._src.user_warnings import warn
 from mjxutils.mjcf.geoms import MJCF_NO_ID, GeomMaterial
 from mjxutils.mjcf.specs import unique_name
@@ -125,7 +126,7 @@ def _read_layers(m: mujoco.MjModel, material_id: int) -> dict[str, "Image.Image"
             continue
         texture = f"texture {m.texture(texture_id).name!r}"
         try:
-            pixels, color_space = mujoco.mj_loadTexture(m, texture_id)  # also one held by reference
+            pixels, color_space = c_api.load_texture(m, texture_id)
         except (ValueError, mujoco.FatalError) as error:
             raise ValueError(f"cannot read {texture}: {error}") from error
         if pixels.ravel()[: len(_KTX_SIGNATURE)].tobytes() == _KTX_SIGNATURE:

@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import FREE, HINGE, SLIDE
 from mjxutils._src.model.element_types import (
     JOINT_TRANSMISSIONS,
@@ -16,7 +17,6 @@ from mjxutils._src.model.element_types import (
 
 _Eq = mujoco.mjtEq
 _Wrap = mujoco.mjtWrap
-_Enable = mujoco.mjtEnableBit
 
 INERTIAL_FIELDS = ("mass", "ipos", "iquat", "inertia")
 
@@ -31,7 +31,7 @@ _SOLVER_OPTIONS = (
     "noslip_tolerance",
 )
 # The other flags concern contacts, diagnostics or speed, and MJX rejects them.
-_ENABLE_FLAGS = (_Enable.mjENBL_INVDISCRETE, _Enable.mjENBL_DIAGEXACT, _Enable.mjENBL_PRIMALNOSLIP)
+_ENABLE_FLAGS = model_fields.enable_bits("invdiscrete", "diagexact", "primalnoslip")
 
 # Attributes of a spec's elements, and the fields of the compiled model that they are read from.
 _JOINT_FIELDS = {
@@ -122,14 +122,15 @@ def _copy_options(source: mujoco.MjOption, target: mujoco.MjOption) -> None:
     is_pgs = int(source.solver) == int(mujoco.mjtSolver.mjSOL_PGS)
     for option in _OPTIONS if is_pgs else _OPTIONS + _SOLVER_OPTIONS:
         setattr(target, option, getattr(source, option))
-    target.enableflags = source.enableflags & sum(map(int, _ENABLE_FLAGS))
+    target.enableflags = source.enableflags & _ENABLE_FLAGS
 
 
 def _copy_fields(
     m: mujoco.MjModel, fields: dict[str, str], index: int, element: mujoco.MjsElement
 ) -> None:
     for attribute, field in fields.items():
-        setattr(element, attribute, getattr(m, field)[index])
+        if model_fields.existing([field]):
+            setattr(element, attribute, getattr(m, field)[index])
 
 
 def _from_actuators(m: mujoco.MjModel, transmissions: tuple[int, ...], target: int) -> np.ndarray:
@@ -178,7 +179,8 @@ def _add_tendon(spec: mujoco.MjSpec, m: mujoco.MjModel, i: int) -> None:
     tendon.stiffness = [m.tendon_stiffness[i], *m.tendon_stiffnesspoly[i]]
     tendon.damping = np.append(m.tendon_damping[i], m.tendon_dampingpoly[i]) + damping
     tendon.armature = m.tendon_armature[i] + armature
-    tendon.tensionref = mujoco.mjtTendonRef(m.tendon_tensionref[i])
+    if model_fields.existing(["tendon_tensionref"]):
+        tendon.tensionref = mujoco.mjtTendonRef(m.tendon_tensionref[i])
     if tendon.range.any():
         tendon.limited = bool(m.tendon_limited[i])
     for wrap in range(m.tendon_adr[i], m.tendon_adr[i] + m.tendon_num[i]):
@@ -188,7 +190,8 @@ def _add_tendon(spec: mujoco.MjSpec, m: mujoco.MjModel, i: int) -> None:
         elif wrap_type == _Wrap.mjWRAP_PULLEY:
             tendon.wrap_pulley(m.wrap_prm[wrap])
         else:
-            tendon.wrap_site(m.site(m.wrap_objid[wrap]).name).capstan = m.wrap_capstan[wrap]
+            point = tendon.wrap_site(m.site(m.wrap_objid[wrap]).name)
+            _copy_fields(m, {"capstan": "wrap_capstan"}, wrap, point)
 
 
 def _equalities_to_keep(m: mujoco.MjModel, tendon_ids: np.ndarray) -> np.ndarray:

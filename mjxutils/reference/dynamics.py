@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._src.compat import c_api
 from mjxutils._src.model.frames import task_rows
 from mjxutils.reference.kinematics_from_qpos import compute_frame_jacobian, posed_data
 from mjxutils.types import Elements, FrameType, Ref, TaskPart, Values
@@ -28,9 +29,7 @@ def compute_mass_matrix(
 ) -> np.ndarray:
     """Reference for `mxu.compute_mass_matrix`, by `mj_makeM` and `mj_fullM`."""
     d = _data_with_dynamics(m, qpos=qpos, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
-    matrix = np.zeros((m.nv, m.nv))
-    mujoco.mj_fullM(m, d, matrix)
-    return matrix
+    return c_api.full_mass_matrix(m, d)
 
 
 def compute_bias_forces(

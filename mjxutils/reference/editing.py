@@ -6,6 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from mjxutils._src.compat import c_api
 from mjxutils._src.editing.arguments import indexed_values, with_full_field_names
 from mjxutils._src.editing.field_access import read_field, write_field
 from mjxutils._src.editing.value_checks import is_direction
@@ -16,7 +17,7 @@ def set_const(m: mujoco.MjModel) -> mujoco.MjModel:
     """Reference for `mxu.set_const`: a copy of `m` after `mj_setConst`."""
     check_model(m)
     m = copy.copy(m)
-    mujoco.mj_setConst(m, mujoco.MjData(m))
+    c_api.set_const(m)
     return m
 
 

@@ -14,6 +14,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._src.compat import c_api, versions
 from mjxutils.types import Command, DCMotorState, DelayState, Interp, PIDState, PyTree
 
 __all__ = [
@@ -138,6 +139,7 @@ def pid_step(
 
     The native actuator needs a position target, so `command.pos` must be given.
     """
+    versions.require("reference.motors.pid_step")
 
     def step(
         pos: float, vel: float, dt: float, pid: Any, state: PIDState, command: Command
@@ -163,6 +165,7 @@ def dcmotor_step(
     motor: Any, state: DCMotorState, command: Command, pos: ArrayLike, vel: ArrayLike, dt: ArrayLike
 ) -> tuple[np.ndarray, DCMotorState]:
     """Reference for `mxu.motors.dcmotor_step`, by one `mj_step` of a `<dcmotor>` actuator."""
+    versions.require("reference.motors.dcmotor_step")
     return _each_motor(_step_dcmotor, pos, vel, dt, motor, state, command)
 
 
@@ -275,7 +278,7 @@ def delay_step(
                 oldest_first = past[::-1, *i].reshape(-1, 1).astype(float)
                 mujoco.mj_initCtrlHistory(m, d, 0, None, oldest_first)
                 time = -round(float(lags[i]), 12)
-                delayed[i] = mujoco.mj_readCtrl(m, d, 0, time, np.zeros(1), order)[0]
+                delayed[i] = c_api.read_ctrl(m, d, 0, time, order)
         return delayed
 
     shifted = jax.tree.map(lambda past, now: np.stack([now, *past[:-1]]), history, command)

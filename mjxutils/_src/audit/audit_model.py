@@ -8,6 +8,7 @@ import numpy as np
 from mjxutils._src.audit import colliders, ignored, integrators, sensors, unsupported
 from mjxutils._src.audit.rules import Rule
 from mjxutils._src.collision.geom_pairs import GEOM_TYPES, GeomPairs
+from mjxutils._src.compat import versions
 from mjxutils._src.model.element_types import shape_name
 from mjxutils._src.model.names import describe_each
 from mjxutils._src.validation import check_size
@@ -48,6 +49,7 @@ def audit_model(mj_model: mujoco.MjModel) -> list[Finding]:
             f"audit_model needs an MjModel, not {type(mj_model).__name__}: an MjSpec must be "
             "compiled, and an mjx.Model has lost the fields that MJX ignores"
         )
+    versions.require("audit_model")
     check_size(mj_model)
     pairs = GeomPairs.of(mj_model)
     findings = []

@@ -121,9 +121,7 @@ def _abstract_eval(
     outputs: list[Any] = [var.aval for var in jaxpr.outvars]
     for size, mapped in batches:
         pairs = zip(outputs, interpreter.dependent_outputs(jaxpr, mapped), strict=True)
-        outputs = [
-            unmapped_aval(size, x.ndim, x) if is_mapped else x for x, is_mapped in pairs
-        ]
+        outputs = [unmapped_aval(size, x.ndim, x) if is_mapped else x for x, is_mapped in pairs]
     return outputs, jaxpr.effects
 
 

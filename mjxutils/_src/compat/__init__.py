@@ -1,1 +1,1 @@
-"""Access to MJX's private parts, and workarounds for differences between versions of JAX."""
+"""Access to MJX's private parts, and every difference between versions of JAX and MuJoCo."""

@@ -1,10 +1,5 @@
-"""Every use of MJX's private fields and functions. An upgrade of MJX should change only this file.
+"""Every use of MJX's private fields and functions. `private_parts.py` looks them up."""
 
-Importing it checks that the private parts still exist.
-"""
-
-import importlib.metadata
-import pkgutil
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -14,6 +9,9 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
+from mjxutils._src.compat.engine import HAS_CABLES
+from mjxutils._src.compat.private_parts import private_field, private_name
+from mjxutils._src.compat.versions import MUJOCO
 from mjxutils.types import Model
 
 T = TypeVar("T")
@@ -21,74 +19,6 @@ T = TypeVar("T")
 SignedDistance: TypeAlias = Callable[[jax.Array, jax.Array], jax.Array]
 """The signed distance to a shape, from a point `pos` in its frame and from its `size`."""
 
-# What we need from each module or class of `mujoco.mjx._src`.
-_PRIVATE_PARTS = {
-    "collision_driver": (
-        "geom_pairs",
-        "has_collision_fn",
-        "_geom_groups",
-        "_contact_groups",
-        "_numeric",
-        "_COLLISION_FUNC",
-    ),
-    "collision_sdf": ("_capsule", "_ellipsoid", "_cylinder", "_optim"),
-    "constraint": ("make_efc_type", "capstan_refresh_tref"),
-    "derivative": ("deriv_smooth_vel",),
-    "forward": ("_wrap_period", "_wrap_setpoint"),
-    "smooth": ("solve_m",),
-    "solver": ("Context",),
-    "types.DataJAX": (
-        "contact",
-        "efc_J",
-        "efc_aref",
-        "efc_D",
-        "efc_force",
-        "actuator_moment",
-        "ten_J",
-        "cinert",
-        "crb",
-        "cap_beta",
-        "ten_Jslip",
-    ),
-    "types.ModelJAX": (
-        "cap_wrapid",
-        "cap_tendonid",
-        "tendon_iscable",
-        "geom_rbound_hfield",
-        "dof_hasfrictionloss",
-        "is_wrap_inside",
-    ),
-}
-
-
-def check_private_parts() -> None:
-    """Raises an `ImportError` if MJX lacks a private part, before a later call fails obscurely."""
-    for owner, names in _PRIVATE_PARTS.items():
-        try:
-            found = pkgutil.resolve_name(f"mujoco.mjx._src.{owner}")
-            present = {*dir(found), *getattr(found, "__dataclass_fields__", ())}
-        except (ImportError, AttributeError):
-            present = set()
-        missing = sorted(set(names) - present)
-        if missing:
-            version = importlib.metadata.version("mujoco-mjx")
-            raise ImportError(
-                f"mujoco-mjx {version} has no {owner}.{missing[0]}, a private part that mjxutils "
-                "needs. Upgrade mjxutils, or install mujoco-mjx 4.2"
-            )
-
-
-check_private_parts()
-
-from mujoco.mjx._src import (  # noqa: E402
-    collision_driver,
-    collision_sdf,
-    constraint,
-    derivative,
-    forward,
-    smooth,
-    solver,
-)
 
 # The model
 
@@ -129,37 +59,37 @@ def field_path(m: Model, field: str) -> str:
 
 def has_friction_loss(m: mjx.Model, field: str) -> np.ndarray:
     """Returns which entries of `dof_frictionloss` or `tendon_frictionloss` have a constraint."""
-    return getattr(m._impl, field.replace("_frictionloss", "_hasfrictionloss"))
+    return private_field(m, field.replace("_frictionloss", "_hasfrictionloss"))
 
 
 def has_capstan(m: mjx.Model) -> np.ndarray:
     """Returns which entries of the tendons' paths have capstan friction, `(nwrap,)`."""
-    return np.isin(np.arange(m.nwrap), m._impl.cap_wrapid)
+    return np.isin(np.arange(m.nwrap), private_field(m, "cap_wrapid"))
 
 
 def capstan_tendons(m: mjx.Model) -> np.ndarray:
     """Returns the tendon of each row of capstan friction."""
-    return m._impl.cap_tendonid
+    return private_field(m, "cap_tendonid") if MUJOCO >= (4, 2) else np.zeros(0, int)
 
 
 def has_fluid(m: mjx.Model) -> bool:
     """Returns whether MJX computes fluid forces for this model."""
-    return bool(m.opt._impl.has_fluid_params)
+    return bool(private_field(m.opt, "has_fluid_params"))
 
 
 def is_cable(m: mjx.Model) -> np.ndarray:
     """Returns which tendons MJX treats as cables, `(ntendon,)`."""
-    return m._impl.tendon_iscable
+    return private_field(m, "tendon_iscable") if HAS_CABLES else np.zeros(m.ntendon, bool)
 
 
 def radii_for_height_fields(m: mjx.Model) -> np.ndarray:
     """Returns the static bounding radii with which MJX collides geoms against height fields."""
-    return m._impl.geom_rbound_hfield
+    return private_field(m, "geom_rbound_hfield")
 
 
 def wraps_inside(m: mjx.Model) -> np.ndarray:
     """Returns, for each geom in a tendon's path, whether MJX takes its side site to be inside."""
-    return m._impl.is_wrap_inside
+    return private_field(m, "is_wrap_inside")
 
 
 def with_wraps_outside(m: mjx.Model) -> mjx.Model:
@@ -172,7 +102,10 @@ def nearest_setpoints(m: mjx.Model, d: mjx.Data, ids: np.ndarray, act: jax.Array
 
     `ids` has the actuator of each activation. Each ends up nearest to its actuator's length.
     """
-    return forward._wrap_setpoint(act, d.actuator_length[ids], forward._wrap_period(m)[ids])
+    if MUJOCO < (3, 14):
+        return act
+    periods = private_name("forward._wrap_period")(m)
+    return private_name("forward._wrap_setpoint")(act, d.actuator_length[ids], periods[ids])
 
 
 def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
@@ -182,15 +115,20 @@ def with_flag_disabled(m: mjx.Model, flag: mjx.DisableBit) -> mjx.Model:
 
 # The data
 
+_RENAMED = {} if MUJOCO >= (3, 10) else {"M": "qM"}
+
 
 def field(d: mjx.Data, name: str) -> Any:
     """Returns a field of `MjData` that MJX keeps in the private part of `Data`."""
-    return getattr(d._impl, name)
+    return private_field(d, _RENAMED.get(name, name))
 
 
 def with_fields(d: mjx.Data, **fields: jax.Array | mjx.Contact) -> mjx.Data:
     """Returns `d` with new values in its private fields."""
-    return d.replace(_impl=d._impl.replace(**fields))
+    for name in fields:
+        field(d, name)  # raises if MJX has moved it
+    renamed = {_RENAMED.get(name, name): value for name, value in fields.items()}
+    return d.replace(_impl=d._impl.replace(**renamed))
 
 
 def blank_data(
@@ -227,12 +165,12 @@ def blank_data(
 
 def solve_mass(m: mjx.Model, d: mjx.Data, force: jax.Array) -> jax.Array:
     """Returns `M⁻¹ force`. `mjx.factor_m` must have run."""
-    return smooth.solve_m(m, d, force)
+    return private_name("smooth.solve_m")(m, d, force)
 
 
 def velocity_derivative(m: mjx.Model, d: mjx.Data) -> jax.Array | None:
     """Returns the derivative of actuator and passive forces by `qvel` that implicitfast uses."""
-    return derivative.deriv_smooth_vel(m, d)
+    return private_name("derivative.deriv_smooth_vel")(m, d)
 
 
 # Constraints and their solver
@@ -240,20 +178,22 @@ def velocity_derivative(m: mjx.Model, d: mjx.Data) -> jax.Array | None:
 
 def row_types(m: mjx.Model, d: mjx.Data) -> np.ndarray:
     """Returns the `mjtConstraint` of each row that MJX lays out for this model."""
-    return constraint.make_efc_type(m, d._impl.contact.dim)
+    return private_name("constraint.make_efc_type")(m, private_field(d, "contact").dim)
 
 
 def constraint_forces(m: mjx.Model, d: mjx.Data, acceleration_error: jax.Array) -> jax.Array:
     """Returns the force in each row, as MJX's solver computes it from `J qacc - aref`."""
     # MJX forms that difference itself, so it is given a `qacc` of zero and the negative as `aref`.
-    d = with_fields(d, efc_J=jax.lax.stop_gradient(d._impl.efc_J), efc_aref=-acceleration_error)
+    d = with_fields(
+        d, efc_J=jax.lax.stop_gradient(private_field(d, "efc_J")), efc_aref=-acceleration_error
+    )
     d = d.replace(qacc=np.zeros(m.nv, acceleration_error.dtype))
-    return solver.Context.create(m, d, grad=False).efc_force
+    return private_name("solver.Context").create(m, d, grad=False).efc_force
 
 
 def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     """Updates the rows of capstan friction, as `mjx.solve` does before it iterates."""
-    return constraint.capstan_refresh_tref(m, d)
+    return private_name("constraint.capstan_refresh_tref")(m, d) if MUJOCO >= (4, 2) else d
 
 
 # Collisions
@@ -261,7 +201,8 @@ def refresh_capstans(m: mjx.Model, d: mjx.Data) -> mjx.Data:
 
 def has_collider(types: np.ndarray) -> np.ndarray:
     """Returns whether MJX can collide each row of two geom types."""
-    return np.array([collision_driver.has_collision_fn(*row) for row in types.tolist()], bool)
+    has_collision_fn = private_name("collision_driver.has_collision_fn")
+    return np.array([has_collision_fn(*row) for row in types.tolist()], bool)
 
 
 class PairGroup(NamedTuple):
@@ -307,34 +248,35 @@ class Contacts(NamedTuple):
 def pair_groups(m: mjx.Model) -> list[PairGroup]:
     """Returns the pairs of geoms that may collide, in MJX's groups and order."""
     groups = []
-    for key, rows in collision_driver._geom_groups(m).items():
-        slots = collision_driver._COLLISION_FUNC[key.types].ncon
+    for key, rows in private_name("collision_driver._geom_groups")(m).items():
+        slots = private_name("collision_driver._COLLISION_FUNC")[key.types].ncon
         groups.append(PairGroup(key, key.types, int(key.condim), np.array(rows)[:, :2], slots))
     return groups
 
 
 def contact_parameters(m: mjx.Model, d: mjx.Data) -> dict[Hashable, mjx.Contact]:
     """Returns each pair's friction, margin and so on, by its group's key, without geometry."""
-    return collision_driver._contact_groups(m, d)
+    return private_name("collision_driver._contact_groups")(m, d)
 
 
 def budget(m: Model, name: str) -> int:
     """Returns `max_geom_pairs` or `max_contact_points` as MJX reads it. Negative means no limit."""
-    return collision_driver._numeric(m, name)
+    return private_name("collision_driver._numeric")(m, name)
 
 
 def collide(m: mjx.Model, d: mjx.Data, group: PairGroup, geoms: np.ndarray | jax.Array) -> Contacts:
     """Runs MJX's collider on `(n, 2)` pairs of a group."""
-    return Contacts(*collision_driver._COLLISION_FUNC[group.types](m, d, group.key, geoms))
+    collider = private_name("collision_driver._COLLISION_FUNC")[group.types]
+    return Contacts(*collider(m, d, group.key, geoms))
 
 
 def signed_distance(shape: str) -> SignedDistance:
     """Returns MJX's signed distance function of a capsule, ellipsoid or cylinder."""
-    return getattr(collision_sdf, f"_{shape}")
+    return private_name(f"collision_sdf._{shape}")
 
 
 def contact_by_descent(
     distances: tuple[SignedDistance, SignedDistance], first: Geom, second: Geom, start: jax.Array
 ) -> Contacts:
     """Finds one contact by MJX's gradient descent on the signed distances of two geoms."""
-    return Contacts(*collision_sdf._optim(*distances, first, second, start))
+    return Contacts(*private_name("collision_sdf._optim")(*distances, first, second, start))

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 from jax.typing import DTypeLike
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.math.arrays import matmul
 from mjxutils._src.model.element_types import (
     JOINT_TRANSMISSIONS,
@@ -30,8 +31,8 @@ def _from_actuators(m: Model, transmissions: Sequence[int] | int, target_count: 
     total = np.zeros(target_count)
     if isinstance(m, mujoco.MjModel):
         ids = np.flatnonzero(np.isin(m.actuator_trntype, transmissions))
-        gear = m.actuator_gear[m.actuator_outadr[ids], 0]
-        np.add.at(total, m.actuator_trnid[ids, 0], m.actuator_armature[ids] * gear**2)
+        gear = model_fields.actuator_gears(m)[ids, 0]
+        np.add.at(total, m.actuator_trnid[ids, 0], model_fields.actuator_armature(m)[ids] * gear**2)
     return total
 
 

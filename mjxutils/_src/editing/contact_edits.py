@@ -7,11 +7,11 @@ priority. Only between geoms of equal priority are they mixed, by the options `f
 
 from collections.abc import Sequence
 
-import mujoco
 import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.compat import model_fields
 from mjxutils._src.editing.arguments import FieldIndex, known_values
 from mjxutils._src.editing.field_access import read_field
 from mjxutils._src.editing.field_rows import table_shape
@@ -132,10 +132,10 @@ def _mixes_to_the_same(
     `before` and `after` have the values of both geoms of each pair, `(2, n, width)`.
     """
     if field == "geom_friction":
-        fricmix = mujoco.mjtFricMix(int(m.opt.fricmix)).name.removeprefix("mjFRICMIX_").lower()
+        fricmix = model_fields.friction_mix(m)
         mix, result = _FRICTION_MIXES[fricmix]
         return f'fricmix="{fricmix}" takes {result}', mix(*before) == mix(*after)
-    if field == "geom_solref" and int(m.opt.solmix) == int(mujoco.mjtSolMix.mjSOLMIX_AVERAGE):
+    if field == "geom_solref" and model_fields.averages_solref(m):
         is_direct = (before[..., :1] <= 0).any(axis=0) & (after[..., :1] <= 0).any(axis=0)
         is_same = is_direct & (np.minimum(*before) == np.minimum(*after))
         return 'solmix="average" takes the most negative solref', is_same

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 import mujoco
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.element_types import SITE_TRANSMISSION, is_one_of, is_spatial
 from mjxutils.types import EditKind, EditRule, Model
 
@@ -67,7 +68,9 @@ _EDITABLE_GROUPS: dict[str, tuple[str, ...]] = {
 }
 
 EDITABLE = {
-    field: derived for group, derived in _EDITABLE_GROUPS.items() for field in group.split()
+    field: derived
+    for group, derived in _EDITABLE_GROUPS.items()
+    for field in model_fields.existing(group.split())
 }
 """For each editable field, the derived fields that depend on it."""
 
@@ -167,6 +170,6 @@ def affected_derived_fields(m: Model, edited_fields: Iterable[str]) -> list[str]
             derived -= set(_FROM_TENDON_PATHS)
         affected |= derived
     # The only derived entries of `wrap_prm` are the winding angles of spools.
-    if not is_one_of(m.wrap_type, mujoco.mjtWrap.mjWRAP_SPOOL).any():
+    if not is_one_of(m.wrap_type, *model_fields.SPOOLS).any():
         affected.discard("wrap_prm")
     return [field for field in DERIVED if field in affected and getattr(m, field).size]

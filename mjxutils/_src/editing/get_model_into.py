@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import c_api, mjx_private, model_fields
 from mjxutils._src.editing.edit_rules import EDITABLE
 from mjxutils._src.editing.field_access import read_field, write_field
 from mjxutils._src.editing.make_editable import FIELDS_WITH_PLACEHOLDERS
@@ -48,12 +48,13 @@ def get_model_into(mj_model: mujoco.MjModel, m: mjx.Model) -> None:
         raise ValueError("mj_model is not the model that m was made from: their names differ")
 
     edits = _edited_fields(mj_model, m)
-    had_gravcomp = mj_model.flg_gravcomp
+    had_gravcomp = model_fields.has_gravcomp(mj_model)
     # Try a copy first, so that a failure leaves the caller's model as it was.
     _apply_edits(copy.copy(mj_model), edits)
     _apply_edits(mj_model, edits)
     # `mj_setConst` may clear the flag that `make_editable` set.
-    mj_model.flg_gravcomp |= had_gravcomp
+    if had_gravcomp:
+        c_api.enable_gravcomp(mj_model)
 
 
 def _edited_fields(mj_model: mujoco.MjModel, m: mjx.Model) -> dict[str, np.ndarray]:
@@ -78,7 +79,7 @@ def _apply_edits(mj_model: mujoco.MjModel, edits: dict[str, np.ndarray]) -> None
     for field, values in edits.items():
         write_field(mj_model, field, values)
     try:
-        mujoco.mj_setConst(mj_model, mujoco.MjData(mj_model))
+        c_api.set_const(mj_model)
     except mujoco.FatalError as error:
         raise ValueError(
             f"MuJoCo rejects the edits: {error}. "

@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.collision.geom_pairs import GeomPairs
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, model_fields, versions
 from mjxutils._src.model.addresses import FREE
 from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, tendons_with
 from mjxutils.types import Model
@@ -71,12 +71,17 @@ def locks(m: Model, field: str) -> Iterator[Lock]:
             )
         yield Lock(has_no_constraint, compiled_as_zero)
     elif field == "body_gravcomp":
-        yield Lock(not m.flg_gravcomp, compiled_as_zero)
+        yield Lock(not model_fields.has_gravcomp(m), compiled_as_zero)
     elif field in FLUID_OPTIONS:
         yield Lock(not mjx_private.has_fluid(m), compiled_as_zero)
     elif field in FRAMES_OF_SIMPLE_BODIES:
         bodies = m.jnt_bodyid if field.startswith("jnt_") else np.arange(m.nbody)
         cause = "the body was compiled as simple, with a diagonal mass matrix"
+        if not versions.is_available("unlocking a simple body"):
+            is_simple = is_simple_rotating(m) | is_simple_sliding(m)
+            yield Lock(
+                is_simple[bodies], f"{cause}, and {versions.needs('unlocking a simple body')}"
+            )
         yield Lock(
             is_simple_rotating(m)[bodies],
             f"{cause}. {use_make_editable}, where spec is the MjSpec and not the MjModel",

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import mujoco
 import numpy as np
 
+from mjxutils._src.compat import c_api, versions
 from mjxutils._src.editing.edit_rules import editable_field
 from mjxutils._src.editing.field_access import read_field, write_field
 from mjxutils._src.editing.locked_rows import (
@@ -77,7 +78,7 @@ def make_editable(
     for field in to_unlock.intersection(FIELDS_WITH_PLACEHOLDERS):
         _replace_zeros_with_placeholder(mj_model, field)
     if "body_gravcomp" in to_unlock:
-        mj_model.flg_gravcomp = True
+        c_api.enable_gravcomp(mj_model)
     return mj_model
 
 
@@ -95,7 +96,7 @@ def _compile_without_simple_bodies(spec: mujoco.MjSpec) -> mujoco.MjModel:
     mj_model = spec.compile()
     # Bodies that only slide stay simple, or the softness of their constraints would change.
     is_simple = is_simple_rotating(mj_model)
-    if not is_simple.any():
+    if not is_simple.any() or not versions.is_available("unlocking a simple body"):
         return mj_model
     for body in spec.bodies:
         if is_simple[body.id]:

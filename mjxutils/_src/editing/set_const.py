@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, model_fields
 from mjxutils._src.dynamics import armature
 from mjxutils._src.dynamics.mass_matrix import whiten
 from mjxutils._src.editing.field_access import check_unbatched
@@ -63,7 +63,7 @@ def set_const(m: mjx.Model) -> mjx.Model:
     mjx_private.check_jax_model(m)
     check_unbatched(m)
     if is_concrete(m.body_gravcomp) and np.any(np.asarray(m.body_gravcomp)):
-        m = m.replace(flg_gravcomp=True)
+        m = model_fields.with_gravcomp(m)
     for field in FRICTION_LOSSES:
         values = getattr(m, field)
         if is_concrete(values):
@@ -233,13 +233,13 @@ def _equality_data(m: mjx.Model, d: mjx.Data) -> jax.Array:
     data = data.at[connects, 3:6].set(anchors[:, :3])
 
     # A weld stores its anchor in body 2 (0:3), then a position (3:6) and a quaternion (6:10) in
-    # body 1. That pose comes from `qpos0` if column 11 is set or the quaternion is zero.
+    # body 1. That pose comes from `qpos0` if it is flagged so, or if the quaternion is zero.
     welds = np.flatnonzero(is_weld)
     weld_data = data[welds]
     quats = weld_data[:, 6:10]
     unit_quats = vectors.stack(vectors.normalize(vectors.split(quats)))
     given_poses = weld_data[:, 3:10].at[:, 3:].set(unit_quats)
-    uses_qpos0 = (weld_data[:, 11:] != 0) | ~quats.any(axis=1, keepdims=True)
+    uses_qpos0 = model_fields.welds_at_qpos0(weld_data)[:, None] | ~quats.any(axis=1, keepdims=True)
     poses_at_qpos0 = _anchor_pose(d, weld_data[:, :3], body2[welds], in_frame_of=body1[welds])
     return data.at[welds, 3:10].set(jnp.where(uses_qpos0, poses_at_qpos0, given_poses))
 
@@ -263,7 +263,7 @@ def _spool_winding_angles(m: mjx.Model, d: mjx.Data) -> jax.Array:
 
     The geometry fixes that angle only up to whole turns. The one nearest to the old value is used.
     """
-    spools = np.flatnonzero(is_one_of(m.wrap_type, mujoco.mjtWrap.mjWRAP_SPOOL))
+    spools = np.flatnonzero(is_one_of(m.wrap_type, *model_fields.SPOOLS))
     if not spools.size:
         return m.wrap_prm
     spool_geoms = m.wrap_objid[spools]

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import mujoco
 import numpy as np
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import engine, mjx_private, model_fields
 from mjxutils._src.editing.field_rows import describe_row, table_shape
 from mjxutils._src.editing.locked_rows import locks
 from mjxutils._src.model.element_types import body_equalities, is_one_of, is_spatial
@@ -121,7 +121,7 @@ def _row_violations(
         yield breaks_triangle, "no principal moment may exceed the sum of the other two"
     elif field == "hfield_data":
         yield (new[:, 0] < 0) | (new[:, 0] > 1), "heights must be from 0 to 1"
-    elif field == "tendon_lengthspring":
+    elif field == "tendon_lengthspring" and engine.HAS_CABLES:
         would_be_cable = is_spatial(m) & (new[:, 0] == 0) & (new[:, 1] > 0)
         rule = "this changes whether the tendon is a cable, so set it in an MjSpec and recompile"
         yield would_be_cable != mjx_private.is_cable(m), rule
@@ -129,7 +129,7 @@ def _row_violations(
         is_connect, is_weld = body_equalities(m)
         rule = "its second anchor is computed from the first"
         yield is_connect & changed_entries[:, 3:6].any(axis=1), rule
-        uses_qpos0 = is_weld & (new[:, 11] != 0)
+        uses_qpos0 = is_weld & model_fields.welds_at_qpos0(new)
         rule = "its relative pose is computed from qpos0, unless its last entry is 0"
         yield uses_qpos0 & changed_entries[:, 3:10].any(axis=1), rule
     elif field == "geom_size":

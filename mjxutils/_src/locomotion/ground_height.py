@@ -14,6 +14,7 @@ from mujoco import mjx
 
 from mjxutils._src.collision import height_field, ray_mesh
 from mjxutils._src.collision.ray_primitives import MISS, RAY_CASTS, earlier
+from mjxutils._src.compat import model_fields
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.kinematics.from_qpos import compute_frame_pose
 from mjxutils._src.kinematics.links import pick
@@ -210,7 +211,7 @@ def _distance_to_height_field(m: Model, d: mjx.Data, geom: int, origin: Vec) -> 
 def _world_triangles(m: Model, d: mjx.Data, geom: int) -> np.ndarray | jax.Array:
     """Returns the corners of a mesh geom's triangles in the world, `(n, 3, 3)`."""
     mesh = m.geom_dataid[geom]
-    faces = m.mesh_face[m.mesh_faceadr[mesh] :][: m.mesh_facenum[mesh]]
+    faces = m.mesh_face[m.mesh_faceadr[mesh] :][: model_fields.mesh_face_counts(m)[mesh]]
     local = vectors.split(m.mesh_vert[m.mesh_vertadr[mesh] + faces].astype(d.qpos.dtype))
     pose = _geom_pose(m, d, geom)
     world = vectors.add(pose.pos, vectors.rotate(local, pose.quat))

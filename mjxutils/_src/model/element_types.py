@@ -5,6 +5,7 @@ from typing import SupportsInt
 import mujoco
 import numpy as np
 
+from mjxutils._src.compat import model_fields
 from mjxutils.types import Model
 
 JOINT_TRANSMISSIONS = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
@@ -15,7 +16,7 @@ SITE_TRANSMISSION = int(mujoco.mjtTrn.mjTRN_SITE)
 WRAPPED_GEOMS = (
     mujoco.mjtWrap.mjWRAP_SPHERE,
     mujoco.mjtWrap.mjWRAP_CYLINDER,
-    mujoco.mjtWrap.mjWRAP_SPOOL,
+    *model_fields.SPOOLS,
 )
 
 

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, model_fields, old_mjx
 from mjxutils._src.math.arrays import clamp, matmul, with_derivative_of
 from mjxutils._src.math.quaternions import quat_inv, quat_log, quat_mul
 from mjxutils._src.model.addresses import BALL
@@ -57,6 +57,7 @@ def actuator_forces(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     if not m.nu or is_disabled(m, "actuation"):
         return mjx.fwd_actuation(m, d).replace(actuator_force=jnp.zeros_like(d.actuator_force))
 
+    old_mjx.check_rotary_servos(m)
     ctrl = d.ctrl
     if not is_disabled(m, "clampctrl"):
         ctrl = _limit(ctrl, m.actuator_ctrllimited, m.actuator_ctrlrange)
@@ -69,7 +70,7 @@ def actuator_forces(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     force = _limit_tendon_totals(m, unlimited.actuator_force)
     force = _limit(force, m.actuator_forcelimited, m.actuator_forcerange)
     qfrc = matmul(force, mjx_private.field(d, "actuator_moment"))
-    if m.flg_gravcomp:
+    if model_fields.has_gravcomp(m):
         qfrc += jnp.where(m.jnt_actgravcomp[m.dof_jntid].astype(bool), d.qfrc_gravcomp, 0)
     qfrc = _limit(qfrc, m.jnt_actfrclimited[m.dof_jntid], m.jnt_actfrcrange[m.dof_jntid])
     return d.replace(act_dot=unlimited.act_dot, actuator_force=force, qfrc_actuator=qfrc)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, model_fields
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.math.arrays import materialize
 
@@ -15,17 +15,22 @@ _ROWS_PER_LOOP = 6
 
 def pattern(m: mjx.Model) -> tuple[np.ndarray, np.ndarray]:
     """Returns the row and the column of each entry of `M`'s lower triangle that may not be zero."""
-    return np.repeat(np.arange(m.nv), m.M_rownnz), m.M_colind
+    return model_fields.mass_matrix_pattern(m)
 
 
 def from_entries(m: mjx.Model, entries: jax.Array) -> jax.Array:
     """Stores a symmetric matrix, given by its entries in `pattern`, as MJX stores `M`."""
-    return entries if mjx.is_sparse(m) else _scatter(m, entries)
+    if not mjx.is_sparse(m):
+        return _scatter(m, entries, pattern(m))
+    stored = model_fields.sparse_storage_pattern(m)
+    return entries if len(entries) == len(stored[0]) else _scatter(m, entries, pattern(m))[stored]
 
 
 def to_dense(m: mjx.Model, stored: jax.Array) -> jax.Array:
     """Returns a matrix that is stored like `M` with the shape `(nv, nv)`."""
-    return _scatter(m, stored) if mjx.is_sparse(m) else stored
+    return (
+        _scatter(m, stored, model_fields.sparse_storage_pattern(m)) if mjx.is_sparse(m) else stored
+    )
 
 
 def with_factors(m: mjx.Model, d: mjx.Data) -> mjx.Data:
@@ -56,8 +61,8 @@ def _upper_cholesky(matrix: jax.Array) -> jax.Array:
     return jnp.concatenate(blocks)
 
 
-def _scatter(m: mjx.Model, entries: jax.Array) -> jax.Array:
-    rows, columns = pattern(m)
+def _scatter(m: mjx.Model, entries: jax.Array, places: tuple[np.ndarray, np.ndarray]) -> jax.Array:
+    rows, columns = places
     source = np.full((m.nv, m.nv), -1)
     source[rows, columns] = source[columns, rows] = np.arange(len(rows))
     return materialize(jnp.where(source >= 0, entries[np.maximum(source, 0)], 0))

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import engine, mjx_private
 from mjxutils._src.compat.shard_map import jvp, scan
 from mjxutils._src.kinematics.manifold import differentiate_pos, integrate_pos
 from mjxutils._src.math.arrays import materialize
@@ -80,7 +80,7 @@ def _implicitfast_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> j
     within_branches = {
         name: jnp.where(mask[:, None], 0, mjx_private.field(d, name))
         for name, mask in spans.items()
-        if mask.any()
+        if mask.any() and engine.IS_EXPLICIT_ACROSS_BRANCHES
     }
     derivative = mjx_private.velocity_derivative(m, mjx_private.with_fields(d, **within_branches))
     if derivative is None:
@@ -89,7 +89,7 @@ def _implicitfast_acceleration(m: mjx.Model, d: mjx.Data, options: Options) -> j
 
     # C solves for a free body again, with the entries that `M` has no room for.
     dofs = coupled_free_dofs(m, tendon_pattern)
-    if not dofs.size:
+    if not dofs.size or not engine.SOLVES_FREE_BODIES_APART:
         return qacc
     inertia = inertia_matrix.to_dense(m, mjx_private.field(d, "M")) - m.opt.timestep * derivative
     force = (d.qfrc_smooth + d.qfrc_constraint)[dofs, None]
@@ -125,6 +125,8 @@ def _runge_kutta(m: mjx.Model, start: mjx.Data, options: Options) -> mjx.Data:
             time=start.time + fraction * dt,
         )
         d = forward_without_sensors(m, d, options)
+        if not engine.RK4_AVERAGES_IN_ONE_TANGENT_SPACE:
+            return (d, d.qvel), _Rates(d.qvel, d.qacc, d.act_dot)
 
         def displacement_from_start(t: jax.Array) -> jax.Array:
             return differentiate_pos(m, start.qpos, integrate_pos(m, d.qpos, d.qvel, t), 1)

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, old_mjx
 from mjxutils._src.kinematics.manifold import differentiate_pos
 from mjxutils._src.math.arrays import matmul
 from mjxutils._src.model.addresses import BALL, FREE
@@ -26,9 +26,9 @@ def _passive_with_joint_springs(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     if is_concrete(m.jnt_stiffness):
         may_have_spring &= np.asarray(m.jnt_stiffness) != 0
     if not may_have_spring.any() or is_disabled(m, "spring"):
-        return mjx.passive(m, d)
+        return old_mjx.passive(m, d)
     displacement = differentiate_pos(m, m.qpos_spring, d.qpos, 1)
-    d = mjx.passive(m.replace(jnt_stiffness=jnp.zeros_like(m.jnt_stiffness)), d)
+    d = old_mjx.passive(m.replace(jnt_stiffness=jnp.zeros_like(m.jnt_stiffness)), d)
     return d.replace(qfrc_passive=d.qfrc_passive - m.jnt_stiffness[m.dof_jntid] * displacement)
 
 

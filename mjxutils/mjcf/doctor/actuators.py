@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import mujoco
 import numpy as np
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import HINGE, SLIDE
 from mjxutils._src.model.element_types import (
     JOINT_TRANSMISSIONS,
@@ -29,7 +30,7 @@ _HUGE_GEAR_FACTOR = 1e9
 def check_powerless(context: Context) -> Iterator[Finding]:
     """Reports actuators whose control has no effect at all."""
     m = context.m
-    if m.nactuator and is_disabled(m, "actuation"):
+    if model_fields.count_actuators(m) and is_disabled(m, "actuation"):
         yield warning("actuator-off", "the model", "the flag actuation is disabled", "Enable it")
 
     bias = affine_bias(m)
@@ -40,7 +41,7 @@ def check_powerless(context: Context) -> Iterator[Finding]:
         yield warning("actuator-off", context.describe("actuator", i), problem, "Set kp or gainprm")
 
     # A hinge or a slide uses only the first entry of the gear, and adhesion uses none.
-    gears = m.actuator_gear[m.actuator_outadr]
+    gears = model_fields.actuator_gears(m)
     targets = m.actuator_trnid[:, 0]
     has_gear = np.where(is_on_scalar_joint(m), gears[:, 0] != 0, gears.any(axis=1))
     is_adhesion = is_one_of(m.actuator_trntype, mujoco.mjtTrn.mjTRN_BODY)
@@ -73,7 +74,7 @@ def check_powerless(context: Context) -> Iterator[Finding]:
 def check_against_friction(context: Context) -> Iterator[Finding]:
     """Reports joints and tendons whose friction loss exceeds all that their actuators can give."""
     m = context.m
-    has_gear = m.actuator_gear[m.actuator_outadr].any(axis=1)
+    has_gear = model_fields.actuator_gears(m).any(axis=1)
     are_linear = is_linear(m)
     for kind, drives_kind, frictions in (
         ("joint", is_on_joint(m), m.dof_frictionloss[m.jnt_dofadr]),
@@ -90,7 +91,7 @@ def _check_moving(
 ) -> Iterator[Finding]:
     """Compares the actuators of one joint or tendon with its friction loss."""
     m = context.m
-    gear_norms = np.linalg.norm(m.actuator_gear[m.actuator_outadr[actuators]], axis=1)
+    gear_norms = np.linalg.norm(model_fields.actuator_gears(m)[actuators], axis=1)
 
     def max_force(lifted: tuple[str, ...] = ()) -> float:
         total = np.abs(_geared_ranges(m, actuators, gear_norms, lifted)).max(axis=1).sum()
@@ -107,7 +108,7 @@ def _check_moving(
 def check_against_gravity(context: Context) -> Iterator[Finding]:
     """Reports hinges and slides that their actuators cannot hold up in some pose."""
     m = context.m
-    gears = m.actuator_gear[m.actuator_outadr, 0]
+    gears = model_fields.actuator_gears(m)[:, 0]
     drives_a_joint = is_on_scalar_joint(m) & (gears != 0)
     if not drives_a_joint.any():
         return
@@ -128,7 +129,7 @@ def _check_holding(
     element = context.describe("joint", joint)
     joint_type = m.jnt_type[joint]
     friction = m.dof_frictionloss[m.jnt_dofadr[joint]]
-    gears = m.actuator_gear[m.actuator_outadr[actuators], 0]
+    gears = model_fields.actuator_gears(m)[actuators, 0]
 
     def available(lifted: tuple[str, ...] = ()) -> np.ndarray:
         total = _geared_ranges(m, actuators, gears, lifted).sum(axis=0)
@@ -229,7 +230,7 @@ def _geared_ranges(
 
     `lifted` names the attributes to treat as no obstacle: limits, or the gear.
     """
-    controls = m.actuator_ctrladr[actuators]
+    controls = model_fields.first_controls(m)[actuators]
     gains = m.actuator_gainprm[actuators, 0]
     ranges = np.tile([-np.inf, np.inf], (len(actuators), 1))
     if "ctrlrange" not in lifted:

@@ -9,6 +9,7 @@ import numpy as np
 
 from mjxutils._src.audit.audit_model import audit_model
 from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.compat import versions
 from mjxutils._src.model.addresses import FREE, SLIDE
 from mjxutils._src.model.element_types import is_shape
 from mjxutils._src.model.names import abridged, describe_each, element_names, resolve_one
@@ -94,7 +95,7 @@ class Context:
     @functools.cached_property
     def audit(self) -> list[Finding]:
         """The findings of `audit_model`."""
-        return audit_model(self.m)
+        return audit_model(self.m) if versions.is_available("audit_model") else []
 
     @functools.cached_property
     def pairs(self) -> GeomPairs:

@@ -2,6 +2,8 @@
 
 import mujoco
 
+from mjxutils._src.compat import versions
+from mjxutils._src.user_warnings import warn
 from mjxutils._src.validation import check_size
 from mjxutils.mjcf.collected_warnings import collected_warnings, distinct_messages
 from mjxutils.mjcf.doctor import (
@@ -90,6 +92,8 @@ def diagnose(
     if not isinstance(path, mujoco.MjSpec):
         existing_file(path)  # a wrong path is the caller's mistake, and not the model's
     package_dirs = existing_folders(package_dirs)
+    if not versions.is_available("audit_model"):
+        warn(f"the findings about MJX are left out: {versions.needs('audit_model')}")
     with collected_warnings() as caught:
         try:
             spec = None if is_binary(path) else read_spec(path, package_dirs)

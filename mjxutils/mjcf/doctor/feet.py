@@ -7,6 +7,7 @@ import numpy as np
 
 from mjxutils._src.audit.rules import is_enabled
 from mjxutils._src.collision.geom_pairs import GeomPairs
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import HINGE
 from mjxutils.mjcf.doctor.context import Context, warning
 from mjxutils.types import Finding
@@ -47,9 +48,9 @@ def sliding_friction(m: mujoco.MjModel, pairs: GeomPairs) -> np.ndarray:
     if is_enabled(m, "override"):
         return np.full(len(pairs.geoms), m.opt.o_friction[:2].max())
     first, second = pairs.by_priority(m, m.geom_friction[:, 0].clip(0))
-    if m.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_MIN:
+    if model_fields.friction_mix(m) == "min":
         mixed = np.minimum(first, second)
-    elif m.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_GEOMETRIC:
+    elif model_fields.friction_mix(m) == "geometric":
         mixed = np.sqrt(first * second)
     else:
         mixed = np.maximum(first, second)
@@ -65,7 +66,7 @@ def _how_to_add_friction(m: mujoco.MjModel, pair: GeomPairs) -> str:
         where = "their <pair>"
     elif not foot_counts:
         where = "the floor, which has the higher priority"
-    elif floor_counts and m.opt.fricmix != mujoco.mjtFricMix.mjFRICMIX_MAX:
+    elif floor_counts and model_fields.friction_mix(m) != "max":
         where = "both geoms, since with this fricmix either one can make the contact slip"
     else:
         where = "it"

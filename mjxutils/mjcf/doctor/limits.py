@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import BALL, FREE, HINGE, SLIDE
 from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS, is_disabled
 from mjxutils.mjcf.doctor.context import Context, warning
@@ -62,12 +63,12 @@ def check_control_units(context: Context) -> Iterator[Finding]:
     is_position_servo = (
         (m.actuator_biasprm[:, 1] == -m.actuator_gainprm[:, 0])
         & (m.actuator_actnum == 0)
-        & (m.actuator_ctrlnum == 1)
+        & (model_fields.control_counts(m) == 1)
     )
     for i in np.flatnonzero(is_on_hinge & is_position_servo):
-        gear = m.actuator_gear[m.actuator_outadr[i], 0]
+        gear = model_fields.actuator_gears(m)[i, 0]
         joint_bound = np.abs(m.jnt_range[targets[i]] * gear).max()
-        control_bound = np.abs(m.actuator_ctrlrange[m.actuator_ctrladr[i]]).max()
+        control_bound = np.abs(m.actuator_ctrlrange[model_fields.first_controls(m)[i]]).max()
         is_far_wider = _MAX_CONTROL_RATIO * joint_bound < control_bound < np.inf
         if is_far_wider and joint_bound > _MIN_JOINT_BOUND:
             yield warning(
@@ -81,7 +82,9 @@ def check_control_units(context: Context) -> Iterator[Finding]:
 def check_inactive_limits(context: Context) -> Iterator[Finding]:
     """Reports ranges that are given, but not enforced."""
     m = context.m
-    actuator_of_control = np.repeat(np.arange(m.nactuator), m.actuator_ctrlnum)
+    actuator_of_control = np.repeat(
+        np.arange(model_fields.count_actuators(m)), model_fields.control_counts(m)
+    )
     # The kind of element, the element of each row, the prefix in MJCF, the flags and the ranges.
     tables = (
         ("joint", np.arange(m.njnt), "", m.jnt_limited, m.jnt_range),
@@ -90,7 +93,7 @@ def check_inactive_limits(context: Context) -> Iterator[Finding]:
         ("actuator", actuator_of_control, "ctrl", m.actuator_ctrllimited, m.actuator_ctrlrange),
         (
             "actuator",
-            np.arange(m.nactuator),
+            np.arange(model_fields.count_actuators(m)),
             "force",
             m.actuator_forcelimited,
             m.actuator_forcerange,

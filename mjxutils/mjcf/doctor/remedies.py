@@ -15,6 +15,7 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.audit.rules import AT_A_STABLE_TIMESTEP
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import FREE
 from mjxutils.mjcf.doctor import actuators
 from mjxutils.mjcf.doctor.context import Context
@@ -177,7 +178,7 @@ def _passive_damping(m: mujoco.MjModel) -> Iterator[_Candidate]:
     if servos.size:
         variant = copy.copy(m)
         dofs = m.jnt_dofadr[m.actuator_trnid[servos, 0]]
-        gears = m.actuator_gear[m.actuator_outadr[servos], 0]
+        gears = model_fields.actuator_gears(m)[servos, 0]
         np.add.at(variant.dof_damping, dofs, -velocity_term[servos] * gears**2)
         variant.actuator_biasprm[servos, 2] = 0
         advice = "move the kv of each position servo into its joint's damping (times gear²)"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import mujoco
 
+from mjxutils._src.compat import model_fields
 from mjxutils.mjcf.doctor.context import Context, error, warning
 from mjxutils.mjcf.doctor.remedies import stabilizing_changes
 from mjxutils.mjcf.doctor.simulation import Instability, find_instability
@@ -44,6 +45,6 @@ def _cause(context: Context, instability: Instability) -> str:
         return "its actuators move it too fast for the time step"
     passive = copy.copy(context.m)
     passive.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
-    if context.m.nactuator > 0 and find_instability(context, passive) is None:
+    if model_fields.count_actuators(context.m) > 0 and find_instability(context, passive) is None:
         return "its actuators are too stiff for the time step"
     return "its springs or contacts are too stiff for the time step"

@@ -5,7 +5,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, model_fields
 from mjxutils._src.model.element_types import is_disabled
 from mjxutils._src.step.constraints.contacts import contact_rows, with_least_friction
 from mjxutils._src.step.constraints.equalities import equality_rows
@@ -27,14 +27,13 @@ _KNOWN_TYPES = [
         "EQUALITY",
         "FRICTION_DOF",
         "FRICTION_TENDON",
-        "FRICTION_CAPSTAN",
         "LIMIT_JOINT",
         "LIMIT_TENDON",
         "CONTACT_FRICTIONLESS",
         "CONTACT_PYRAMIDAL",
         "CONTACT_ELLIPTIC",
     ]
-]
+] + list(map(int, model_fields.CAPSTAN_ROWS))
 
 
 def make_constraints(m: mjx.Model, d: mjx.Data) -> tuple[mjx.Data, list[Rows]]:

@@ -1,0 +1,41 @@
+"""The installed version of MuJoCo, and the features that need a newer one than the package does.
+
+The table in docs/versions.md says the same, and a test holds the two together.
+"""
+
+import mujoco
+
+MUJOCO = tuple(int(number) for number in mujoco.__version__.split(".")[:2])
+"""The major and minor version, which MJX shares with the C engine."""
+
+_FIRST_VERSION = {
+    "unlocking a simple body": (3, 11),
+    "stepping a servo on a ball joint or a site's rotation": (3, 14),
+    "audit_model": (4, 2),
+    "reference.motors.pid_step": (3, 12),
+    "reference.motors.dcmotor_step": (3, 12),
+}
+
+
+class VersionError(NotImplementedError):
+    """A function does not work with the installed version of MuJoCo or MJX."""
+
+
+def is_available(feature: str) -> bool:
+    """Returns whether the installed MuJoCo is new enough for a feature in the table above."""
+    return _FIRST_VERSION[feature] <= MUJOCO
+
+
+def require(feature: str) -> None:
+    """Raises unless the installed MuJoCo is new enough for a feature in the table above."""
+    if not is_available(feature):
+        raise VersionError(needs(feature))
+
+
+def needs(feature: str) -> str:
+    """Returns the message that names the version to install."""
+    version = "{}.{}".format(*_FIRST_VERSION[feature])
+    return (
+        f"{feature} needs MuJoCo {version} or later, but {mujoco.__version__} is installed. "
+        f'Upgrade with: pip install "mujoco-mjx>={version}"'
+    )
