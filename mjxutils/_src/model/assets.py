@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.inputs import parameter
 from mjxutils.types import Array, Model
 
@@ -13,7 +14,8 @@ def mesh_vertices(m: Model, mesh: int) -> np.ndarray:
 
 def mesh_triangles(m: Model, mesh: int) -> np.ndarray:
     """Returns the corners of a mesh's triangles, `(n, 3, 3)`."""
-    return mesh_vertices(m, mesh)[m.mesh_face[m.mesh_faceadr[mesh] :][: m.mesh_facenum[mesh]]]
+    faces = m.mesh_face[m.mesh_faceadr[mesh] :][: model_fields.mesh_face_counts(m)[mesh]]
+    return mesh_vertices(m, mesh)[faces]
 
 
 def height_field_span(m: Model, field: int) -> tuple[slice, tuple[int, int]]:
