@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from mujoco import mjx
 
+from mjxutils._src.compat import warp
 from mjxutils._src.math.arrays import leading
 from mjxutils._src.validation import check_real
 from mjxutils.types import PyTree, Values
@@ -16,7 +17,8 @@ State = TypeVar("State")
 def reset_where(done: Values, fresh: State, state: State) -> State:
     """Returns `fresh` for the environments that are `done`, and `state` for the others.
 
-    It works on a batch, and with a single flag on one environment under `jax.vmap`.
+    It works on a batch, and with a single flag on one environment under `jax.vmap`. On Warp, an
+    environment that was reset has no contacts until its next `forward` or `step`.
 
     Args:
         done: One flag, or flags with the shape of the batch.
@@ -39,8 +41,8 @@ def reset_where(done: Values, fresh: State, state: State) -> State:
     flags = jnp.asarray(done, bool)
 
     def choose(path: jax.tree_util.KeyPath, old: PyTree, new: PyTree) -> PyTree:
-        if _is_warp_data(old):
-            return _reset_warp_data(old, new, flags)
+        if warp.is_warp(old):
+            return warp.reset_where(flags, new, old)
         old, new = jnp.asarray(old), jnp.asarray(new)
         batch_shape = old.shape[: flags.ndim]
         single_shape = old.shape[flags.ndim :]
@@ -58,12 +60,4 @@ def reset_where(done: Values, fresh: State, state: State) -> State:
 
 
 def _is_warp_data(node: object) -> bool:
-    return isinstance(node, mjx.Data) and node.impl == mjx.Impl.WARP
-
-
-def _reset_warp_data(old: mjx.Data, new: mjx.Data, done: jax.Array) -> mjx.Data:
-    """Some of Warp's fields are one pool for all environments, and `Data.where` knows which."""
-    if not done.ndim:
-        return old.where(done, new)
-    new_axis = 0 if new.qpos.ndim == old.qpos.ndim else None
-    return jax.vmap(_reset_warp_data, (0, new_axis, 0))(old, new, done)
+    return isinstance(node, mjx.Data) and warp.is_warp(node)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, warp
 from mjxutils._src.editing.arguments import (
     Change,
     indexed_values,
@@ -40,7 +40,7 @@ def edit_model(m: mjx.Model, **changes: Change) -> mjx.Model:
     `get_edit_rule` to find out beforehand whether a field can be edited.
 
     Args:
-        m: An unbatched `mjx.Model` of the JAX back end.
+        m: An unbatched `mjx.Model` of either back end.
         **changes: One keyword for each field, such as `body_mass`. Options go by their own names,
             such as `gravity`. A value is either the whole field, or a dict from element names,
             ids or patterns to their rows. A joint's name selects its rows of `qpos0` and `dof_*`.
@@ -63,7 +63,7 @@ def edit_model(m: mjx.Model, **changes: Change) -> mjx.Model:
         >>> float(edited.geom_friction[0, 0]), float(edited.opt.gravity[2])
         (0.5, -1.5)
     """
-    mjx_private.check_jax_model(m)
+    warp.check_jax_or_warp_model(m)
     check_unbatched(m)
     fields = {
         field: _edit_field(m, field, change)
@@ -118,10 +118,10 @@ def normalize_field(m: mjx.Model, field: str, values: jax.Array) -> jax.Array:
 def with_derived_fields(m: mjx.Model, fields: dict[str, jax.Array]) -> dict[str, jax.Array]:
     """Returns the edited fields together with the derived fields that change with them."""
     names = affected_derived_fields(m, fields)
-    if not names:
-        return fields
-    derived = compute_derived_fields(replace_fields(m, fields))
-    return fields | {name: derived[name] for name in names}
+    if names:
+        derived = compute_derived_fields(replace_fields(warp.as_jax_model(m), fields))
+        fields = fields | {name: derived[name] for name in names}
+    return fields | warp.private_derived_fields(m, fields)
 
 
 def make_differentiable(m: mjx.Model) -> mjx.Model:

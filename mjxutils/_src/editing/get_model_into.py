@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import c_api, mjx_private, model_fields
+from mjxutils._src.compat import c_api, model_fields, warp
 from mjxutils._src.editing.edit_rules import EDITABLE
 from mjxutils._src.editing.field_access import read_field, write_field
 from mjxutils._src.editing.make_editable import FIELDS_WITH_PLACEHOLDERS
@@ -39,7 +39,7 @@ def get_model_into(mj_model: mujoco.MjModel, m: mjx.Model) -> None:
         >>> float(saved.geom("floor").friction[0])
         0.5
     """
-    mjx_private.check_jax_model(m)
+    warp.check_jax_or_warp_model(m)
     if not isinstance(mj_model, mujoco.MjModel):
         raise TypeError(f"mj_model must be an MjModel, not {type(mj_model).__name__}")
     if not is_concrete(m):

@@ -12,9 +12,10 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.collision.geom_pairs import GeomPairs
-from mjxutils._src.compat import mjx_private, model_fields, versions
+from mjxutils._src.compat import mjx_private, model_fields, versions, warp
 from mjxutils._src.model.addresses import FREE
 from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, tendons_with
+from mjxutils._src.model.tree import dof_mask, subtree_mask
 from mjxutils.types import Model
 
 FRICTION_LOSSES = ("dof_frictionloss", "tendon_frictionloss")
@@ -62,7 +63,11 @@ def locks(m: Model, field: str) -> Iterator[Lock]:
     if field.startswith("body_"):
         yield Lock(np.arange(m.nbody) == 0, "the world is fixed, and has no mass", is_unused=True)
 
-    if field in FRICTION_LOSSES:
+    on_warp = warp.is_warp(m)
+    if on_warp:
+        yield from _locks_on_warp(m, field)
+
+    if field in FRICTION_LOSSES and not on_warp:
         has_no_constraint = ~mjx_private.has_friction_loss(m, field)
         if field == "dof_frictionloss":
             yield Lock(
@@ -73,7 +78,8 @@ def locks(m: Model, field: str) -> Iterator[Lock]:
     elif field == "body_gravcomp":
         yield Lock(not model_fields.has_gravcomp(m), compiled_as_zero)
     elif field in FLUID_OPTIONS:
-        yield Lock(not mjx_private.has_fluid(m), compiled_as_zero)
+        has_fluid = warp.computes(m, "fluid") if on_warp else mjx_private.has_fluid(m)
+        yield Lock(not has_fluid, compiled_as_zero)
     elif field in FRAMES_OF_SIMPLE_BODIES:
         bodies = m.jnt_bodyid if field.startswith("jnt_") else np.arange(m.nbody)
         cause = "the body was compiled as simple, with a diagonal mass matrix"
@@ -117,9 +123,26 @@ def locks(m: Model, field: str) -> Iterator[Lock]:
         wrap = mujoco.mjtWrap
         holds_site_id = is_one_of(m.wrap_type, wrap.mjWRAP_SPHERE, wrap.mjWRAP_CYLINDER)
         yield Lock(holds_site_id, f"it is the id of a side site. Change that {_AND_RECOMPILE}")
-    elif field == "wrap_capstan":
+    elif field == "wrap_capstan" and not on_warp:
         reason = f"this point was compiled without capstan friction. Add some {_AND_RECOMPILE}"
         yield Lock(~mjx_private.has_capstan(m), reason)
+
+
+def _locks_on_warp(m: Model, field: str) -> Iterator[Lock]:
+    if field in ("tendon_stiffness", "tendon_damping"):
+        reason = f"Warp skips it, as no tendon was compiled with any. Add some {_AND_RECOMPILE}"
+        yield Lock(not warp.computes(m, field), reason)
+    elif field == "wrap_capstan":
+        yield Lock(True, f"on Warp, change it {_AND_RECOMPILE}")
+    elif field in ("geom_pos", "geom_quat", "body_pos", "body_quat"):
+        is_static = ~dof_mask(m).any(axis=1) & (m.body_mocapid[m.body_rootid] < 0)
+        is_static_geom = is_static[m.geom_bodyid]
+        carries_one = subtree_mask(m)[:, m.geom_bodyid[is_static_geom]].any(axis=1)
+        reason = "Warp places the geoms that are fixed to the world only once. Use a mocap body"
+        rows = (
+            is_static_geom if field.startswith("geom_") else carries_one & (np.arange(m.nbody) > 0)
+        )
+        yield Lock(rows, reason)
 
 
 def is_simple_rotating(m: Model) -> np.ndarray:

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, warp
 from mjxutils._src.editing.arguments import with_full_field_names
 from mjxutils._src.editing.contact_edits import CONTACT_FIELDS
 from mjxutils._src.editing.edit_model import normalize_field, with_derived_fields
@@ -43,7 +43,7 @@ def randomize_model(
     and its matching bias change together, so that the servo still settles at its target.
 
     Args:
-        m: An unbatched `mjx.Model` of the JAX back end.
+        m: An unbatched `mjx.Model` of either back end.
         key: One random key, or `n` keys, one for each model.
         n: The number of models. It must be static.
         inertia_follows_mass: Whether each body's inertia is scaled by the same factor as its mass.
@@ -111,7 +111,7 @@ def sample_model_fields(
         >>> list(fields), m.tree_replace(fields).opt.gravity.shape
         (['opt.gravity'], (3,))
     """
-    mjx_private.check_jax_model(m)
+    warp.check_jax_or_warp_model(m)
     check_unbatched(m)
     key = _typed_key(key)
     check_shape("key", key.shape, ())
@@ -136,6 +136,8 @@ def _make_samplers(
     """Resolves and checks the variations of each field."""
     samplers: dict[str, list[FieldSampler]] = {}
     for field, given in with_full_field_names(variations).items():
+        if warp.is_warp(m) and field in warp.UNBATCHED_FIELDS:
+            raise ValueError(f"on Warp all environments share {field}, so it cannot be randomized")
         field_variations = given if isinstance(given, Sequence) else [given]
         samplers[field] = [make_sampler(m, field, variation) for variation in field_variations]
     if not any(samplers.values()):

@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private, model_fields
+from mjxutils._src.compat import mjx_private, model_fields, warp
 from mjxutils._src.dynamics import armature
 from mjxutils._src.dynamics.mass_matrix import whiten
 from mjxutils._src.editing.field_access import check_unbatched
@@ -44,7 +44,7 @@ def set_const(m: mjx.Model) -> mjx.Model:
     length ranges of muscles. `stat` is not updated either.
 
     Args:
-        m: An unbatched `mjx.Model` of the JAX back end. Its parameters may be traced.
+        m: An unbatched `mjx.Model` of either back end. Its parameters may be traced.
 
     Returns:
         The model with its derived fields up to date.
@@ -60,7 +60,7 @@ def set_const(m: mjx.Model) -> mjx.Model:
         >>> float(heavier.body_subtreemass[0]), float(mxu.set_const(heavier).body_subtreemass[0])
         (2.0, 6.0)
     """
-    mjx_private.check_jax_model(m)
+    warp.check_jax_or_warp_model(m)
     check_unbatched(m)
     if is_concrete(m.body_gravcomp) and np.any(np.asarray(m.body_gravcomp)):
         m = model_fields.with_gravcomp(m)
@@ -69,17 +69,20 @@ def set_const(m: mjx.Model) -> mjx.Model:
         if is_concrete(values):
             check_unlocked(m, field, np.asarray(values) != 0)
 
-    fields = compute_derived_fields(m)
+    fields = compute_derived_fields(warp.as_jax_model(m))
+    fields |= warp.private_derived_fields(m, {"opt.impratio": m.opt.impratio})
     for field in FRICTION_LOSSES:
         fields[field] = nonzero_friction_loss(m, field, getattr(m, field))
-    return m.replace(**fields)
+    return m.tree_replace(fields)
 
 
 def nonzero_friction_loss(m: mjx.Model, field: str, values: jax.Array) -> jax.Array:
     """Replaces a friction loss of zero with a tiny one wherever the model has a constraint for it.
 
-    MJX treats a bound of zero on the friction force as no bound, which would lock the joint.
+    The JAX back end treats a bound of zero on the friction force as none, and locks the joint.
     """
+    if warp.is_warp(m):
+        return values
     would_lock = mjx_private.has_friction_loss(m, field) & (values == 0)
     # Adding, and not substituting, keeps the derivative with respect to the value.
     return jnp.where(would_lock, values + PLACEHOLDER, values)

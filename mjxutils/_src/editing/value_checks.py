@@ -6,7 +6,7 @@ from typing import TypeAlias
 import mujoco
 import numpy as np
 
-from mjxutils._src.compat import engine, mjx_private, model_fields
+from mjxutils._src.compat import engine, mjx_private, model_fields, warp
 from mjxutils._src.editing.field_rows import describe_row, table_shape
 from mjxutils._src.editing.locked_rows import locks
 from mjxutils._src.model.element_types import body_equalities, is_one_of, is_spatial
@@ -121,7 +121,7 @@ def _row_violations(
         yield breaks_triangle, "no principal moment may exceed the sum of the other two"
     elif field == "hfield_data":
         yield (new[:, 0] < 0) | (new[:, 0] > 1), "heights must be from 0 to 1"
-    elif field == "tendon_lengthspring" and engine.HAS_CABLES:
+    elif field == "tendon_lengthspring" and engine.HAS_CABLES and not warp.is_warp(m):
         would_be_cable = is_spatial(m) & (new[:, 0] == 0) & (new[:, 1] > 0)
         rule = "this changes whether the tendon is a cable, so set it in an MjSpec and recompile"
         yield would_be_cable != mjx_private.is_cable(m), rule
@@ -136,7 +136,8 @@ def _row_violations(
         is_plane = is_one_of(m.geom_type, mujoco.mjtGeom.mjGEOM_PLANE)
         yield (new[:, 0] == 0) & ~is_plane, "the geom would have no size"
         rule = "MJX would miss contacts with a height field. Compile the geom at its largest size"
-        yield _is_too_large_for_height_field(m, new), rule
+        if not warp.is_warp(m):
+            yield _is_too_large_for_height_field(m, new), rule
 
 
 def _is_moving_leaf(m: Model) -> np.ndarray:

@@ -11,10 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, warp
 from mjxutils._src.kinematics import jacobians
 from mjxutils._src.kinematics.from_data import get_frame_pose
 from mjxutils._src.locomotion.contact_checks import warn_if_never_touching, warn_if_unconverged
+from mjxutils._src.locomotion.contact_list import ContactList, read_contacts
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import as_floats, matmul, to_rank
 from mjxutils._src.math.vectors import PoseTuple, Vec
@@ -33,10 +34,6 @@ from mjxutils.types import (
     Wrench,
 )
 
-# The most constraint rows that one contact has, which is with `condim` 6.
-_MAX_ELLIPTIC_ROWS = 6
-_MAX_PYRAMIDAL_ROWS = 10
-
 
 def is_touching(
     m: mjx.Model,
@@ -53,7 +50,7 @@ def is_touching(
     A contact is active when it is within its margin, whether or not it pushes.
 
     Args:
-        m: An `mjx.Model` on the JAX back end.
+        m: An `mjx.Model` of either back end.
         d: The data after `forward` or `step`.
         name: The name or id of a geom or body, or a sequence of them.
         set_type: What `name` refers to: `"geom"`, `"body"`, or `"subtree"` for a body with its
@@ -83,7 +80,7 @@ def is_touching(
         >>> touching(low).tolist()
         [True, True, False]
     """
-    _, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
+    signs = _select_contacts(m, d, name, set_type, other_name, other_type, each).signs
     return jnp.any(signs != 0, axis=-1)
 
 
@@ -104,7 +101,7 @@ def get_contact_wrench(
     `mxu.step` or `mxu.forward`, its derivatives are right too.
 
     Args:
-        m: An `mjx.Model` on the JAX back end.
+        m: An `mjx.Model` of either back end.
         d: The data after `forward` or `step`.
         name: The name or id of a geom or body, or a sequence of them. The first one's frame is the
             set's frame. With `each`, every name has its own.
@@ -138,10 +135,10 @@ def get_contact_wrench(
         >>> round(float(read(d).force[2]), 2)
         19.62
     """
-    frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
-    contact = mjx_private.field(d, "contact")
+    contact, frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
+    warn_if_unconverged(m)
     # The rows of a contact's frame are its axes, so this turns both halves to world axes.
-    wrenches = matmul(_contact_forces(m, d).reshape(-1, 2, 3), contact.frame)
+    wrenches = matmul(contact.forces.reshape(-1, 2, 3), contact.frame)
 
     def for_each_set(values: jax.Array) -> Vec:
         """Splits `(ncon, 3)` into components that broadcast against `signs`."""
@@ -175,7 +172,7 @@ def get_center_of_pressure(
     It is the mean of the contacts' positions, weighted by their normal forces.
 
     Args:
-        m: An `mjx.Model` on the JAX back end.
+        m: An `mjx.Model` of either back end.
         d: The data after `forward` or `step`.
         name: The name or id of a geom or body, or a sequence of them.
         set_type: What `name` refers to: `"geom"`, `"body"`, or `"subtree"` for a body with its
@@ -207,11 +204,12 @@ def get_center_of_pressure(
         >>> print(pos[:2].round(2), round(float(load), 2))
         [0.5  0.25] 19.62
     """
-    frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
-    normal_forces = jnp.abs(signs) * to_rank(_contact_forces(m, d)[:, 0], signs.ndim)
+    contact, frame, signs = _select_contacts(m, d, name, set_type, other_name, other_type, each)
+    warn_if_unconverged(m)
+    normal_forces = jnp.abs(signs) * to_rank(contact.forces[:, 0], signs.ndim)
     total = normal_forces.sum(axis=-1, keepdims=True)
     weights = normal_forces / jnp.where(total > 0, total, 1)
-    center = matmul(weights, mjx_private.field(d, "contact").pos)
+    center = matmul(weights, contact.pos)
     return CenterOfPressure(jnp.where(total > 0, center, vectors.stack(frame.pos)), total[..., 0])
 
 
@@ -264,11 +262,13 @@ class _SelectedContacts(NamedTuple):
     """The active contacts between a set of geoms and another.
 
     Attributes:
+        contacts: All contacts.
         frame: The pose of the geom or body that stands for the set.
         signs: For each contact, +1 if the set has its second geom, -1 if it has its first, and 0 if
             the contact does not count. The shape is `(ncon,)`, or `(n, ncon)` for `n` sets.
     """
 
+    contacts: ContactList
     frame: PoseTuple
     signs: jax.Array
 
@@ -282,7 +282,7 @@ def _select_contacts(
     other_type: SetType | None,
     each: bool,
 ) -> _SelectedContacts:
-    mjx_private.check_jax_model(m)
+    warp.check_jax_or_warp_model(m)
     check_data(m, d)
     kind: FrameType = "geom" if set_type == "geom" else "body"
     ids, own_geoms, other_geoms = contact_sides(m, name, set_type, other_name, other_type, each)
@@ -292,38 +292,12 @@ def _select_contacts(
     in_own = jnp.asarray(own_geoms)
     in_other = jnp.asarray(other_geoms)
 
-    contact = mjx_private.field(d, "contact")
+    contact = read_contacts(m, d)
     first, second = contact.geom.T
     own_is_first = in_own[..., first] & in_other[..., second]
     own_is_second = in_own[..., second] & in_other[..., first]
     signs = jnp.where(own_is_second, 1, jnp.where(own_is_first, -1, 0)).astype(d.qpos.dtype)
-    is_active = (contact.dist < contact.includemargin) & (first >= 0)
 
     pos, quat = get_frame_pose(m, d, ids, kind)
     frame = PoseTuple(vectors.split(pos), vectors.split(quat))
-    return _SelectedContacts(frame, jnp.where(is_active, signs, 0))
-
-
-def _contact_forces(m: mjx.Model, d: mjx.Data) -> jax.Array:
-    """Returns `mj_contactForce` of every contact, `(ncon, 6)`: in its frame, on its second geom."""
-    warn_if_unconverged(m)
-    contact = mjx_private.field(d, "contact")
-    is_pyramidal = m.opt.cone == mjx.ConeType.PYRAMIDAL
-    if is_pyramidal:
-        row_counts = np.maximum(2 * (contact.dim - 1), 1)
-        offsets = np.arange(_MAX_PYRAMIDAL_ROWS)
-    else:
-        row_counts = contact.dim
-        offsets = np.arange(_MAX_ELLIPTIC_ROWS)
-
-    # A row that a contact does not have reads the zero that is appended at index -1.
-    first_rows = contact.efc_address[:, None]
-    has_row = (offsets < row_counts[:, None]) & (first_rows >= 0)
-    padded_forces = jnp.append(mjx_private.field(d, "efc_force"), 0)
-    row_forces = padded_forces[np.where(has_row, first_rows + offsets, -1)]
-    if not is_pyramidal:
-        return row_forces
-
-    # As in `mju_decodePyramid`: each direction of friction has a pair of opposite edges.
-    friction = (row_forces[:, ::2] - row_forces[:, 1::2]) * contact.friction
-    return jnp.column_stack([row_forces.sum(axis=1), jnp.where(has_row[:, 1::2], friction, 0)])
+    return _SelectedContacts(contact, frame, jnp.where(contact.is_active, signs, 0))

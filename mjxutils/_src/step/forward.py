@@ -2,7 +2,7 @@
 
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, warp
 from mjxutils._src.kinematics.manifold import qpos_and_rate
 from mjxutils._src.kinematics.refresh_data import refresh_kinematics
 from mjxutils._src.kinematics.tendons import tendon
@@ -15,6 +15,7 @@ from mjxutils._src.step import (
     smooth_dynamics,
 )
 from mjxutils._src.step.constraints.assemble import make_constraints
+from mjxutils._src.step.on_warp import run_on_warp
 from mjxutils._src.step.options import Options, read_options, run_stages
 from mjxutils._src.step.precontact import with_precontact
 from mjxutils._src.step.solver import solve_constraints, solve_inertia
@@ -29,7 +30,7 @@ def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
     follow `mj_forward`.
 
     Args:
-        m: An `mjx.Model` on the JAX back end.
+        m: An `mjx.Model`. On the Warp back end this is `mjx.forward`, which has only values.
         d: The data of one environment. For a batch, use `jax.vmap`.
         solver: As in `step`.
 
@@ -37,7 +38,7 @@ def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
         `d` with every derived field computed. The state does not advance.
 
     Raises:
-        NotImplementedError: If the model is on another back end.
+        NotImplementedError: If a derivative is taken on the Warp back end.
 
     Example:
         The derivative of a 2 kg slider's acceleration with respect to its motor's force:
@@ -51,6 +52,8 @@ def forward(m: mjx.Model, d: mjx.Data, *, solver: Solver = "auto") -> mjx.Data:
         >>> print(jax.jit(jax.grad(acceleration))(jnp.ones(1)).round(3))
         [0.5]
     """
+    if warp.is_warp(m):
+        return run_on_warp(mjx.forward, m, d, solver)
     options = read_options(m, d, solver)
     return run_stages(lambda d: forward_with_sensors(m, d, options), d, options)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import warp
 from mjxutils._src.model.inputs import check_data
 from mjxutils._src.validation import check_shape
 
@@ -13,8 +13,10 @@ def check_step_inputs(m: mjx.Model, d: mjx.Data) -> None:
 
     MJX would silently broadcast a field of the wrong shape.
     """
-    mjx_private.check_jax_model(m)
+    warp.check_jax_or_warp_model(m)
     check_data(m, d)
+    if d.impl != m.impl:
+        raise ValueError(f"m is on the {m.impl.value} back end, and d on {d.impl.value}")
     expected_shapes = {
         "ctrl": (m.nu,),
         "act": (m.na,),

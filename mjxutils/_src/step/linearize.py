@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
+from mjxutils._src.compat import mjx_private
 from mjxutils._src.finite_diff.perturbations import evaluate_perturbed
 from mjxutils._src.kinematics.manifold import integrate_pos
 from mjxutils._src.model.inputs import read_array
@@ -217,6 +218,7 @@ def _make_perturbed_step(
 
     The function takes its input in two parts: the change of position, and the rest.
     """
+    mjx_private.check_jax_model(m)
     check_step_inputs(m, d)
     nx = 2 * m.nv + m.na
 

@@ -51,7 +51,7 @@ def rollout(
     cannot spoil a gradient that it shares with other environments.
 
     Args:
-        m: An `mjx.Model` on the JAX back end.
+        m: An `mjx.Model`. On the Warp back end, a rollout has only values.
         d: The initial data of one environment. For a batch, use `jax.vmap`.
         controls: The `ctrl` of each control step, `(steps, nu)`. With a `policy` or a
             `controller`, their inputs instead: any pytree whose leaves have `steps` rows.

@@ -2,8 +2,10 @@
 
 from mujoco import mjx
 
+from mjxutils._src.compat import warp
 from mjxutils._src.step.forward import forward_with_sensors
 from mjxutils._src.step.integrators import integrate
+from mjxutils._src.step.on_warp import run_on_warp
 from mjxutils._src.step.options import read_options, run_stages
 from mjxutils.types import Precontact, Solver
 
@@ -20,7 +22,7 @@ def step(
     `mj_step`: the manual's page on gradients lists the cases.
 
     Args:
-        m: An `mjx.Model` on the JAX back end.
+        m: An `mjx.Model`. On the Warp back end this is `mjx.step`, which has only values.
         d: The data of one environment. For a batch, use `jax.vmap`.
         solver: `"auto"` takes our Newton solver wherever it applies. `"mjx"` takes MJX's solver and
             factorizations for any model, and batches as `jax.vmap` does.
@@ -33,7 +35,7 @@ def step(
         call `refresh_kinematics` for frames that match `qpos`.
 
     Raises:
-        NotImplementedError: If the model is on another back end.
+        NotImplementedError: If a derivative is taken on the Warp back end.
 
     Example:
         A force of 2 N pushes a 2 kg slider for one step of 0.002 s.
@@ -46,6 +48,8 @@ def step(
         >>> print(d.qvel.round(5))
         [0.002]
     """
+    if warp.is_warp(m):
+        return run_on_warp(mjx.step, m, d, solver, precontact)
     options = read_options(m, d, solver, precontact)
 
     def advance(d: mjx.Data) -> mjx.Data:
