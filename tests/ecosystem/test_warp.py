@@ -15,9 +15,10 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils._src.editing.edit_rules import DERIVED, EDITABLE
 from mjxutils._src.editing.field_access import read_field
-from tests.editing.editable_model import random_edits, rig
+from tests.editing.editable_model import RIG, random_edits
 from tests.locomotion import stool
 from tests.mjcf.files import forward, spec_of
+from tests.models import from_xml
 from tests.oracles import assert_close
 
 pytest.importorskip("warp")
@@ -130,7 +131,8 @@ def test_a_derivative_raises_with_the_reason():
 
 
 def test_every_edit_has_the_effect_that_it_has_in_c():
-    mj_model = rig(linked=True)
+    # MJX cannot pass this type of sensor to Warp in 32 bits.
+    mj_model = from_xml(RIG.format(linked="true").replace("subtreelinvel", "subtreecom"))
     mj_model.opt.tolerance = 1e-8
     m, d = put(mj_model)
     edits = random_edits(m, 0) | {"opt.impratio": np.float32(3)}

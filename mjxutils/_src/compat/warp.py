@@ -4,7 +4,7 @@ Warp keeps the contacts of all environments in one pool, which has no batch axis
 """
 
 import pkgutil
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +15,6 @@ from mujoco import mjx
 from mjxutils._src.compat import mjx_private, model_fields
 from mjxutils._src.compat.private_parts import private_field
 from mjxutils._src.validation import is_concrete
-
-T = TypeVar("T")
 
 UNBATCHED_FIELDS = ("hfield_data",)
 """The editable fields that all environments must share."""
@@ -81,9 +79,8 @@ def as_jax_model(m: mjx.Model) -> mjx.Model:
         "wrap_inside_z_init": 1 - 1e-5,
         "ncap": 0,
     }
-    return m.replace(
-        _impl=mjx.ModelJAX(**{x.name: known.get(x.name) for x in mjx.ModelJAX.fields()})
-    )
+    fields = {x.name: known.get(x.name, np.zeros(0, int)) for x in mjx.ModelJAX.fields()}
+    return m.replace(_impl=mjx.ModelJAX(**fields | {"mesh_convex": ()}))
 
 
 # The data
@@ -153,9 +150,12 @@ def contacts(d: mjx.Data) -> Contacts:
 # Derivatives
 
 
-def rejecting_derivatives(tree: T) -> T:
-    """Returns a pytree as it is, but any derivative with respect to it raises with the reason."""
-    return jax.tree.map(lambda x: x if is_concrete(x) else _no_derivative(x), tree)
+def rejecting_derivatives(m: mjx.Model, d: mjx.Data) -> tuple[mjx.Model, mjx.Data]:
+    """Returns both as they are, but any derivative with respect to them raises with the reason."""
+    # The pool is left alone, because under `vmap` it must not even be marked as unbatched.
+    inputs = m, d.replace(_impl=None)
+    m, public = jax.tree.map(lambda x: x if is_concrete(x) else _no_derivative(x), inputs)
+    return m, public.replace(_impl=d._impl)
 
 
 @jax.custom_jvp

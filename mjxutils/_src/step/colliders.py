@@ -16,7 +16,7 @@ from mjxutils._src.math.arrays import clamp, direction_and_length
 from mjxutils._src.math.vectors import Vec
 
 # Added to the distance of a slot that holds no contact, to put it beyond any margin.
-_OUT_OF_REACH = 1.0
+OUT_OF_REACH = 1.0
 
 # Centers that are nearer than this, relative to their radii, have a direction of rounding noise.
 _COINCIDENT_IN_EPSILONS = 32
@@ -176,7 +176,7 @@ def capsule_box(capsule: Geom, box: Geom) -> Contacts:
 
     contacts = jax.vmap(_ball_contact, (0, None, None, 0))(points, capsule.size[0], box, surfaces)
     is_used = np.array([True, False]) | has_second | is_sunk
-    unused = jnp.abs(contacts.dist) + _OUT_OF_REACH
+    unused = jnp.abs(contacts.dist) + OUT_OF_REACH
     return contacts._replace(dist=jnp.where(is_used, contacts.dist, unused))
 
 
@@ -268,7 +268,7 @@ def _sunk_in_box(
     side = _side_of(axis.center + (start + stop) / 2 * axis.direction)
     is_rising = side * axis.direction >= 0
     deeper, shallower = jnp.where(is_rising, start, stop), jnp.where(is_rising, stop, start)
-    is_face = _first_largest(side * (axis.center + deeper * axis.direction) - size)
+    is_face = first_largest(side * (axis.center + deeper * axis.direction) - size)
 
     points = axis.at(jnp.where(is_face[None], jnp.stack([deeper, shallower]), 0).sum(axis=1))
     normals = jnp.stack([jnp.where(is_face, side, 0)] * 2)
@@ -282,7 +282,7 @@ def _box_surface(point: jax.Array, size: jax.Array) -> _Surface:
     excess = side * point - size
     is_outside = (excess > 0).any()
     direction, distance = direction_and_length(jnp.where(excess > 0, excess, 0))
-    is_nearest_face = _first_largest(excess)
+    is_nearest_face = first_largest(excess)
     return _Surface(
         jnp.where(is_outside, distance, jnp.where(is_nearest_face, excess, 0).sum()),
         side * jnp.where(is_outside, direction, is_nearest_face.astype(size.dtype)),
@@ -348,7 +348,7 @@ def _side_of(x: jax.Array) -> jax.Array:
     return 2 * (x > 0).astype(x.dtype) - 1
 
 
-def _first_largest(values: jax.Array) -> jax.Array:
+def first_largest(values: jax.Array) -> jax.Array:
     """Returns a mask of the largest entry, or of the first of them."""
     ranks = np.arange(len(values), dtype=np.int32)
     return ranks == jnp.where(values == values.max(), ranks, len(values)).min()

@@ -6,6 +6,7 @@ whether or not it touches, and the slots are ordered by `condim`. A model can se
 `max_contact_points` the deepest contacts of each `condim`.
 """
 
+import functools
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -20,8 +21,10 @@ from mjxutils._src.kinematics.frames import Frames, place_on_bodies
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.vectors import PoseTuple
+from mjxutils._src.model.assets import height_field_data
 from mjxutils._src.model.element_types import is_disabled, is_shape, shape_name
 from mjxutils._src.step import colliders, cylinder_contacts
+from mjxutils._src.step.height_field_contacts import height_field_sphere
 
 _Collider: TypeAlias = Callable[[Geom, Geom], Contacts]
 
@@ -123,7 +126,7 @@ def _collide(m: mjx.Model, d: mjx.Data, group: PairGroup, contact: mjx.Contact) 
         contact = _keep_least(contact, between_bounds, budget)
         geoms = contact.geom
 
-    collider = _COLLIDERS.get(tuple(map(shape_name, group.types)))
+    collider = _own_collider(m, group, d.qpos.dtype)
     if collider is None:
         dist, pos, frame = mjx_private.collide(m, d, group, geoms)
     else:
@@ -132,6 +135,16 @@ def _collide(m: mjx.Model, d: mjx.Data, group: PairGroup, contact: mjx.Contact) 
     if group.slots_per_pair > 1:
         contact = jax.tree.map(lambda x: jnp.repeat(x, group.slots_per_pair, axis=0), contact)
     return contact.replace(dist=dist.ravel(), pos=pos.reshape(-1, 3), frame=frame.reshape(-1, 3, 3))
+
+
+def _own_collider(m: mjx.Model, group: PairGroup, dtype: np.dtype) -> _Collider | None:
+    shapes = tuple(map(shape_name, group.types))
+    if shapes != ("hfield", "sphere"):
+        return _COLLIDERS.get(shapes)
+    fields, spheres = group.geoms.T  # MJX gives each height field its own group
+    heights, size = height_field_data(m, m.geom_dataid[fields[0]], dtype)
+    max_radius = float(mjx_private.radii_for_height_fields(m)[spheres].max())
+    return functools.partial(height_field_sphere, heights, size, max_radius)
 
 
 def _keep_least(contact: mjx.Contact, distance: jax.Array, count: int) -> mjx.Contact:

@@ -20,4 +20,4 @@ def run_on_warp(
     """Checks the arguments, and calls `mjx.forward` or `mjx.step`. The options change no value."""
     check_step_inputs(m, d)
     check_step_options(solver, precontact)
-    return stage(*warp.rejecting_derivatives((m, d)))
+    return stage(*warp.rejecting_derivatives(m, d))

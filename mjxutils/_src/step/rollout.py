@@ -11,6 +11,7 @@ import mujoco
 from mujoco import mjx
 
 from mjxutils._src.batching.reset_where import reset_where
+from mjxutils._src.compat import warp
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.inputs import check_step_inputs
@@ -137,7 +138,7 @@ def rollout(
         result = Rollout(outputs, end.data, ~is_healthy, diverged_at)
         return result if carry is None else CarriedRollout(*result, end.carry), is_healthy
 
-    return with_nan_guard(run)
+    return run()[0] if warp.is_warp(m) else with_nan_guard(run)
 
 
 def _call(
