@@ -27,6 +27,7 @@ ROBOTS = {
     "humanoid": (HUMANOID, "hand_right", "body"),
 }
 GO1 = MODELS / "go1/go1.xml"
+BARKOUR = HUMANOID.parents[1] / "barkour_v0/assets/barkour_v0_mjx.xml"
 
 BATCH = 4096
 SAMPLE = 64  # the states that a peer gets if it takes one at a time

@@ -15,6 +15,7 @@ SUITES = (
     "kinematics",
     "dynamics",
     "tasks",
+    "rays",
     "numerics",
     "stepping",
     "gradients",

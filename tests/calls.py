@@ -31,6 +31,13 @@ _OTHERS = {
     "mul_jac_t_vec": lambda f, s: f(s.m, s.d, s.d._impl.efc_force),
     "random_configuration": lambda f, s: f(s.m, jax.random.key(0)),
     "randomize_model": lambda f, s: f(s.m, jax.random.key(0), 2, body_mass=mxu.Scale(1, 2)),
+    "sample_model_fields": lambda f, s: f(s.m, jax.random.key(0), body_mass=mxu.Scale(1, 2)),
+    "place_on_ground": lambda f, s: f(s.m, s.d),
+    **dict.fromkeys(
+        (f"terrain.{kind}" for kind in ("noise", "slope", "stairs", "steps", "gaps")),
+        lambda f, s: f(jax.random.key(0), s.sizes[0] / 2, size=2),
+    ),
+    "terrain.curriculum": lambda f, s: f(jax.random.key(0), [mxu.terrain.steps], s.sizes[:2] / 2),
     "motors.randomize_delay": lambda f, s: f(
         mxu.motors.delay_init(s.vec, 2), jax.random.key(0), 0, 2
     ),

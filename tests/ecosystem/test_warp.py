@@ -131,8 +131,9 @@ def test_a_derivative_raises_with_the_reason():
 
 
 def test_every_edit_has_the_effect_that_it_has_in_c():
-    # MJX cannot pass this type of sensor to Warp in 32 bits.
-    mj_model = from_xml(RIG.format(linked="true").replace("subtreelinvel", "subtreecom"))
+    # MJX cannot pass a subtree's sensors to Warp in 32 bits.
+    xml = RIG.format(linked="true").replace('subtreelinvel body="upper"', 'gyro site="tip"')
+    mj_model = from_xml(xml)
     mj_model.opt.tolerance = 1e-8
     m, d = put(mj_model)
     edits = random_edits(m, 0) | {"opt.impratio": np.float32(3)}

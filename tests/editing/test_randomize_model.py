@@ -9,6 +9,7 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils import Resample, Scale, Shift
 from mjxutils._src.editing.edit_rules import DERIVED
+from mjxutils._src.editing.field_access import read_field
 from tests.editing.editable_model import rig
 from tests.models import tree_of
 from tests.oracles import assert_close
@@ -138,3 +139,20 @@ def test_a_servos_gain_and_bias_move_together(m, changes):
 def test_bad_input_raises(m, changes, message):
     with pytest.raises(ValueError, match=message):
         mxu.randomize_model(m, KEY, 2, **changes)
+
+
+def test_sampled_fields_are_those_of_the_model_with_the_same_key(m):
+    variations = {"body_mass": mxu.Scale(0.5, 2), "gravity": mxu.Scale(0.9, 1.1)}
+    keys = jax.random.split(jax.random.key(0), 3)
+    models, in_axes = mxu.randomize_model(m, keys, 3, **variations)
+    fields = mxu.sample_model_fields(m, keys[1], **variations)
+    assert len(fields) == len(jax.tree.leaves(in_axes))
+    expected = mxu.reference.edit_model(
+        rig(linked=True), body_mass=fields["body_mass"], gravity=fields["opt.gravity"]
+    )
+    drawn = m.tree_replace(fields)
+    for field in fields:
+        assert_close(read_field(drawn, field), read_field(models, field)[1])
+        assert_close(read_field(drawn, field), read_field(expected, field))
+    with pytest.raises(ValueError, match="vmap"):
+        mxu.sample_model_fields(m, keys, **variations)

@@ -112,3 +112,39 @@ def test_random_configuration_of_an_unlimited_ball():
 
 def test_random_configuration_without_joints():
     assert draw(models.random_tree(0, 4, joints=False), 2).shape == (2, 0)
+
+
+def test_random_configurations_around_a_keyframe_with_a_heading():
+    m = models.from_xml("""<mujoco><compiler angle="radian"/><worldbody>
+      <body><freejoint/><geom size="1"/>
+        <body><joint name="hip" range="0 1"/><joint name="ram" type="slide"/><geom size="1"/>
+          <body><joint name="wrist" type="ball" range="0 .5"/><geom size="1"/></body>
+      </body></body></worldbody>
+      <keyframe><key name="home" qpos="1 2 3 .6 .8 0 0  .9 5  .98 .2 0 0"/></keyframe></mujoco>""")
+
+    def draw(**options):
+        keys = jax.random.split(jax.random.key(0), 2000)
+        return np.array(jax.vmap(lambda key: mxu.random_configuration(m, key, **options))(keys))
+
+    def is_uniform(values, low, high):
+        return stats.kstest(values, stats.uniform(low, high - low).cdf).pvalue > 0.001
+
+    def rotations(quats):
+        return Rotation.from_quat(quats, scalar_first=True)
+
+    home = m.key_qpos[0]
+    qpos = draw(around="home", spread={"*": 0.3, "ram": 2}, heading=(-1, 2))
+    assert (qpos[:, :3] == [1, 2, 3]).all()
+    turns = (rotations(qpos[:, 3:7]) * rotations(home[3:7]).inv()).as_rotvec()
+    assert_close(turns[:, :2], np.zeros((2000, 2)))
+    assert is_uniform(turns[:, 2], -1, 2)
+    assert is_uniform(qpos[:, 7], 0.6, 1)
+    assert is_uniform(qpos[:, 8], 3, 7)
+    assert abs(np.corrcoef(turns[:, 2], qpos[:, 7:].T)[0, 1:]).max() < 0.1
+    assert_close(rotations(qpos[:, 9:]).magnitude().max(), 0.5)
+    assert 0.29 < (rotations(qpos[:, 9:]).inv() * rotations(home[9:])).magnitude().max() <= 0.3
+
+    assert_close(draw(around=home, spread=0)[0], home)
+    assert_close(draw(heading=(0, 0))[:, 3:7], np.tile([1, 0, 0, 0], (2000, 1)))
+    with pytest.raises(ValueError, match="spread needs a pose"):
+        draw(spread=0.1)

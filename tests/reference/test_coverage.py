@@ -8,10 +8,19 @@ import mjxutils as mxu
 from mjxutils.cli.cases import CASES
 from tests.public_names import FUNCTIONS, find
 
-RANDOM = {"random_configuration", "motors.randomize_delay", "randomize_model"}
+RANDOM = {
+    "random_configuration",
+    "motors.randomize_delay",
+    "randomize_model",
+    "sample_model_fields",
+}
+# These are checked by what the C engine finds afterwards.
+BY_PROPERTIES = {"place_on_ground"}
 ABOUT_JAX = {"check_gradient", "audit_model", "get_edit_rule", "get_model_into", "make_editable"}
 WITH_A_REFERENCE = [
-    name for name in FUNCTIONS if name not in RANDOM | ABOUT_JAX and not name.startswith("mjcf.")
+    name
+    for name in FUNCTIONS
+    if name not in RANDOM | BY_PROPERTIES | ABOUT_JAX and not name.startswith(("mjcf.", "terrain."))
 ]
 # These follow MJX's contacts, which differ from C's on some models, so `check` leaves them out.
 SIMULATED = {

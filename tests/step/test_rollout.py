@@ -105,3 +105,41 @@ def test_second_order(arm):
 def test_bad_input_raises(arm, controls, options, message):
     with pytest.raises(ValueError, match=message):
         mxu.rollout(*arm[2:], controls, **options)
+
+
+def test_a_delayed_pid_runs_at_every_substep(arm):
+    def run(lib, m, d, kp):
+        def policy(d, target, carry):
+            return mxu.motors.Command(pos=target - d.qpos[:1]), carry | {"n": carry["n"] + 1}
+
+        def controller(d, command, carry):
+            command, delay = lib.motors.delay_step(carry["delay"], command)
+            pid = mxu.motors.PID(kp=kp, ki=5.0)
+            torque, state = mxu.motors.pid_step(
+                pid, carry["pid"], command, d.qpos[:1], d.qvel[:1], 0.002
+            )
+            return torque, carry | {"delay": delay, "pid": state}
+
+        delay = lib.motors.delay_init(mxu.motors.Command(pos=np.zeros(1)), 2)
+        carry = {"n": 0, "delay": delay, "pid": mxu.motors.pid_init(np.zeros(1))}
+        options = {"policy": policy, "controller": controller, "carry": carry, "substeps": 3}
+        return lib.rollout(m, d, CONTROLS, observe=lambda d, x: (d.qvel, x["pid"]), **options)
+
+    mj_model, mj_data, m, d = arm
+    ours = jax.jit(lambda kp: run(mxu, m, d, kp))(2.0)
+    expected = run(mxu.reference, mj_model, mj_data, 2.0)
+    assert_close((ours.outputs, ours.carry["pid"]), (expected.outputs, expected.carry["pid"]))
+    assert ours.carry["n"] == 7
+    assert np.abs(ours.outputs[0]).max() > 0.01
+
+
+def test_the_carry_stops_with_a_divergence_and_must_be_returned(arm):
+    *_, m, d = arm
+
+    def controller(d, command, count):
+        return jnp.where(count < 5, command, jnp.nan), count + 1
+
+    run = jax.jit(lambda: mxu.rollout(m, d, CONTROLS, substeps=2, controller=controller, carry=0))()
+    assert (run.diverged_at, run.carry) == (2, 4)
+    with pytest.raises(TypeError, match=r"the controller must return a pair \(result, carry\)"):
+        mxu.rollout(m, d, CONTROLS, controller=lambda d, command, _: command, carry=0)
