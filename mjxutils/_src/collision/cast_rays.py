@@ -15,7 +15,7 @@ from mujoco import mjx
 
 from mjxutils._src.collision import height_field, ray_primitives
 from mjxutils._src.collision.ray_primitives import MISS, SOLIDS, Solid
-from mjxutils._src.collision.ray_search import Frames, Ray, find_nearest
+from mjxutils._src.collision.ray_search import Frames, Nearest, Ray, Visit, find_nearest
 from mjxutils._src.collision.triangle_tree import TriangleTrees
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import (
@@ -25,14 +25,13 @@ from mjxutils._src.math.arrays import (
     with_derivative_of,
     with_trailing_shape,
 )
-from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Vec
 from mjxutils._src.model.assets import height_field_data, mesh_triangles
 from mjxutils._src.model.element_types import is_shape, shape_name
 from mjxutils._src.model.inputs import check_data, parameter, read_array
 from mjxutils._src.model.selections import ray_geoms
 from mjxutils._src.validation import check_positive, is_concrete
-from mjxutils.types import Array, Elements, Model, RayHits, Values
+from mjxutils.types import Array, Elements, Model, PyTree, RayHits, Values
 
 T = TypeVar("T")
 
@@ -46,8 +45,9 @@ class _Geoms(NamedTuple):
     size: Vec
     is_visible: Array
 
-    def take(self, indices: Array | int) -> "_Geoms":
-        return jax.tree.map(lambda x: rows(x, indices), self)
+    def take(self, indices: jax.Array) -> "_Geoms":
+        """Returns a geom for each ray. Within a `RayLoop`, the leaves are its tables."""
+        return jax.tree.map(lambda x: x[indices], self)
 
 
 class _Hits(NamedTuple):
@@ -59,9 +59,11 @@ class _Hits(NamedTuple):
 
     def or_nearer(self, geoms: _Geoms, distance: jax.Array, local_normal: Vec) -> "_Hits":
         """Takes in a hit for each ray, on one geom or on a geom for each."""
-        is_nearer = materialize(geoms.is_visible & (distance < self.distance))
         other = _Hits(distance, geoms.ids, geoms.frames.to_world(local_normal))
-        return jax.tree.map(functools.partial(jnp.where, is_nearer), other, self)
+        return self.replace_where(geoms.is_visible & (distance < self.distance), other)
+
+    def replace_where(self, mask: Array, other: "_Hits") -> "_Hits":
+        return jax.tree.map(functools.partial(jnp.where, mask), other, self)
 
 
 def cast_rays(
@@ -111,19 +113,23 @@ def cast_rays(
     """
     check_data(m, d)
     dtype = d.qpos.dtype
-    origins, directions = jnp.broadcast_arrays(
-        *align_batches(
-            origins=with_trailing_shape("origins", origins, 3).astype(dtype),
-            directions=with_trailing_shape("directions", directions, 3).astype(dtype),
-        )
+    origins, directions = align_batches(
+        origins=with_trailing_shape("origins", origins, 3).astype(dtype),
+        directions=with_trailing_shape("directions", directions, 3).astype(dtype),
     )
-    shape = origins.shape[:-1]
-    ray = materialize(Ray(*(vectors.split(x.reshape(-1, 3)) for x in (origins, directions))))
+    shape = jnp.broadcast_shapes(origins.shape, directions.shape)[:-1]
+
+    def by_ray(vecs: jax.Array) -> Vec:
+        return vectors.split(jnp.broadcast_to(vecs, (*shape, 3)).reshape(-1, 3))
+
+    # Much of the work is the same for rays that have one origin.
+    origin = vectors.split(origins.ravel()) if origins.size == 3 else by_ray(origins)
+    ray = materialize(Ray(origin, by_ray(directions)))
     if max_distance is not None:
         check_positive(max_distance=max_distance)
     limit = read_array("max_distance", MISS if max_distance is None else max_distance, (), dtype)
 
-    zeros = jnp.zeros_like(ray.origin[0])
+    zeros = jnp.zeros_like(ray.direction[0])
     hits = _Hits(zeros + limit.clip(max=MISS), jnp.full(zeros.shape, -1, jnp.int32), (zeros,) * 3)
     ids = ray_geoms(m, groups, include_static, exclude_bodies)
     if zeros.size:
@@ -138,7 +144,7 @@ def cast_rays(
 
 
 def _cast(m: Model, d: mjx.Data, ids: np.ndarray, ray: Ray, hits: _Hits) -> _Hits:
-    """Takes the cheap shapes first, since each hit shortens the search of the next."""
+    """Takes the cheap shapes first, since a hit shortens the search of the next."""
     is_visible = _is_visible(m)
     if is_concrete(is_visible):
         ids = ids[is_visible[ids]]
@@ -161,7 +167,7 @@ def _cast(m: Model, d: mjx.Data, ids: np.ndarray, ray: Ray, hits: _Hits) -> _Hit
     for geom in of_shape("hfield"):
         plate = read(geom)
         field = height_field_data(m, m.geom_dataid[geom], d.qpos.dtype)
-        local = plate.frames.to_local(ray)
+        local = materialize(plate.frames.to_local(ray))
         hits = hits.or_nearer(plate, *height_field.first_surface(*local, *field, hits.distance))
     if (geoms := of_shape("mesh")).size:
         mesh_ids, mesh_of_geom = np.unique(m.geom_dataid[geoms], return_inverse=True)
@@ -205,42 +211,50 @@ def _with_solids(types: tuple[int, ...], geoms: _Geoms, ray: Ray, hits: _Hits) -
             result = value if result is None else jax.tree.map(choose, value, result)
         return cast(T, result)
 
-    def distance_to(chosen: _Geoms, local: Ray) -> jax.Array:
-        span = by_type(chosen.types, chosen.size, lambda solid, size: solid.span(*local, size))
-        return span.first_surface()
+    def intersect(geoms: _Geoms, ray: Ray) -> tuple[jax.Array, Vec]:
+        local = materialize(geoms.frames.to_local(ray))
+        span = by_type(geoms.types, geoms.size, lambda solid, size: solid.span(*local, size))
+        distance = materialize(span.first_surface())
+        point = local.at(jnp.where(distance < MISS, distance, 0))
+        normal = by_type(geoms.types, geoms.size, lambda solid, size: solid.outward(point, size))
+        return distance, geoms.frames.to_world(materialize(normal))
 
-    fixed = stop_gradient(geoms)
+    def visit(tables: _Geoms, ray: Ray, geom: jax.Array, part: jax.Array, _: jax.Array) -> tuple:
+        return *intersect(tables.take(geom), ray), jnp.zeros_like(part)
 
-    def visit(local: Ray, geom: jax.Array, part: jax.Array, _: jax.Array) -> tuple:
-        return distance_to(materialize(fixed.take(geom)), local), jnp.zeros_like(part)
-
-    radii = by_type(fixed.types, fixed.size, lambda solid, size: solid.radius(size))
-    radii = jnp.where(fixed.is_visible, radii, -1)
-    nearest = find_nearest(
-        stop_gradient(ray), fixed.frames, radii, stop_gradient(hits.distance), visit
+    radii = by_type(geoms.types, geoms.size, lambda solid, size: solid.radius(size))
+    nearest = _search(visit, geoms, geoms, radii, ray, hits, hits.normal)
+    # The search's own values are kept, so the intersection runs again only for a derivative.
+    chosen = geoms.take(nearest.geom)
+    found = jax.tree.map(
+        with_derivative_of, (nearest.distance, nearest.detail), intersect(chosen, ray)
     )
-
-    chosen = materialize(geoms.take(nearest.geom))
-    local = materialize(chosen.frames.to_local(ray))
-    is_hit = nearest.geom >= 0
-    distance = with_derivative_of(
-        nearest.distance, jnp.where(is_hit, distance_to(chosen, local), 0)
-    )
-    point = materialize(local.at(jnp.where(is_hit, distance, 0)))
-    normal = by_type(chosen.types, chosen.size, lambda solid, size: solid.outward(point, size))
-    return hits.or_nearer(chosen, jnp.where(is_hit, distance, MISS), materialize(normal))
+    return hits.replace_where(nearest.geom >= 0, _Hits(found[0], chosen.ids, found[1]))
 
 
 @jax.jit
 def _with_meshes(trees: TriangleTrees, radii: Array, geoms: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
-    radii = jnp.where(geoms.is_visible, radii, -1)
-    nearest = find_nearest(*stop_gradient((ray, geoms.frames, radii, hits.distance)), trees.visit)
+    def visit(tables: tuple, ray: Ray, geom: jax.Array, node: jax.Array, limit: jax.Array) -> tuple:
+        geoms, trees = tables
+        local = materialize(geoms.take(geom).frames.to_local(ray))
+        distance, next_node = trees.visit(local, geom, node, limit)
+        return distance, node, next_node
 
+    nearest = _search(visit, (geoms, trees), geoms, radii, ray, hits, jnp.zeros_like(hits.geom_id))
     chosen = materialize(geoms.take(nearest.geom))
-    a, b, c = trees.corners(nearest.geom, nearest.part)
-    normal = vectors.cross(vectors.sub(b, a), vectors.sub(c, a))
+    a, b, c = materialize(trees.corners(nearest.geom, nearest.detail))
+    normal = materialize(vectors.cross(vectors.sub(b, a), vectors.sub(c, a)))
     origin, direction = chosen.frames.to_local(ray)
     approach = vectors.dot(normal, direction)
     is_hit = (nearest.geom >= 0) & (approach != 0)
     distance = vectors.dot(normal, vectors.sub(a, origin)) / jnp.where(is_hit, approach, 1)
-    return hits.or_nearer(chosen, jnp.where(is_hit, distance, MISS), normal)
+    return hits.or_nearer(chosen, materialize(jnp.where(is_hit, distance, MISS)), normal)
+
+
+def _search(
+    visit: Visit, tables: PyTree, geoms: _Geoms, radii: Array, ray: Ray, hits: _Hits, blank: PyTree
+) -> Nearest:
+    """Looks for hits that are nearer than the present ones. `blank` has the form of a detail."""
+    start = Nearest(hits.distance, jnp.full_like(hits.geom_id, -1), blank)
+    radii = jnp.where(geoms.is_visible, radii, -1)
+    return find_nearest(visit, *stop_gradient((tables, ray, geoms.frames.pos, radii, start)))

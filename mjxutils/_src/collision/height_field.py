@@ -14,11 +14,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.collision.height_traversal import MaxPyramid, find_triangle
+from mjxutils._src.collision.height_traversal import build_pyramid, find_triangle
 from mjxutils._src.collision.ray_primitives import MISS, Span, box_outward, earlier, later, slab
 from mjxutils._src.collision.ray_search import Ray
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import stop_gradient
+from mjxutils._src.math.arrays import materialize, stop_gradient
 from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Part, Vec
 from mjxutils.types import Array
@@ -90,8 +90,8 @@ def first_surface(
     t, normal = _cross_boundary(origin, direction, heights, size, limit)
     # From inside, C also stops at the top of the box that the height field stands on.
     t_base = _prism(origin, direction, size, 0).first_surface()
-    is_base = t_base < t
-    return earlier(t, t_base), vectors.select(is_base, (0, 0, 1), normal)
+    nearest = materialize(earlier(t, t_base))
+    return nearest, vectors.select(nearest < t, (0, 0, 1), normal)
 
 
 def point_in_cells(point: Vec, heights: Array, size: Sequence[float]) -> Vec:
@@ -127,19 +127,21 @@ def _cross_boundary(
     bounds = _prism(origin, direction, size, 1.01 * size[2])
     start = later(bounds.enter, 0)
     crosses_bounds = start <= bounds.leave
-    start, end = vectors.select(crosses_bounds, (start, bounds.leave), (0, 0))
-    at_start = ray.at(start)
+    start, end = materialize(vectors.select(crosses_bounds, (start, bounds.leave), (0, -1)))
+    crosses_bounds = end >= 0
+    at_start = materialize(ray.at(start))
     starts_under = crosses_bounds & (
         at_start[2] <= Triangle.under(elevations, at_start).height_at(at_start)
     )
+    starts_under = materialize(starts_under)
     enters_by_wall = starts_under & (start > 0)
 
-    search = Span(start, jnp.where(enters_by_wall | ~crosses_bounds, -1, earlier(end, limit)))
-    pyramid = MaxPyramid.of(stop_gradient(elevations))
-    found, inner_point = find_triangle(pyramid, *stop_gradient((ray, search)), starts_under)
+    length = jnp.where(enters_by_wall | ~crosses_bounds, 0, earlier(end, limit) - start)
+    search = elevations, build_pyramid(elevations), Ray(at_start, ray.direction), length
+    found, inner_point = materialize(find_triangle(*stop_gradient(search), starts_under))
 
     # The search has no derivatives, so intersect the plane of the triangle that it found.
-    triangle = Triangle.under(elevations, inner_point)
+    triangle = materialize(Triangle.under(elevations, inner_point))
     descent_rate = vectors.dot(triangle.rises, ray.direction[:2]) - ray.direction[2]
     descent_rate = jnp.where(found & (descent_rate != 0), descent_rate, 1)
     t_surface = start + (at_start[2] - triangle.height_at(at_start)) / descent_rate
@@ -150,4 +152,4 @@ def _cross_boundary(
     x, y, z = vectors.add(origin, vectors.scale(t_wall, direction))
     through_wall = box_outward((x, y, z - size[2]), (*size[:2], size[2] + size[3]))
     t = jnp.where(found, t_surface, jnp.where(starts_under, t_wall, MISS))
-    return t, vectors.select(found, (-slopes[0], -slopes[1], 1), through_wall)
+    return materialize((t, vectors.select(found, (-slopes[0], -slopes[1], 1), through_wall)))

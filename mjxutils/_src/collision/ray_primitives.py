@@ -105,10 +105,9 @@ def capsule(origin: Vec, direction: Vec, size: Vec) -> Span:
 
 
 def box_outward(point: Vec, size: Vec) -> Vec:
-    """Works in any number of dimensions."""
-    excesses = [jnp.abs(x) - half_width for x, half_width in zip(point, size, strict=True)]
-    face = jnp.argmax(jnp.stack(excesses), axis=0)
-    return tuple(jnp.where(face == i, jnp.sign(x), 0) for i, x in enumerate(point))
+    x, y, z = (jnp.abs(x) - half_width for x, half_width in zip(point, size, strict=True))
+    side = vectors.select(x >= y, (point[0], 0, 0), (0, point[1], 0))
+    return vectors.select(z > jnp.maximum(x, y), (0, 0, point[2]), side)
 
 
 def _cylinder_outward(point: Vec, size: Vec) -> Vec:

@@ -12,15 +12,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.collision.ray_loop import until_all_done
+from mjxutils._src.collision.ray_loop import RayLoop
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import materialize
-from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Part, Vec
+from mjxutils.types import PyTree
 
 _BITS = 32
-_RADIUS_SLACK = 1.01  # for rounding
+_GROUP_SIZE = 2 * _BITS  # the geoms of one loop, since the program grows with them
+_ROUNDING_IN_EPSILONS = 16
 
 
 class Ray(NamedTuple):
@@ -39,9 +40,6 @@ class Frames(NamedTuple):
     pos: Vec
     axes: tuple[Vec, ...]
 
-    def take(self, indices: jax.Array) -> "Frames":
-        return jax.tree.map(lambda x: rows(x, indices), self)
-
     def to_local(self, ray: Ray) -> Ray:
         vecs = vectors.sub(ray.origin, self.pos), ray.direction
         return Ray(*(tuple(vectors.dot(axis, vec) for axis in self.axes) for vec in vecs))
@@ -57,69 +55,91 @@ class Nearest(NamedTuple):
     Attributes:
         distance: How far away it is. Nothing beyond this is searched.
         geom: The index of its geom among those that are searched, or -1.
-        part: The part of that geom.
+        detail: What the visit said about it.
     """
 
     distance: jax.Array
     geom: jax.Array
-    part: jax.Array
+    detail: PyTree
 
 
-Visit = Callable[[Ray, jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]]
+Visit = Callable[
+    [PyTree, Ray, jax.Array, jax.Array, jax.Array], tuple[jax.Array, PyTree, jax.Array]
+]
 """Tests a ray against one part of a geom, such as a node of a mesh's tree.
 
-It takes the ray in the geom's frame, the geom's index, the part, and the distance to beat. It
-returns the distance to the part, and the next part. Part 1 is the first, and 0 ends the visit.
+It takes the tables, the ray, the geom's index, the part, and the distance to beat. It returns the
+distance to the part, a detail of the hit, and the next part. Part 1 is the first, and 0 is the end.
 """
 
 
 class _State(NamedTuple):
-    pending: jax.Array  # a bit for each geom that is still to be visited
+    pending: list[jax.Array]  # a bit for each geom that is still to be visited
     part: jax.Array
     nearest: Nearest
 
 
 def find_nearest(
-    ray: Ray, frames: Frames, radii: jax.Array, limit: jax.Array, visit: Visit
+    visit: Visit, tables: PyTree, ray: Ray, centers: Vec, radii: jax.Array, start: Nearest
 ) -> Nearest:
-    """Returns the nearest hit within `limit`. A geom with a negative radius is left out."""
-    count = len(radii)
-    width = min(count, _BITS)
+    """Returns the nearest hit that beats `start`. A geom with a negative radius is left out."""
+    width = min(len(radii), _GROUP_SIZE)
 
-    def advance(first: jax.Array, ray: Ray, state: _State) -> _State:
-        lowest_bit = state.pending & -state.pending
-        geom = materialize(first + (_BITS - 1) - jax.lax.clz(lowest_bit))
-        local = materialize(frames.take(geom).to_local(ray))
-        distance, next_part = materialize(visit(local, geom, state.part, state.nearest.distance))
-        is_nearer = (state.pending != 0) & (distance < state.nearest.distance)
-        nearest = Nearest(*vectors.select(is_nearer, (distance, geom, state.part), state.nearest))
-        pending = jnp.where(next_part == 0, state.pending ^ lowest_bit, state.pending)
-        return _State(pending, jnp.maximum(next_part, 1), nearest)
+    def advance(tables: PyTree, rays: tuple[Ray, jax.Array], state: _State) -> _State:
+        ray, first = rays
+        bit, others = _pop_lowest(state.pending)
+        geom = materialize(first + jnp.maximum(bit, 0))
+        outcome = visit(tables, ray, geom, state.part, state.nearest.distance)
+        distance, detail, next_part = materialize(outcome)
+        is_nearer = (bit >= 0) & (distance < state.nearest.distance)
+        choose = functools.partial(jnp.where, is_nearer)
+        nearest = jax.tree.map(choose, Nearest(distance, geom, detail), state.nearest)
+        pending = vectors.select(next_part == 0, tuple(others), tuple(state.pending))
+        return _State(list(pending), jnp.maximum(next_part, 1), nearest)
+
+    def is_active(state: _State) -> jax.Array:
+        return functools.reduce(jnp.bitwise_or, state.pending) != 0
 
     def search_group(nearest: Nearest, group: tuple[jax.Array, Vec, jax.Array]) -> tuple:
         first, centers, radii = group
-        pending = _touched_balls(ray, centers, radii, nearest.distance)
-        start = _State(pending, jnp.ones_like(pending), nearest)
-        step = functools.partial(advance, first)
-        return until_all_done(step, lambda _, x: x.pending != 0, ray, start).nearest, None
+        start = _State(_touched_balls(ray, centers, radii), jnp.int32(1), nearest)
+        loop = RayLoop(advance, is_active, lambda _, state: state.nearest)
+        return loop.run(tables, (ray, first), start), None
 
     def in_groups(values: jax.Array) -> jax.Array:
-        return jnp.pad(values, (0, -count % width), constant_values=-1).reshape(-1, width)
+        return jnp.pad(values, (0, -len(radii) % width), constant_values=-1).reshape(-1, width)
 
-    firsts = np.arange(0, count, width, dtype=np.int32)
-    groups = (firsts, *jax.tree.map(in_groups, (frames.pos, radii)))
-    nothing = jnp.full(limit.shape, -1, jnp.int32)
-    return scan(search_group, Nearest(limit, nothing, nothing), groups)[0]
+    firsts = np.arange(0, len(radii), width, dtype=np.int32)
+    groups = (firsts, *jax.tree.map(in_groups, (centers, radii)))
+    return scan(search_group, start, groups, unroll=len(firsts) == 1)[0]
 
 
-def _touched_balls(ray: Ray, centers: Vec, radii: jax.Array, limit: jax.Array) -> jax.Array:
-    """Returns, for each ray, a bit for each ball that it touches before the distance `limit`."""
-    inverse_length_squared = materialize(1 / vectors.dot(ray.direction, ray.direction))
-    thresholds = jnp.where(radii < 0, -1, (_RADIUS_SLACK * radii) ** 2)
-    bits = jnp.zeros(limit.shape, jnp.int32)
+def _pop_lowest(words: list[jax.Array]) -> tuple[jax.Array, list[jax.Array]]:
+    """Returns the index of the lowest bit that is set, or -1, and the words without that bit."""
+    index = jnp.full_like(words[0], -1)
+    others = []
+    for i, word in enumerate(words):
+        lowest = jnp.where(index < 0, word & -word, 0)
+        index = jnp.where(lowest != 0, _BITS * (i + 1) - 1 - jax.lax.clz(lowest), index)
+        others.append(word ^ lowest)
+    return index, others
+
+
+def _touched_balls(ray: Ray, centers: Vec, radii: jax.Array) -> list[jax.Array]:
+    """Returns, for each ray, a bit for each ball that it touches.
+
+    A ray touches a ball if the way to its center, projected on the ray, is as long as a tangent.
+    For rays with one origin, that tangent is the same.
+    """
+    heading = materialize(vectors.normalize(ray.direction))
+    shrink = 1 - _ROUNDING_IN_EPSILONS * float(jnp.finfo(radii.dtype).eps)
+    words: list[jax.Array] = []
     for i in range(len(radii)):
         offset = vectors.sub(tuple(x[i] for x in centers), ray.origin)
-        t = jnp.clip(vectors.dot(offset, ray.direction) * inverse_length_squared, 0, limit)
-        miss = vectors.sub(offset, vectors.scale(t, ray.direction))
-        bits |= (vectors.dot(miss, miss) <= thresholds[i]).astype(jnp.int32) << i
-    return bits
+        tangent_squared = shrink * vectors.dot(offset, offset) - radii[i] ** 2 / shrink
+        needed = jnp.where(tangent_squared > 0, tangent_squared, -jnp.inf)
+        along = vectors.dot(offset, heading)
+        is_touched = along * jnp.abs(along) >= jnp.where(radii[i] < 0, jnp.inf, needed)
+        bit = is_touched.astype(jnp.int32) << (i % _BITS)
+        words.append(words.pop() | bit if i % _BITS else bit)
+    return words

@@ -5,7 +5,7 @@ Each mesh has a complete binary tree, numbered as a heap: node `k` has the child
 the present one, and the walk needs no stack.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,10 +15,7 @@ from mjxutils._src.collision import ray_mesh
 from mjxutils._src.collision.ray_primitives import MISS, slab
 from mjxutils._src.collision.ray_search import Ray
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import materialize
-from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Vec
-from mjxutils.types import Array
 
 _BOX_SLACK = 1e-5  # relative to the mesh's size, so that rounding lets no ray past a flat box
 
@@ -26,15 +23,17 @@ _BOX_SLACK = 1e-5  # relative to the mesh's size, so that rounding lets no ray p
 class TriangleTrees(NamedTuple):
     """The trees of some mesh geoms. Geoms with one mesh share a tree.
 
+    The fields are arrays, or within a `RayLoop` its tables.
+
     Attributes:
         nodes: Nine numbers for each node: a triangle's corners, or the two corners of a box.
         firsts: For each geom, where its tree starts in `nodes`.
         first_leaves: For each geom, the number of its first triangle's node.
     """
 
-    nodes: Array
-    firsts: Array
-    first_leaves: Array
+    nodes: Any
+    firsts: Any
+    first_leaves: Any
 
     @classmethod
     def of(cls, meshes: list[np.ndarray], mesh_of_geom: np.ndarray) -> "TriangleTrees":
@@ -45,15 +44,15 @@ class TriangleTrees(NamedTuple):
         return cls(np.concatenate(trees), firsts[mesh_of_geom], sizes[mesh_of_geom] // 2)
 
     def corners(self, geom: jax.Array, node: jax.Array) -> list[Vec]:
-        numbers = materialize(rows(self.nodes, materialize(rows(self.firsts, geom) + node)))
+        numbers = self.nodes[self.firsts[geom] + node]
         return [vectors.split(numbers[..., i : i + 3]) for i in (0, 3, 6)]
 
     def visit(
         self, ray: Ray, geom: jax.Array, node: jax.Array, limit: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """Tests one node. This is a `ray_search.Visit`."""
+        """Tests one node. Returns its distance if it is a triangle, and the next node or 0."""
         corners = self.corners(geom, node)
-        is_leaf = node >= rows(self.first_leaves, geom)
+        is_leaf = node >= self.first_leaves[geom]
         distance, is_in_line = ray_mesh.distance_along(ray, corners)
         x, y, z = map(slab, *ray, *corners[:2])
         descends = ~is_leaf & ((x & y & z).entry() < limit)
