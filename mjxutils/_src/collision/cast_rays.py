@@ -237,8 +237,7 @@ def _with_meshes(trees: TriangleTrees, radii: Array, geoms: _Geoms, ray: Ray, hi
     def visit(tables: tuple, ray: Ray, geom: jax.Array, node: jax.Array, limit: jax.Array) -> tuple:
         geoms, trees = tables
         local = materialize(geoms.take(geom).frames.to_local(ray))
-        distance, next_node = trees.visit(local, geom, node, limit)
-        return distance, node, next_node
+        return trees.visit(local, geom, node, limit)
 
     nearest = _search(visit, (geoms, trees), geoms, radii, ray, hits, jnp.zeros_like(hits.geom_id))
     chosen = materialize(geoms.take(nearest.geom))

@@ -133,13 +133,20 @@ def _touched_balls(ray: Ray, centers: Vec, radii: jax.Array) -> list[jax.Array]:
     """
     heading = materialize(vectors.normalize(ray.direction))
     shrink = 1 - _ROUNDING_IN_EPSILONS * float(jnp.finfo(radii.dtype).eps)
+
+    def sight_line(center: Vec, radius: jax.Array) -> tuple[Vec, jax.Array]:
+        offset = vectors.sub(center, ray.origin)
+        tangent_squared = shrink * vectors.dot(offset, offset) - radius**2 / shrink
+        needed = jnp.where(tangent_squared > 0, tangent_squared, -jnp.inf)
+        return offset, jnp.where(radius < 0, jnp.inf, needed)
+
+    has_one_origin = not any(map(jnp.ndim, ray.origin))
+    balls = materialize(sight_line(centers, radii)) if has_one_origin else (centers, radii)
     words: list[jax.Array] = []
     for i in range(len(radii)):
-        offset = vectors.sub(tuple(x[i] for x in centers), ray.origin)
-        tangent_squared = shrink * vectors.dot(offset, offset) - radii[i] ** 2 / shrink
-        needed = jnp.where(tangent_squared > 0, tangent_squared, -jnp.inf)
+        ball = jax.tree.map(lambda x, i=i: x[i], balls)
+        offset, needed = ball if has_one_origin else sight_line(*ball)
         along = vectors.dot(offset, heading)
-        is_touched = along * jnp.abs(along) >= jnp.where(radii[i] < 0, jnp.inf, needed)
-        bit = is_touched.astype(jnp.int32) << (i % _BITS)
+        bit = (along * jnp.abs(along) >= needed).astype(jnp.int32) << (i % _BITS)
         words.append(words.pop() | bit if i % _BITS else bit)
-    return words
+    return materialize(words)

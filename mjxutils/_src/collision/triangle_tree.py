@@ -12,11 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.collision import ray_mesh
-from mjxutils._src.collision.ray_primitives import MISS, slab
+from mjxutils._src.collision.ray_primitives import MISS
 from mjxutils._src.collision.ray_search import Ray
 from mjxutils._src.math import vectors
+from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.vectors import Vec
 
+_BOXES_PER_TRIANGLE = 4
 _BOX_SLACK = 1e-5  # relative to the mesh's size, so that rounding lets no ray past a flat box
 
 
@@ -44,24 +46,44 @@ class TriangleTrees(NamedTuple):
         return cls(np.concatenate(trees), firsts[mesh_of_geom], sizes[mesh_of_geom] // 2)
 
     def corners(self, geom: jax.Array, node: jax.Array) -> list[Vec]:
-        numbers = self.nodes[self.firsts[geom] + node]
-        return [vectors.split(numbers[..., i : i + 3]) for i in (0, 3, 6)]
+        return _corners(self.nodes[self.firsts[geom] + node])
 
     def visit(
         self, ray: Ray, geom: jax.Array, node: jax.Array, limit: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        """Tests one node. Returns its distance if it is a triangle, and the next node or 0."""
-        corners = self.corners(geom, node)
-        is_leaf = node >= self.first_leaves[geom]
-        distance, is_in_line = ray_mesh.distance_along(ray, corners)
-        x, y, z = map(slab, *ray, *corners[:2])
-        descends = ~is_leaf & ((x & y & z).entry() < limit)
+    ) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """Walks past a few boxes, and tests a triangle if it has come to one.
 
-        # What follows a subtree is the sibling of its last ancestor that is a first child.
-        after = node + 1
-        after >>= jax.lax.population_count((after & -after) - 1)
-        next_node = jnp.where(descends, 2 * node, jnp.where(after == 1, 0, after))
-        return jnp.where(is_leaf & is_in_line & (distance >= 0), distance, MISS), next_node
+        Returns:
+            The distance to that triangle or `MISS`, its node, and the next node or 0 at the end.
+        """
+        first, first_leaf = self.firsts[geom], self.first_leaves[geom]
+        # A huge number stands for the inverse of zero, since infinity times zero is NaN.
+        inverse = materialize(tuple(jnp.where(x == 0, MISS, 1 / x) for x in ray.direction))
+        for _ in range(_BOXES_PER_TRIANGLE):
+            low, high, _ = _corners(self.nodes[first + node])
+            enter, leave = jnp.zeros_like(limit), limit
+            for origin, factor, *planes in zip(ray.origin, inverse, low, high, strict=True):
+                at_low, at_high = ((plane - origin) * factor for plane in planes)
+                enter = jnp.maximum(enter, jnp.minimum(at_low, at_high))
+                leave = jnp.minimum(leave, jnp.maximum(at_low, at_high))
+            next_node = jnp.where(enter <= leave, 2 * node, _after_subtree(node))
+            node = materialize(jnp.where((node > 0) & (node < first_leaf), next_node, node))
+
+        distance, is_in_line = ray_mesh.distance_along(ray, _corners(self.nodes[first + node]))
+        is_leaf = node >= first_leaf
+        distance = jnp.where(is_leaf & is_in_line & (distance >= 0), distance, MISS)
+        return distance, node, jnp.where(is_leaf, _after_subtree(node), node)
+
+
+def _corners(numbers: jax.Array) -> list[Vec]:
+    return [vectors.split(numbers[..., i : i + 3]) for i in (0, 3, 6)]
+
+
+def _after_subtree(node: jax.Array) -> jax.Array:
+    """Returns the sibling of the node or of its last ancestor that is a first child, or 0."""
+    after = node + 1
+    after >>= jax.lax.population_count((after & -after) - 1)
+    return jnp.where(after == 1, 0, after)
 
 
 def _build_tree(corners: np.ndarray) -> np.ndarray:
