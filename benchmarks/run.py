@@ -19,6 +19,7 @@ SUITES = (
     "numerics",
     "stepping",
     "gradients",
+    "environment",
     "scaling",
     "importing",
 )
