@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import FREE, HINGE, SLIDE
 from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS
 from mjxutils._src.validation import check_values
@@ -250,7 +251,7 @@ def _has_torque_in_body_axes(actuator: mujoco.MjsActuator) -> bool:
 def _check_movable(actuator: mujoco.MjsActuator) -> None:
     """Raises if an actuator of a free joint would behave differently on a site."""
     name = f"actuator {actuator.name or actuator.id!r}"
-    if actuator.armature or np.any(actuator.damping):
+    if model_fields.has_armature_or_damping(actuator):
         raise ValueError(
             f"{name} has armature or damping, which it cannot have on a site: move it to the joint"
         )

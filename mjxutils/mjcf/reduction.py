@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from mjxutils._src.compat import versions
 from mjxutils._src.model.names import resolve_distinct
 from mjxutils._src.user_warnings import warn
 from mjxutils._src.validation import check_size
@@ -55,6 +56,7 @@ def load_without_meshes(path: Source, *, package_dirs: PackageDirs = ()) -> mujo
         >>> model.ngeom, model.body_mass.tolist()
         (0, [0.0, 2.0])
     """
+    versions.require("reducing a model")
     if is_binary(path):
         return reduced_spec(path).compile()
     spec = read_spec(path, package_dirs, urdf_visuals=False)
@@ -105,6 +107,7 @@ def reduced_spec(
         >>> model.ngeom, model.nsite, model.body_mass.tolist()
         (0, 1, [0.0, 2.0])
     """
+    versions.require("reducing a model")
     if is_binary(path):
         m = read_model(path)
     else:

@@ -85,7 +85,7 @@ def load_texture(m: mujoco.MjModel, texture: int) -> tuple[np.ndarray, int]:
         return mujoco.mj_loadTexture(m, texture)
     shape = (m.tex_height[texture], m.tex_width[texture], m.tex_nchannel[texture])
     pixels = m.tex_data[m.tex_adr[texture] :][: np.prod(shape)]
-    return pixels.reshape(shape), m.tex_colorspace[texture]
+    return pixels.reshape(shape).copy(), m.tex_colorspace[texture]
 
 
 def log_warning(message: str) -> None:

@@ -5,10 +5,13 @@ from mjxutils._src.compat.versions import MUJOCO
 HAS_CABLES = MUJOCO >= (4, 1)
 """Whether a spatial tendon with a spring length from 0 to more than 0 only pulls."""
 
+TURNS_SITES_IN_THEIR_BODY = MUJOCO >= (3, 15)
+"""Before, an actuator between two sites multiplied their quaternions and the bodies' in reverse."""
+
 RK4_AVERAGES_IN_ONE_TANGENT_SPACE = MUJOCO >= (4, 1)
 """Before, RK4 took the mean of its stages' angular velocities, each in its own frame."""
 
-SOLVES_FREE_BODIES_APART = MUJOCO >= (3, 7)
+SOLVES_FREE_BODIES_APART = MUJOCO >= (3, 11)
 """Whether implicitfast gives a free body the entries that the mass matrix has no room for."""
 
 IS_EXPLICIT_ACROSS_BRANCHES = MUJOCO >= (4, 2)

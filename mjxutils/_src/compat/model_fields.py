@@ -34,6 +34,13 @@ def enable_bits(*flags: str) -> int:
     return sum(int(members.get(f"mjENBL_{flag.upper()}", 0)) for flag in flags)
 
 
+def name_addresses(m: Model, field: str) -> np.ndarray:
+    """Returns a field such as `name_bodyadr`."""
+    if MUJOCO < (3, 7) and field == "name_flexadr" and isinstance(m, mjx.Model):
+        return np.zeros(0, int)
+    return getattr(m, field)
+
+
 def count_actuators(m: mujoco.MjModel) -> int:
     """Returns `nactuator`."""
     return len(m.actuator_trntype)
@@ -57,6 +64,11 @@ def actuator_gears(m: mujoco.MjModel) -> np.ndarray:
 def actuator_armature(m: mujoco.MjModel) -> np.ndarray:
     """Returns `actuator_armature`, through which the model can be changed."""
     return m.actuator_armature if MUJOCO >= (3, 7) else np.zeros(m.nu)
+
+
+def has_armature_or_damping(actuator: mujoco.MjsActuator) -> bool:
+    """Returns whether an actuator of a spec has either of its own."""
+    return MUJOCO >= (3, 7) and bool(actuator.armature or np.any(actuator.damping))
 
 
 def mesh_face_counts(m: Model) -> np.ndarray:

@@ -24,6 +24,18 @@ def passive(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     return mjx.passive(enabled, d)
 
 
+def tendon_bias(m: mjx.Model, d: mjx.Data) -> mjx.Data:
+    """Does what `mjx.tendon_bias` does. Before 3.14, it let a free joint's translations rotate."""
+    if MUJOCO >= (3, 14):
+        return mjx.tendon_bias(m, d)
+    # It reads only the type of each dof's joint, so those three dofs are presented as slides.
+    dofs = np.arange(m.nv)
+    types = m.jnt_type[m.dof_jntid]
+    is_translation = (types == mjx.JointType.FREE) & (dofs < m.jnt_dofadr[m.dof_jntid] + 3)
+    types = np.where(is_translation, int(mjx.JointType.SLIDE), types)
+    return mjx.tendon_bias(m.replace(jnt_type=types, jnt_dofadr=dofs, dof_jntid=dofs), d)
+
+
 def check_rotary_servos(m: mjx.Model) -> None:
     """Raises where C takes a servo's setpoint the short way around, and MJX does not yet."""
     if not (3, 11) <= MUJOCO < (3, 14):

@@ -11,6 +11,9 @@ MUJOCO = tuple(int(number) for number in mujoco.__version__.split(".")[:2])
 _FIRST_VERSION = {
     "unlocking a simple body": (3, 11),
     "stepping a servo on a ball joint or a site's rotation": (3, 14),
+    "reducing a model": (3, 16),
+    "portable_xml": (3, 17),
+    "reading URDF": (4, 1),
     "audit_model": (4, 2),
     "reference.motors.pid_step": (3, 12),
     "reference.motors.dcmotor_step": (3, 12),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import jax
 import numpy as np
 
+from mjxutils._src.compat import model_fields
 from mjxutils._src.validation import check_model
 from mjxutils.types import Element, Elements, Model
 
@@ -29,7 +30,7 @@ _NAME_ADDRESSES = {
 def element_names(m: Model, kind: str) -> list[str]:
     """Returns the names of all elements of a kind, by id. An unnamed one has the empty string."""
     text = m.names
-    starts = getattr(m, _NAME_ADDRESSES[kind])
+    starts = model_fields.name_addresses(m, _NAME_ADDRESSES[kind])
     return [text[i : text.index(b"\0", i)].decode(errors="replace") for i in starts]
 
 

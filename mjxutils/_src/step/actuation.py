@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private, model_fields, old_mjx
+from mjxutils._src.compat import engine, mjx_private, model_fields, old_mjx
 from mjxutils._src.math.arrays import clamp, matmul, with_derivative_of
 from mjxutils._src.math.quaternions import quat_inv, quat_log, quat_mul
 from mjxutils._src.model.addresses import BALL
@@ -102,7 +102,8 @@ def _site_displacements(
     m: mjx.Model, d: mjx.Data, sites: np.ndarray, references: np.ndarray
 ) -> jax.Array:
     """Returns each site's position and rotation vector in its reference site's frame, `(n, 6)`."""
-    quats = quat_mul(d.xquat[m.site_bodyid], m.site_quat)
+    factors = (d.xquat[m.site_bodyid], m.site_quat)
+    quats = quat_mul(*(factors if engine.TURNS_SITES_IN_THEIR_BODY else factors[::-1]))
     in_world = d.site_xpos[sites] - d.site_xpos[references]
     translation = matmul(in_world[:, None], d.site_xmat[references])[:, 0]
     rotation = quat_log(quat_mul(quat_inv(quats[references]), quats[sites]))

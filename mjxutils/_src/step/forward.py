@@ -2,7 +2,7 @@
 
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat import mjx_private, old_mjx
 from mjxutils._src.kinematics.manifold import qpos_and_rate
 from mjxutils._src.kinematics.refresh_data import refresh_kinematics
 from mjxutils._src.kinematics.tendons import tendon
@@ -81,7 +81,7 @@ def forward_without_sensors(m: mjx.Model, d: mjx.Data, options: Options) -> mjx.
     d = _actuator_and_tendon_velocities(d)
     d = passive.passive_forces(m, d)
     d = smooth_dynamics.bias_forces(m, d)
-    d = mjx.tendon_bias(m, d)
+    d = old_mjx.tendon_bias(m, d)
 
     d = actuation.actuator_forces(m, d)
     force = with_precontact(m, d, smooth_dynamics.smooth_force(m, d), options.precontact)

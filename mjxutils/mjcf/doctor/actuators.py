@@ -236,10 +236,10 @@ def _geared_ranges(
     if "ctrlrange" not in lifted:
         # A servo's force grows with its error, so the range of its control does not bound it.
         is_motor = (gains != 0) & ~affine_bias(m, actuators).any(axis=1)
-        rows = is_motor & m.actuator_ctrllimited[controls]
+        rows = is_motor & m.actuator_ctrllimited[controls].astype(bool)
         ranges[rows] = np.sort(gains[rows, None] * m.actuator_ctrlrange[controls[rows]])
     if "forcerange" not in lifted:
-        rows = m.actuator_forcelimited[actuators]
+        rows = m.actuator_forcelimited[actuators].astype(bool)
         limits = m.actuator_forcerange[actuators[rows]]
         ranges[rows] = ranges[rows].clip(limits[:, :1], limits[:, 1:])
     if "gear" in lifted:

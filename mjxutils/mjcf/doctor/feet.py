@@ -104,7 +104,7 @@ def _axle(context: Context, geom: int) -> int:
     m = context.m
     d = context.d
     is_in_body = m.jnt_bodyid == m.body_weldid[m.geom_bodyid[geom]]
-    for joint in np.flatnonzero(is_in_body & (m.jnt_type == HINGE) & ~m.jnt_limited):
+    for joint in np.flatnonzero(is_in_body & (m.jnt_type == HINGE) & ~m.jnt_limited.astype(bool)):
         axis = d.xaxis[joint]
         offset = np.linalg.norm(np.cross(axis, d.geom_xpos[geom] - d.xanchor[joint]))
         if offset < _MAX_WHEEL_OFFSET * m.geom_rbound[geom] and abs(axis[2]) < _MAX_AXLE_TILT:

@@ -126,7 +126,7 @@ def check_start_pose(context: Context) -> Iterator[Finding]:
     m = context.m
     position = context.make_data().qpos[m.jnt_qposadr]
     excess = np.maximum(m.jnt_range[:, 0] - position, position - m.jnt_range[:, 1])
-    is_limited_scalar = np.isin(m.jnt_type, (HINGE, SLIDE)) & m.jnt_limited
+    is_limited_scalar = np.isin(m.jnt_type, (HINGE, SLIDE)) & m.jnt_limited.astype(bool)
     for i in np.flatnonzero(is_limited_scalar & (excess > _LIMIT_TOLERANCE)):
         yield warning(
             "starts-beyond-limit",

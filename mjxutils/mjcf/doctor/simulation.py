@@ -93,7 +93,7 @@ def _simulate_driven(
     context: Context, m: mujoco.MjModel, steps: int, strict: bool
 ) -> Instability | None:
     """Drives every control that has a range. Nothing says how large the others may be."""
-    has_range = m.actuator_ctrllimited & np.isfinite(m.actuator_ctrlrange).all(axis=1)
+    has_range = m.actuator_ctrllimited.astype(bool) & np.isfinite(m.actuator_ctrlrange).all(axis=1)
     controls = np.flatnonzero(has_range)
     if not controls.size:
         return None

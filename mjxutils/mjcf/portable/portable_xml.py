@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import mujoco
 
+from mjxutils._src.compat import versions
 from mjxutils._src.validation import check_choice, check_size
 from mjxutils.mjcf.portable import asset_paths, flatten
 from mjxutils.mjcf.portable.compare_models import differing_fields
@@ -79,6 +80,7 @@ def portable_xml(
         >>> [line.strip() for line in xml.splitlines() if "<joint" in line]
         ['<joint name="elbow" damping="2" />']
     """
+    versions.require("portable_xml")
     check_choice("target", target, TARGETS)
     spec = read_spec(path, package_dirs)
     with load_errors(path):

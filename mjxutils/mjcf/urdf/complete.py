@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import mujoco
 
+from mjxutils._src.compat import versions
 from mjxutils.mjcf.urdf import text as urdf_text
 from mjxutils.mjcf.urdf.fixed_links import keep_fixed_links
 from mjxutils.mjcf.urdf.packages import resolve_uris
@@ -20,6 +21,7 @@ def complete_urdf(
     visuals: bool,
 ) -> None:
     """Resolves URIs, and keeps visuals and fixed links unless the file says not to. In place."""
+    versions.require("reading URDF")
     is_discard_given = urdf_text.sets_compiler_option(text, "discardvisual")
     wants_visuals = not (is_discard_given and spec.compiler.discardvisual)
     remove_visuals(spec)
