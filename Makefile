@@ -4,8 +4,11 @@ PYTHON ?=
 ENV := .envs/$(if $(PYTHON),$(subst /,_,$(PYTHON)),default)
 BIN := $(ENV)/bin
 RESULTS ?= build
+MUJOCO ?= 3.6.0
+JAX ?= 0.8.0
+VERSIONS_ENV := $(ENV)-mujoco$(MUJOCO)-jax$(JAX)
 
-.PHONY: demo test lint bench bench-quick notebooks test-ecosystem test-thorough test-exhaustive test-all test-install docs
+.PHONY: demo test lint bench bench-quick notebooks test-ecosystem test-thorough test-exhaustive test-all test-install test-versions docs
 
 demo: $(ENV)/has-package
 	@$(BIN)/python examples/demo.py
@@ -25,6 +28,13 @@ test-all: test test-thorough test-exhaustive
 
 test-install: $(ENV)/has-package
 	sh scripts/check_install.sh "$(abspath $(BIN))/python"
+
+test-versions: $(VERSIONS_ENV)/has-versions
+	sh scripts/check_versions.sh $(VERSIONS_ENV)/bin/python $(ARGS)
+
+$(VERSIONS_ENV)/has-versions: pyproject.toml
+	@sh scripts/make_env.sh "$(@D)" "$(PYTHON)" pytest jax==$(JAX) mujoco==$(MUJOCO) mujoco-mjx==$(MUJOCO)
+	@touch $@
 
 docs: $(ENV)/has-docs
 	$(BIN)/python -m scripts.update_docs

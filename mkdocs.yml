@@ -93,6 +93,7 @@ nav:
           - Commands: commands.md
           - Performance: performance.md
           - Devices and limits: devices.md
+          - Versions and back ends: versions.md
   - Examples:
       - Notebooks:
           - A tour: notebooks/1_tour.md

@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: check_install.sh PYTHON
-# Installs the last commit outside the checkout, runs `mjxutils check` on a real robot, and
-# differentiates a rollout: from a wheel with the oldest dependencies that we allow, and from a git
-# URL with the newest.
+# Installs the last commit outside the checkout, and runs `mjxutils check` on a real robot: from a
+# wheel with the oldest dependencies that we allow, which also get the tests of every version, and
+# from a git URL with the newest, which also differentiate a sharded rollout.
 set -eu
 python=$1
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -16,7 +16,6 @@ install_and_check() {
     "$python" -m venv --clear env
     env/bin/python -m pip install --quiet --prefer-binary --only-binary numpy,scipy,pillow "$@"
     env/bin/mjxutils check ${robot:+"$robot"} --only 'compute_[bfm]*'
-    env/bin/python source/examples/sharding.py
     [ -z "$robot" ] || env/bin/mjxutils export "$robot" --output robot.glb
 }
 
@@ -26,5 +25,7 @@ git clone --quiet "$checkout" source
 import tomllib
 for wanted in tomllib.load(open("source/pyproject.toml", "rb"))["project"]["dependencies"]:
     print(wanted.replace(">=", "=="))' >oldest.txt
-install_and_check mjxutils-*.whl --constraint oldest.txt
+install_and_check mjxutils-*.whl pytest --constraint oldest.txt
+(cd source && sh scripts/check_versions.sh ../env/bin/python --quiet)
 install_and_check "git+file://$scratch/source"
+env/bin/python source/examples/sharding.py

@@ -1,10 +1,11 @@
 #!/bin/sh
-# Usage: make_env.sh FOLDER [PYTHON]
+# Usage: make_env.sh FOLDER [PYTHON [REQUIREMENT...]]
 # Makes an environment with the package in it. Without PYTHON it tries those on the PATH and
 # under pyenv, newest first, since the newest may lack venv or have no wheels of JAX or MuJoCo.
 set -eu
 folder=$1
 chosen=${2:-}
+shift $(($# < 2 ? $# : 2))
 
 candidates() {
     if [ -n "$chosen" ]; then
@@ -32,7 +33,7 @@ while read -r minor python; do
     [ -n "$python" ] || continue
     echo "Installing into $folder with Python 3.$minor" >&2
     if "$python" -m venv --clear "$folder" &&
-        "$folder/bin/python" -m pip install --quiet --prefer-binary --editable . </dev/null; then
+        "$folder/bin/python" -m pip install --quiet --prefer-binary --editable . "$@" </dev/null; then
         exit 0
     fi
 done <<LIST

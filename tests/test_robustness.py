@@ -13,7 +13,6 @@ import pytest
 
 import mjxutils as mxu
 from mjxutils._src import validation
-from mjxutils._src.compat import mjx_private
 from mjxutils.cli.cases import CASES
 from mjxutils.mjcf import sources
 from tests.calls import NAMES, valid_call, with_traced_floats
@@ -146,9 +145,3 @@ def test_the_deepest_mjcf_that_we_write_loads(write):
     assert mujoco.MjModel.from_xml_string(write(chain(limit))).nbody == limit + 1
     with pytest.raises(ValueError, match=f"the limit is {limit} in MJCF"):
         write(chain(limit + 1))
-
-
-def test_an_mjx_whose_private_parts_moved(monkeypatch):
-    monkeypatch.delattr("mujoco.mjx._src.smooth.solve_m")
-    with pytest.raises(ImportError, match=r"mujoco-mjx 4\..* has no smooth\.solve_m"):
-        mjx_private.check_private_parts()

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjxutils._src.compat import engine
 from mjxutils._src.model.frames import frame_bodies, frame_fields, resolve_frames, resolve_mocaps
 from mjxutils._src.model.names import resolve
 from mjxutils._src.validation import check_choice, check_destinations, check_pairing
@@ -113,6 +114,8 @@ class _Frame:
     def acceleration(self, proper: bool) -> np.ndarray:
         acceleration = self._object_motion(mujoco.mj_objectAcceleration)
         has_gravity = not self.m.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
+        if has_gravity and not engine.STATIC_BODIES_FEEL_GRAVITY and not self.jacobian().any():
+            acceleration[:3] = -self.m.opt.gravity
         if has_gravity and not proper:  # C returns the proper acceleration, a - g.
             acceleration[:3] += self.m.opt.gravity
         if self.ref == "world":

@@ -60,7 +60,7 @@ RIG = """
       <site site="post"/><geom geom="pulley" sidesite="side"/><site site="tip"/>
     </spatial>
     <spatial name="rope" stiffness="5" springlength=".5">
-      <site site="post"/><site site="elbow" capstan=".2"/><site site="palm"/>
+      <site site="post"/><site site="elbow" {capstan}/><site site="palm"/>
     </spatial>
   </tendon>
   <actuator>
@@ -77,7 +77,8 @@ RIG = """
 
 def rig(*, linked):
     """Connects and welds are where MJX's step differs from C's even before an edit."""
-    return mujoco.MjModel.from_xml_string(RIG.format(linked=str(linked).lower()))
+    capstan = 'capstan=".2"' if "wrap_capstan" in EDITABLE else ""
+    return mujoco.MjModel.from_xml_string(RIG.format(linked=str(linked).lower(), capstan=capstan))
 
 
 def random_edits(m, seed):

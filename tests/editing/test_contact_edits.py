@@ -39,7 +39,8 @@ def messages(function, *args, **kwargs):
 
 
 def parameters_in_use(mj_model):
-    (contact,) = forward(mj_model).contact
+    mj_data = forward(mj_model)  # which must outlive its contacts
+    (contact,) = mj_data.contact
     friction = contact.friction[: contact.dim - 1]
     return np.r_[friction, contact.solref, contact.solimp, contact.includemargin]
 

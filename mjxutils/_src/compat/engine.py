@@ -2,6 +2,9 @@
 
 from mjxutils._src.compat.versions import MUJOCO
 
+STATIC_BODIES_FEEL_GRAVITY = MUJOCO >= (4, 1)
+"""Before, `mj_objectAcceleration` gave zero for a body that no joint moves, as if it fell."""
+
 HAS_CABLES = MUJOCO >= (4, 1)
 """Whether a spatial tendon with a spring length from 0 to more than 0 only pulls."""
 

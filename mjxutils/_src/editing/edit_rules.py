@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import mujoco
 
-from mjxutils._src.compat import model_fields
+from mjxutils._src.compat import model_fields, versions
 from mjxutils._src.model.element_types import SITE_TRANSMISSION, is_one_of, is_spatial
 from mjxutils.types import EditKind, EditRule, Model
 
@@ -71,6 +71,7 @@ EDITABLE = {
     field: derived
     for group, derived in _EDITABLE_GROUPS.items()
     for field in model_fields.existing(group.split())
+    if not versions.is_static(field)
 }
 """For each editable field, the derived fields that depend on it."""
 
@@ -154,6 +155,8 @@ def _public_properties(cls: type) -> list[str]:
 def editable_field(field: str) -> str:
     """Returns a field's full name, and raises if the field may not be edited."""
     rule = get_edit_rule(field)
+    if versions.is_static(rule.field):
+        versions.require(f"editing {rule.field}")
     if rule.field not in EDITABLE:
         raise ValueError(f"cannot edit {rule.field}. {rule.advice}")
     return rule.field

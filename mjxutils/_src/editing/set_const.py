@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private, model_fields
+from mjxutils._src.compat import mjx_private, model_fields, versions
 from mjxutils._src.dynamics import armature
 from mjxutils._src.dynamics.mass_matrix import whiten
 from mjxutils._src.editing.field_access import check_unbatched
@@ -108,7 +108,11 @@ def compute_derived_fields(m: mjx.Model) -> dict[str, jax.Array]:
             "tendon_length0": d.ten_length,
             "wrap_prm": m.wrap_prm,
         }
-    return {name: value.astype(getattr(m, name).dtype) for name, value in fields.items()}
+    return {
+        name: value.astype(getattr(m, name).dtype)
+        for name, value in fields.items()
+        if not versions.is_static(name)
+    }
 
 
 def _rigid_mass_matrix(m: mjx.Model, d: mjx.Data, jacp: jax.Array, jacr: jax.Array) -> jax.Array:
@@ -266,6 +270,7 @@ def _spool_winding_angles(m: mjx.Model, d: mjx.Data) -> jax.Array:
     spools = np.flatnonzero(is_one_of(m.wrap_type, *model_fields.SPOOLS))
     if not spools.size:
         return m.wrap_prm
+    versions.require("editing wrap_prm")
     spool_geoms = m.wrap_objid[spools]
 
     # A spool follows a site on the tendon's path, and is followed by a site or a geom.

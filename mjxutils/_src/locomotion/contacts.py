@@ -12,6 +12,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
+from mjxutils._src.compat.constant_folding import as_table
 from mjxutils._src.kinematics import jacobians
 from mjxutils._src.kinematics.from_data import get_frame_pose
 from mjxutils._src.locomotion.contact_checks import warn_if_never_touching, warn_if_unconverged
@@ -289,8 +290,8 @@ def _select_contacts(
     other = "another geom" if other_name is None else f"{other_type or set_type} {other_name!r}"
     labels = [describe(m, kind, i) for i in ids] if ids.ndim else [f"{set_type} {name!r}"]
     warn_if_never_touching(m, labels, other, np.atleast_2d(own_geoms), np.atleast_2d(other_geoms))
-    in_own = jnp.asarray(own_geoms)
-    in_other = jnp.asarray(other_geoms)
+    in_own = as_table(own_geoms)
+    in_other = as_table(other_geoms)
 
     contact = mjx_private.field(d, "contact")
     first, second = contact.geom.T
