@@ -80,6 +80,8 @@ nav:
           - Inverse kinematics: inverse-kinematics.md
           - Gradients through contact: gradients.md
           - Locomotion: locomotion.md
+          - Terrain and rays: terrain.md
+          - Episodes: episodes.md
           - Editing and randomizing models: editing.md
           - Motors: motors.md
           - Numerics: numerics.md
@@ -104,6 +106,8 @@ nav:
       - Scripts:
           - A batch of Jacobians: examples/demo.md
           - Many devices: examples/sharding.md
+          - A Playground environment: examples/quadruped.md
+          - Training it with PPO: examples/quadruped_ppo.md
   - API:
       - Overview: functions.md
       - api/kinematics.md
@@ -113,6 +117,7 @@ nav:
       - api/inverse-kinematics.md
       - api/simulation.md
       - api/locomotion.md
+      - api/terrain.md
       - api/editing.md
       - api/motors.md
       - api/rotations.md

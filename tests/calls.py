@@ -16,7 +16,7 @@ from tests import models
 from tests.step.derivative_cases import cart
 
 _WHEEL = "wheel", "geom", "floor"
-_OTHERS = {
+OTHERS = {
     **dict.fromkeys(
         ("step", "forward", "solver_residual", "linearize", "transition_fd"),
         lambda f, s: f(s.m, s.d),
@@ -42,7 +42,7 @@ _OTHERS = {
         mxu.motors.delay_init(s.vec, 2), jax.random.key(0), 0, 2
     ),
 }
-NAMES = [*CASES, *_OTHERS]
+NAMES = [*CASES, *OTHERS]
 
 
 class _RecordedError(Exception):
@@ -69,7 +69,7 @@ def valid_call(name):
 
     try:
         with jax.enable_x64(False):
-            (CASES | _OTHERS)[name](record, _sample(name in _OTHERS))
+            (CASES | OTHERS)[name](record, _sample(name in OTHERS))
     except _RecordedError as recorded:
         return function, recorded.args[0]
 

@@ -59,6 +59,12 @@ def rollout(_):
     assert_close(ours, mxu.reference.rollout(mj_model, mujoco.MjData(mj_model), controls).outputs)
 
 
+def linearize(_):
+    mj_model = spec_of('<body><joint axis="0 1 0" damping="1"/><geom size=".1"/></body>').compile()
+    ours = jax.jit(mxu.linearize)(mjx.put_model(mj_model), mjx.make_data(mj_model))
+    assert_close(ours, mxu.reference.linearize(mj_model, mujoco.MjData(mj_model)), 1e-6)
+
+
 def randomize_model(_):
     mj_model = spec_of(BALL).compile()
     m = mjx.put_model(mj_model)
@@ -125,6 +131,7 @@ def audit_model(_):
 CALLS = {
     "get_contact_wrench": contact_wrenches,
     "rollout": rollout,
+    "linearize": linearize,
     "randomize_model": randomize_model,
     "edit_model(actuator_lengthrange=...)": functools.partial(
         edits, "actuator_lengthrange", {"push": [1, 2]}

@@ -3,7 +3,11 @@
 Warp compiles its kernels for each set of features, so these tests share two models.
 """
 
+import contextlib
 import copy
+import inspect
+import pathlib
+import re
 
 import jax
 import jax.numpy as jnp
@@ -15,15 +19,18 @@ from mujoco import mjx
 import mjxutils as mxu
 from mjxutils._src.editing.edit_rules import DERIVED, EDITABLE
 from mjxutils._src.editing.field_access import read_field
+from tests.calls import OTHERS, valid_call
 from tests.editing.editable_model import RIG, random_edits
 from tests.locomotion import stool
 from tests.mjcf.files import forward, spec_of
-from tests.models import from_xml
+from tests.models import ZOO, from_xml
 from tests.oracles import assert_close
+from tests.step.derivative_cases import cart
 
 pytest.importorskip("warp")
 
 FLOAT32 = 2e-4
+TABLE = (pathlib.Path(__file__).parents[2] / "docs" / "versions.md").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -184,3 +191,15 @@ def test_the_environments_share_their_terrain():
     m = mjx.put_model(spec.compile(), impl="warp")
     with pytest.raises(ValueError, match="share hfield_data"):
         mxu.sample_model_fields(m, jax.random.key(0), hfield_data=mxu.Scale(0.5, 1))
+
+
+@pytest.mark.parametrize(("name", "works"), re.findall(r"`(\w+)` \| \S+ \| (yes|no) ", TABLE))
+def test_the_table_of_versions_is_true(name, works):
+    """The tests above compare the values."""
+    function, bound = valid_call(name)
+    mj_model = from_xml(cart() if name in OTHERS else ZOO)
+    on_warp = dict(zip("md", put(mj_model), strict=True))
+    arguments = {key: on_warp.get(key, value) for key, value in bound.arguments.items()}
+    call = inspect.BoundArguments(bound.signature, arguments)
+    with contextlib.nullcontext() if works == "yes" else pytest.raises(NotImplementedError):
+        assert jax.eval_shape(lambda: function(*call.args, **call.kwargs)) is not None

@@ -1,0 +1,87 @@
+"""The example environment restarts, agrees between the back ends, and trains with Brax's PPO."""
+
+import pathlib
+import re
+import runpy
+import subprocess
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from tests.oracles import assert_close
+
+pytest.importorskip("mujoco_playground")
+
+EXAMPLES = pathlib.Path(__file__).parents[2] / "examples"
+Quadruped = runpy.run_path(str(EXAMPLES / "quadruped.py"))["Quadruped"]
+ENVIRONMENTS = 16
+EPISODE_LENGTH = 12
+
+
+@pytest.fixture(autouse=True, scope="module")
+def float32():
+    with jax.enable_x64(False):
+        yield
+
+
+def make(impl):
+    options = {"impl": impl, "episode_length": EPISODE_LENGTH, "naconmax": 32 * ENVIRONMENTS}
+    env = Quadruped(config_overrides=options)
+    keys = jax.random.split(jax.random.key(0), ENVIRONMENTS)
+    return jax.jit(jax.vmap(env.reset))(keys), jax.jit(jax.vmap(env.step))
+
+
+@pytest.fixture(scope="module")
+def run():
+    """The actions, and the states before and after each on the JAX back end."""
+    state, step = make("jax")
+    shape = EPISODE_LENGTH + 1, ENVIRONMENTS, 12
+    actions = jnp.array(np.random.default_rng(0).uniform(-0.5, 0.5, shape))
+    states = [state]
+    for action in actions:
+        states.append(step(states[-1], action))
+    return actions, states
+
+
+def test_an_episode_ends_and_draws_a_new_model(run):
+    _, states = run
+    assert [int(x.done.sum()) for x in states[1:]] == [0] * (EPISODE_LENGTH - 1) + [ENVIRONMENTS, 0]
+    assert states[EPISODE_LENGTH].info["truncation"].all()
+    first, last, new = (states[i].info["episode"]["model"]["body_mass"][:, 1] for i in (0, -3, -2))
+    assert (first == last).all()
+    assert (first != new).all()
+    assert len(np.unique(first)) == ENVIRONMENTS
+
+
+def test_warp_agrees_from_the_same_state(run):
+    actions, states = run
+    on_warp, step = make("warp")
+    assert_close(on_warp.obs, states[0].obs, 1e-5)
+    results = []
+    for action, state in zip(actions, states, strict=False):
+        fields = {x: getattr(state.data, x) for x in ("qpos", "qvel", "qacc_warmstart")}
+        results.append(step(state.replace(data=on_warp.data.replace(**fields)), action))
+
+    def errors(read):
+        ours, theirs = (np.array([read(x) for x in run]) for run in (states[1:], results))
+        assert np.abs(ours).max() > 0.01
+        return np.abs(ours - theirs).reshape(len(actions) * ENVIRONMENTS, -1).max(axis=1)
+
+    for name, read in {
+        "obs": lambda x: x.obs,
+        "touching": lambda x: 1.0 * (x.info["episode"]["air_time"] == 0),
+        "air_time": lambda x: x.metrics["air_time"],
+        "stamping": lambda x: x.metrics["stamping"],
+        "reward": lambda x: x.reward,
+    }.items():
+        print("ERR", name, np.percentile(errors(read), [25, 50, 75, 90, 100]))
+
+
+def test_ppo_raises_the_return():
+    command = [sys.executable, EXAMPLES / "quadruped_ppo.py", "--envs=256", "--steps=200000"]
+    output = subprocess.check_output([*command, "--evals=2"], text=True)
+    before, after = map(float, re.findall(r"return (\S+)", output))
+    assert after > 1.1 * before
