@@ -169,6 +169,6 @@ def test_the_commands_on_the_oldest_version(monkeypatch, capsys):
     monkeypatch.setattr(versions, "MUJOCO", OLDEST)
     assert main(["inspect", str(HUMANOID)]) == 0
     assert main(["check", "--only", "motors.pid_step"]) == 0
-    assert "skipped: reference.motors.pid_step needs MuJoCo 3.12" in capsys.readouterr().out
+    assert "skipped: reference.motors.pid_step needs MuJoCo 3.16" in capsys.readouterr().out
     assert main(["reduce", str(HUMANOID)]) == 2
     assert capsys.readouterr().err.startswith("mjxutils: reducing a model needs MuJoCo 3.16")

@@ -21,8 +21,8 @@ _FIRST_VERSION = {
     "portable_xml": (3, 17),
     "reading URDF": (4, 1),
     "audit_model": (4, 2),
-    "reference.motors.pid_step": (3, 12),
-    "reference.motors.dcmotor_step": (3, 12),
+    "reference.motors.pid_step": (3, 16),
+    "reference.motors.dcmotor_step": (3, 16),
 }
 
 

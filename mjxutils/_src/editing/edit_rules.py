@@ -55,7 +55,7 @@ _EDITABLE_GROUPS: dict[str, tuple[str, ...]] = {
     "qpos_spring body_gravcomp": (),
     "jnt_stiffness jnt_range jnt_actfrcrange jnt_margin jnt_solref jnt_solimp": (),
     "dof_damping dof_frictionloss dof_solref dof_solimp": (),
-    "geom_friction geom_margin geom_solref geom_solimp": (),
+    "geom_friction geom_margin geom_solref geom_solimp geom_solmix": (),
     "pair_friction pair_margin pair_solref pair_solreffriction pair_solimp": (),
     "eq_solref eq_solimp": (),
     "tendon_stiffness tendon_damping tendon_frictionloss tendon_lengthspring": (),
