@@ -61,6 +61,8 @@ class Quadruped(MjxEnv):
         spec = mujoco.MjSpec.from_file(self.xml_path)
         spec.option.timestep = config.sim_dt
         spec.option.iterations = 5  # with fewer, contact forces and gradients are wrong
+        if config.impl == "warp":  # it stops each environment by itself, and complains at a limit
+            spec.option.iterations = spec.option.ls_iterations = 50
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
         for geom in spec.geoms:
             if geom.type == mujoco.mjtGeom.mjGEOM_SPHERE:

@@ -70,18 +70,25 @@ def test_warp_agrees_from_the_same_state(run):
         assert np.abs(ours).max() > 0.01
         return np.abs(ours - theirs).reshape(len(actions) * ENVIRONMENTS, -1).max(axis=1)
 
-    for name, read in {
-        "obs": lambda x: x.obs,
-        "touching": lambda x: 1.0 * (x.info["episode"]["air_time"] == 0),
-        "air_time": lambda x: x.metrics["air_time"],
-        "stamping": lambda x: x.metrics["stamping"],
-        "reward": lambda x: x.reward,
-    }.items():
-        print("ERR", name, np.percentile(errors(read), [25, 50, 75, 90, 100]))
+    # The two have their own colliders for a height field, so one control step sets them apart.
+    print(
+        "ERR",
+        np.percentile(errors(lambda x: x.obs), [25, 50, 75, 90, 100]),
+        errors(lambda x: 1.0 * (x.info["episode"]["air_time"] == 0)).mean(),
+        errors(lambda x: x.reward).max(),
+        np.sort(errors(lambda x: x.metrics["stamping"]))[-5:],
+        np.sort(errors(lambda x: x.metrics["air_time"]))[-3:],
+    )
+    assert np.median(errors(lambda x: x.obs)) < 0.01
+    assert errors(lambda x: x.reward).max() < 0.005
+    assert errors(lambda x: 1.0 * (x.info["episode"]["air_time"] == 0)).mean() < 0.05
+    for contact_reward in ("air_time", "stamping"):
+        assert (errors(lambda x, name=contact_reward: x.metrics[name]) < 1e-4).mean() > 0.95
 
 
+@pytest.mark.exhaustive
 def test_ppo_raises_the_return():
-    command = [sys.executable, EXAMPLES / "quadruped_ppo.py", "--envs=256", "--steps=200000"]
+    command = [sys.executable, EXAMPLES / "quadruped_ppo.py", "--steps=900000"]
     output = subprocess.check_output([*command, "--evals=2"], text=True)
     before, after = map(float, re.findall(r"return (\S+)", output))
     assert after > 1.1 * before

@@ -19,9 +19,9 @@ from mjxutils._src.math.vectors import Vec
 from mjxutils._src.validation import is_concrete
 from mjxutils.types import Array
 
-_FIRST_LEVEL = 4
+_FIRST_LEVEL = 5
 _LEVELS_PER_DESCENT = 2
-_SKIPS_PER_TEST = 3  # Most of a ray's way is skipped, and a test of triangles costs more.
+_SKIPS_PER_TEST = 4  # Most of a ray's way is skipped, and a test of triangles costs more.
 
 # A ray is looked for this many roundings ahead, so that it is never held back at an edge.
 _LOOKAHEAD_IN_EPSILONS = 8
