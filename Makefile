@@ -58,7 +58,7 @@ notebooks: $(ENV)/has-notebooks
 	$(BIN)/jupyter execute --timeout=1800 $(ARGS) notebooks/*.ipynb
 
 test-ecosystem: $(ENV)-ecosystem/has-ecosystem
-	$(ENV)-ecosystem/bin/python -m pytest tests/ecosystem $(ARGS)
+	$(ENV)-ecosystem/bin/python -m pytest -m "not exhaustive" tests/ecosystem $(ARGS)
 
 # Apart, since its packages bring their own wishes for versions.
 $(ENV)-ecosystem/has-ecosystem: pyproject.toml

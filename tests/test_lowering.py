@@ -15,7 +15,7 @@ from tests.tiers import in_tiers
 
 # These call stages of MJX, whose constants have JAX's default precision.
 THROUGH_MJX = {"step", "forward", "rollout", "linearize", "transition_fd"}
-THROUGH_MJX |= {"set_const", "edit_model", "randomize_model"}
+THROUGH_MJX |= {"set_const", "edit_model", "randomize_model", "sample_model_fields"}
 
 
 @pytest.mark.parametrize("name", NAMES)

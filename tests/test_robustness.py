@@ -2,6 +2,7 @@
 
 import inspect
 import pathlib
+import re
 import traceback
 
 import chex
@@ -23,6 +24,7 @@ SELECTIONS |= {"joints", "joint_name", "sensors", "actuators"}
 CHOICES = {"frame_type", "base_type", "set_type", "ref", "method", "interp", "seq"}
 # Where the last axis may have any length.
 ANY_LENGTH = {"x", "xs", "ys", "sequence", "angle", "rpm", "band", "max_value", "min_value"}
+ANY_LENGTH |= {"difficulties"}
 ELEMENTWISE = {"find_interval", "reflect_rotary_to_linear", "pd_gains"}
 ELEMENTWISE |= {"motors.pid_init", "motors.dcmotor_init", "linalg.set_block", "linalg.add_block"}
 STEPPING = {"forward", "step", "rollout", "linearize", "transition_fd"}
@@ -85,7 +87,9 @@ def test_an_empty_selection_raises_or_gives_nothing(name):
 
 # These compile most of a step each. CI takes `step` itself.
 LIKE_STEP = sorted(STEPPING - {"step"})
-NOT_IN_CASES = [x for x in NAMES if x not in (*CASES, *LIKE_STEP) and "random" not in x]
+NOT_IN_CASES = [
+    x for x in NAMES if x not in (*CASES, *LIKE_STEP) and not re.search("random|sample", x)
+]
 
 
 @pytest.mark.parametrize(

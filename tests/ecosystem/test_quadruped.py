@@ -8,9 +8,11 @@ import sys
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 import pytest
 
+import mjxutils as mxu
 from tests.oracles import assert_close
 
 pytest.importorskip("mujoco_playground")
@@ -34,9 +36,8 @@ def make(impl):
     return jax.jit(jax.vmap(env.reset))(keys), jax.jit(jax.vmap(env.step))
 
 
-@pytest.fixture(scope="module")
-def run():
-    """The actions, and the states before and after each on the JAX back end."""
+def run_on_jax():
+    """Returns the actions, and the states before and after each."""
     state, step = make("jax")
     shape = EPISODE_LENGTH + 1, ENVIRONMENTS, 12
     actions = jnp.array(np.random.default_rng(0).uniform(-0.5, 0.5, shape))
@@ -44,6 +45,11 @@ def run():
     for action in actions:
         states.append(step(states[-1], action))
     return actions, states
+
+
+@pytest.fixture(scope="module")
+def run():
+    return run_on_jax()
 
 
 def test_an_episode_ends_and_draws_a_new_model(run):
@@ -56,8 +62,8 @@ def test_an_episode_ends_and_draws_a_new_model(run):
     assert len(np.unique(first)) == ENVIRONMENTS
 
 
-def test_warp_agrees_from_the_same_state(run):
-    actions, states = run
+def repeat_on_warp(actions, states):
+    """Takes each step again. Returns a function that gives the largest difference in each."""
     on_warp, step = make("warp")
     assert_close(on_warp.obs, states[0].obs, 1e-5)
     results = []
@@ -70,20 +76,28 @@ def test_warp_agrees_from_the_same_state(run):
         assert np.abs(ours).max() > 0.01
         return np.abs(ours - theirs).reshape(len(actions) * ENVIRONMENTS, -1).max(axis=1)
 
-    # The two have their own colliders for a height field, so one control step sets them apart.
-    print(
-        "ERR",
-        np.percentile(errors(lambda x: x.obs), [25, 50, 75, 90, 100]),
-        errors(lambda x: 1.0 * (x.info["episode"]["air_time"] == 0)).mean(),
-        errors(lambda x: x.reward).max(),
-        np.sort(errors(lambda x: x.metrics["stamping"]))[-5:],
-        np.sort(errors(lambda x: x.metrics["air_time"]))[-3:],
-    )
+    return errors
+
+
+def test_warp_agrees_on_a_plane(monkeypatch):
+    def add_plane(spec, _, name):
+        spec.geom(name).type = mujoco.mjtGeom.mjGEOM_PLANE
+        spec.geom(name).hfieldname = ""
+        spec.geom(name).size = [0, 0, 1]
+
+    monkeypatch.setattr(mxu.mjcf, "add_terrain", add_plane)
+    errors = repeat_on_warp(*run_on_jax())
+    assert errors(lambda x: x.metrics["air_time"]).max() < 1e-6
+    assert errors(lambda x: x.metrics["stamping"]).max() < 1e-3
+    assert np.median(errors(lambda x: x.obs)) < 1e-5  # five iterations do not always converge
+
+
+def test_warp_is_close_on_terrain(run):
+    """The two have their own colliders for a height field, so their forces differ."""
+    errors = repeat_on_warp(*run)
     assert np.median(errors(lambda x: x.obs)) < 0.01
     assert errors(lambda x: x.reward).max() < 0.005
     assert errors(lambda x: 1.0 * (x.info["episode"]["air_time"] == 0)).mean() < 0.05
-    for contact_reward in ("air_time", "stamping"):
-        assert (errors(lambda x, name=contact_reward: x.metrics[name]) < 1e-4).mean() > 0.95
 
 
 @pytest.mark.exhaustive

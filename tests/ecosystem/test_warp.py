@@ -157,7 +157,7 @@ def test_every_edit_has_the_effect_that_it_has_in_c():
 
     qvel = np.cos(np.arange(m.nv))
     qacc = jax.jit(mxu.forward)(edited, d.replace(qvel=jnp.array(qvel))).qacc
-    state = {"qpos": mj_model.qpos0, "qvel": qvel}
+    state = {"qpos": d.qpos, "qvel": qvel, "mocap_pos": d.mocap_pos, "mocap_quat": d.mocap_quat}
     assert_close(qacc, forward(expected, **state).qacc, FLOAT32)
     assert np.abs(qacc - forward(mj_model, **state).qacc).max() > 50 * FLOAT32 * np.abs(qacc).max()
 

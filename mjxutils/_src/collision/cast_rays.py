@@ -108,8 +108,10 @@ def cast_rays(
         >>> def cast(d):
         ...     return mxu.cast_rays(m, d, [0, 0, 2], [[0, 0, -1], [0, 0, 1]])
         >>> distance, geom_id, normal = jax.jit(cast)(d)
-        >>> print(distance.round(3), geom_id[0] == mj_model.geom("head").id, normal[0].round(3))
-        [ 0.438 -1.   ] True [0. 0. 1.]
+        >>> print(f"{distance[0]:.3f}", mj_model.geom(int(geom_id[0])).name, normal[0].round())
+        0.438 head [0. 0. 1.]
+        >>> float(distance[1]), int(geom_id[1])
+        (-1.0, -1)
     """
     check_data(m, d)
     dtype = d.qpos.dtype

@@ -88,7 +88,7 @@ def find_triangle(
 
     cell, is_above_diagonal = jnp.maximum(triangle, 0) >> 1, (triangle & 1) == 1
     row, col = (x.astype(end.dtype) for x in (cell >> grid.top_level, cell % 2**grid.top_level))
-    offset = jnp.where(is_above_diagonal, 0.25, 0.75).astype(end.dtype)
+    offset = 0.75 - 0.5 * is_above_diagonal.astype(end.dtype)
     return triangle >= 0, (col + offset, row + 1 - offset)
 
 
@@ -117,7 +117,7 @@ class _Grid(NamedTuple):
     def _cell(self, ray: Ray, t: jax.Array) -> list[jax.Array]:
         lookahead = _LOOKAHEAD_IN_EPSILONS * float(jnp.finfo(t.dtype).eps) * max(self)
         ahead = [
-            x + jnp.where(v < 0, -lookahead, lookahead)
+            jnp.where(v < 0, x - lookahead, x + lookahead)
             for x, v in zip(ray.at(t), ray.direction, strict=True)
         ]
         return [jnp.clip(x, 0, n - 1).astype(jnp.int32) for x, n in zip(ahead, self, strict=False)]
@@ -162,7 +162,7 @@ class _Grid(NamedTuple):
         at_00, at_10, at_01, at_11 = (elevations[first + i] for i in (0, 1, stride, stride + 1))
         (x, y, z), direction = search.ray
         ray = Ray((x - col.astype(x.dtype), y - row.astype(x.dtype), z), direction)
-        side = jnp.where(search.end > 0, 1, -1).astype(x.dtype)
+        side = jnp.sign(search.end)
 
         def clearance(t: jax.Array) -> jax.Array:
             x, y, z = ray.at(t)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import clamp
@@ -60,7 +61,7 @@ def slab(origin: Part, direction: Part, low: Part, high: Part) -> Span:
     inverse_direction = 1 / jnp.where(is_parallel, 1, direction)
     at_low = (low - origin) * inverse_direction
     at_high = (high - origin) * inverse_direction
-    if_parallel = _whole_or_empty((low <= origin) & (origin <= high))
+    if_parallel = _whole_or_empty((low <= origin) & (origin <= high), at_low.dtype)
     if_crossing = Span(earlier(at_low, at_high), later(at_low, at_high))
     return Span(*vectors.select(is_parallel, if_parallel, if_crossing))
 
@@ -152,9 +153,10 @@ def _divide(vec: Vec, size: Vec) -> Vec:
     return tuple(x / radius for x, radius in zip(vec, size, strict=True))
 
 
-def _whole_or_empty(is_inside: Part) -> Span:
+def _whole_or_empty(is_inside: Part, dtype: np.dtype) -> Span:
     """Returns the span of a line that never crosses the surface: all of it, or none."""
-    return Span(jnp.where(is_inside, -MISS, MISS), jnp.where(is_inside, MISS, -MISS))
+    far = jnp.asarray(MISS, dtype)
+    return Span(jnp.where(is_inside, -far, far), jnp.where(is_inside, far, -far))
 
 
 def _ball_span(origin: Vec, direction: Vec, radius: Part) -> Span:
@@ -171,6 +173,6 @@ def _ball_span(origin: Vec, direction: Vec, radius: Part) -> Span:
     half_chord_squared = radius**2 - vectors.dot(closest, closest)
     crosses = (half_chord_squared > 0) & ~is_parallel
     half_span = jnp.sqrt(jnp.where(crosses, half_chord_squared, 1) / speed_squared)
-    otherwise = _whole_or_empty(is_parallel & (half_chord_squared >= 0))
+    otherwise = _whole_or_empty(is_parallel & (half_chord_squared >= 0), half_span.dtype)
     if_crossing = Span(t_closest - half_span, t_closest + half_span)
     return Span(*vectors.select(crosses, if_crossing, otherwise))

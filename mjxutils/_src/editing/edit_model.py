@@ -59,8 +59,8 @@ def edit_model(m: mjx.Model, **changes: Change) -> mjx.Model:
             for example because the floor has a higher priority.
 
     Example:
-        >>> edited = mxu.edit_model(m, geom_friction={"floor": 0.5}, gravity=[0.0, 0.0, -1.5])
-        >>> float(edited.geom_friction[0, 0]), float(edited.opt.gravity[2])
+        >>> edited = mxu.edit_model(m, dof_damping={"knee_*": 0.5}, gravity=[0.0, 0.0, -1.5])
+        >>> float(edited.dof_damping[12]), float(edited.opt.gravity[2])
         (0.5, -1.5)
     """
     warp.check_jax_or_warp_model(m)

@@ -65,11 +65,11 @@ def randomize_model(
 
     Example:
         >>> def randomize(key):
-        ...     return mxu.randomize_model(m, key, 8, geom_friction=mxu.Scale(0.5, 1.5))
+        ...     return mxu.randomize_model(m, key, 8, dof_damping=mxu.Scale(0.5, 1.5))
         >>> models, in_axes = randomize(jax.random.key(0))
-        >>> models.geom_friction.shape == (8, m.ngeom, 3)
+        >>> models.dof_damping.shape == (8, m.nv)
         True
-        >>> in_axes.geom_friction, in_axes.body_mass
+        >>> in_axes.dof_damping, in_axes.body_mass
         (0, None)
     """
     check_count("n", n, least=1)

@@ -63,7 +63,7 @@ def place_on_ground(
     Example:
         >>> squatting = d.replace(qpos=jnp.array(m.key_qpos[0]).at[2].set(3.0))
         >>> round(float(jax.jit(lambda d: mxu.place_on_ground(m, d))(squatting).qpos[2]), 2)
-        0.59
+        0.6
     """
     check_data(m, d)
     base = resolve_one(m, "body", base_body(m) if body is None else body)

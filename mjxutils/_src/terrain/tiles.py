@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._src.math.arrays import float_type
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.validation import check_fraction, check_not_negative, check_positive
 from mjxutils.types import Terrain, Values
@@ -41,7 +42,7 @@ def noise(
         >>> tile.heights.shape, bool(0.04 < jnp.ptp(tile.heights) <= 0.05)
         ((81, 81), True)
     """
-    grid = _Grid.of(size, spacing, platform)
+    grid = _Grid.of(size, spacing, platform, float_type(difficulty))
     period = grid.cells("width", width)
     knot, cells_past_knot = np.divmod(grid.indices, period)
     weight = _smoothstep(cells_past_knot / period).astype(grid.dtype)[:, None]
@@ -80,7 +81,7 @@ def slope(
         >>> round(abs(float(tile.spawn_points[2])), 3)
         0.3
     """
-    grid = _Grid.of(size, spacing, platform)
+    grid = _Grid.of(size, spacing, platform, float_type(difficulty))
     rise_per_cell = _up_or_down(key, grid.scaled(difficulty, grade=grade) * spacing)
     return grid.terrain(rise_per_cell * grid.toward_platform.astype(grid.dtype))
 
@@ -116,7 +117,7 @@ def stairs(
         >>> round(abs(float(tile.spawn_points[2])), 3)
         0.3
     """
-    grid = _Grid.of(size, spacing, platform)
+    grid = _Grid.of(size, spacing, platform, float_type(difficulty))
     stair = np.ceil(grid.toward_platform / grid.cells("run", run)).astype(grid.dtype)
     return grid.terrain(_up_or_down(key, grid.scaled(difficulty, rise=rise)) * stair)
 
@@ -150,7 +151,7 @@ def steps(
         >>> bool(jnp.abs(tile.heights).max() <= 0.1)
         True
     """
-    grid = _Grid.of(size, spacing, platform)
+    grid = _Grid.of(size, spacing, platform, float_type(difficulty))
     block = grid.indices // grid.cells("width", width)
     heights = jax.random.uniform(key, (block[-1] + 1,) * 2, grid.dtype, -0.5, 0.5)
     heights = grid.scaled(difficulty, height=height) * heights[np.ix_(block, block)]
@@ -190,7 +191,7 @@ def gaps(
         >>> jnp.unique(tile.heights).tolist()
         [-0.25, 0.0]
     """
-    grid = _Grid.of(size, spacing, platform)
+    grid = _Grid.of(size, spacing, platform, float_type(difficulty))
     check_not_negative(depth=depth)
     cells = grid.cells("period", period)
     offsets = jax.random.randint(key, (2, 1), 0, cells, jnp.int32)
@@ -205,7 +206,7 @@ class _Grid(NamedTuple):
 
     Attributes:
         spacing: The width of a cell, in meters.
-        dtype: The precision of the heights: JAX's default.
+        dtype: The precision of the heights, which is that of the difficulty.
         indices: The indices of the vertices along one side.
         from_border: Each vertex's distance to the nearest side, `(n, n)`.
         platform_edge: That distance at the edge of the platform.
@@ -218,7 +219,7 @@ class _Grid(NamedTuple):
     platform_edge: int
 
     @classmethod
-    def of(cls, size: float, spacing: float, platform: float) -> "_Grid":
+    def of(cls, size: float, spacing: float, platform: float, dtype: np.dtype) -> "_Grid":
         check_positive(size=size, spacing=spacing)
         check_not_negative(platform=platform)
         cells = round(size / spacing)
@@ -231,7 +232,7 @@ class _Grid(NamedTuple):
         indices = np.arange(cells + 1, dtype=np.int32)
         from_end = np.minimum(indices, cells - indices)
         from_border = np.minimum.outer(from_end, from_end)
-        return cls(spacing, jnp.result_type(float), indices, from_border, platform_edge)
+        return cls(spacing, dtype, indices, from_border, platform_edge)
 
     @property
     def toward_platform(self) -> np.ndarray:
@@ -271,4 +272,4 @@ def _smoothstep(x: np.ndarray) -> np.ndarray:
 
 
 def _up_or_down(key: jax.Array, rise: jax.Array) -> jax.Array:
-    return jnp.where(jax.random.bernoulli(key), rise, -rise)
+    return jnp.where(jax.random.bernoulli(key, jnp.full_like(rise, 0.5)), rise, -rise)
