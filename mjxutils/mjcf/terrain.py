@@ -67,6 +67,8 @@ def add_terrain(
     geom.hfieldname = name
     geom.meshname = ""
     geom.fromto[0] = np.nan
+    if geom.frame is not None:
+        geom.set_frame(spec.worldbody.add_frame())
     geom.pos = [0, 0, heights.min()]
     geom.quat = [1, 0, 0, 0]
     geom.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT

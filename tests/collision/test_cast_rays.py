@@ -174,3 +174,14 @@ def test_no_rays_and_no_geoms(yard):
     m, d = mjx.put_model(yard[0]), mjx.put_data(*yard)
     assert mxu.cast_rays(m, d, np.zeros((0, 3)), [1, 0, 0]).normal.shape == (0, 3)
     assert_close(mxu.cast_rays(m, d, [0, 0, 0], [1, 0, 0], groups=[]), (-1, -1, [0, 0, 0]))
+
+
+def test_no_direction_keeps_the_search_from_ending():
+    mj_model = spec_of(f"<geom {SHAPES['hfield']}/>", ASSETS).compile()
+    origins, directions = random_rays(50, 0.6)
+    scales = np.array([1, 1e34, 1e36, 1e-40, 0, np.inf, np.nan])[:, None, None]
+    with jax.enable_x64(False), np.errstate(all="ignore"):
+        d = mjx.put_data(mj_model, forward(mj_model))
+        hits = mxu.cast_rays(mj_model, d, origins, scales * directions)
+    expected = mxu.reference.cast_rays(mj_model, forward(mj_model), origins, directions)
+    assert_close(hits.distance[0], expected.distance, 1e-4)

@@ -61,3 +61,12 @@ def test_without_ground_below_nothing_moves_and_errors_name_the_cause():
         mxu.place_on_ground(m, d, "arm")
     with pytest.raises(ValueError, match=r"no geom of body 'ghost'.*can collide"):
         mxu.place_on_ground(m, d, "ghost")
+
+
+def test_neither_a_roof_nor_a_marker_is_ground():
+    spec = spec_of("""<geom type="plane" size="1 1 1"/>
+      <geom type="box" size="1 1 .1" pos="0 0 2.2"/>
+      <geom type="box" size="1 1 .01" pos="0 0 .6" contype="0" conaffinity="0"/>
+      <body pos="0 0 1"><freejoint/><geom size=".1"/><geom size=".1" pos="0 0 .8"/></body>""")
+    m = spec.compile()
+    assert_close(mxu.place_on_ground(m, mjx.make_data(m)).qpos[2], 0.1)

@@ -143,3 +143,5 @@ def test_the_carry_stops_with_a_divergence_and_must_be_returned(arm):
     assert (run.diverged_at, run.carry) == (2, 4)
     with pytest.raises(TypeError, match=r"the controller must return a pair \(result, carry\)"):
         mxu.rollout(m, d, CONTROLS, controller=lambda d, command, _: command, carry=0)
+    with pytest.raises(ValueError, match=r"got a carry of shape \(\), and returned one of \(1,\)"):
+        mxu.rollout(m, d, CONTROLS, controller=lambda d, x, total: (x, total + x), carry=0.0)

@@ -68,7 +68,9 @@ def test_a_curriculum_in_c_has_its_heights_and_its_spawn_points():
 
 def test_a_floor_becomes_the_terrain_and_each_environment_has_its_own():
     spec = spec_of(
-        """<geom name="floor" type="plane" size="1 1 1" friction=".3" euler="9 0 0" pos="1 2 3"/>
+        """<frame pos="0 0 -.5" euler="0 0 90">
+          <geom name="floor" type="plane" size="1 1 1" friction=".3" euler="9 0 0" pos="1 2 3"/>
+        </frame>
         <geom type="hfield" hfield="other" pos="9 9 0"/>
         <body pos="0 0 5"><freejoint/><geom name="ball" size=".1" group="1"/></body>""",
         """<asset><hfield name="other" nrow="2" ncol="2" size="1 1 1 1" elevation="0 1 1 0"/>
@@ -89,6 +91,7 @@ def test_a_floor_becomes_the_terrain_and_each_environment_has_its_own():
     found, expected = jax.jit(jax.vmap(heights))(jax.random.split(KEY, 8))
     assert_close(found[:, 0], expected, 1e-6)
     assert_close(np.unique(expected), [-0.75, 0.75])
+    assert_close(heights_in_c(mj_model, [[0, 0]]), [0], 1e-6)
     assert_close(found[:, 1], np.full(8, heights_in_c(mj_model, [[9.9, 8.1]])[0]), 1e-6)
 
 

@@ -42,21 +42,27 @@ def reset_where(done: Values, fresh: State, state: State) -> State:
 
     def choose(path: jax.tree_util.KeyPath, old: PyTree, new: PyTree) -> PyTree:
         if warp.is_warp(old):
+            _check_shapes(path, old.qpos, new.qpos, flags)
             return warp.reset_where(flags, new, old)
         old, new = jnp.asarray(old), jnp.asarray(new)
-        batch_shape = old.shape[: flags.ndim]
-        single_shape = old.shape[flags.ndim :]
-        if batch_shape != flags.shape or new.shape not in (old.shape, single_shape):
-            raise ValueError(
-                f"state{jax.tree_util.keystr(path)} has shape {old.shape} and the fresh one "
-                f"{new.shape}, which do not go with done of shape {flags.shape}: make a batch of "
-                "states with jax.vmap"
-            )
+        _check_shapes(path, old, new, flags)
         if new.dtype != old.dtype:  # a random key cannot be converted, even to its own type
             new = new.astype(old.dtype)
         return jnp.where(leading(flags, old), new, old)
 
     return jax.tree.map_with_path(choose, state, fresh, is_leaf=_is_warp_data)
+
+
+def _check_shapes(
+    path: jax.tree_util.KeyPath, old: jax.Array, new: jax.Array, done: jax.Array
+) -> None:
+    batch_shape, single_shape = old.shape[: done.ndim], old.shape[done.ndim :]
+    if batch_shape != done.shape or new.shape not in (old.shape, single_shape):
+        raise ValueError(
+            f"state{jax.tree_util.keystr(path)} has shape {old.shape} and the fresh one "
+            f"{new.shape}, which do not go with done of shape {done.shape}: make a batch of "
+            "states with jax.vmap"
+        )
 
 
 def _is_warp_data(node: object) -> bool:

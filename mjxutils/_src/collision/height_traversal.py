@@ -175,7 +175,8 @@ class _Grid(NamedTuple):
         is_first = clearance(t_diagonal) <= 0
         x, y, _ = ray.at((t_diagonal + jnp.where(is_first, at.t, t_exit)) / 2)
         hit = jnp.where(x >= y, _HIT_BELOW_DIAGONAL, _HIT_ABOVE_DIAGONAL)
-        goes_on = jnp.where(t_exit < jnp.abs(search.end), 0, _MISSED)
+        # Progress is required, so that no input can keep the loop from ending.
+        goes_on = jnp.where((at.t < t_exit) & (t_exit < jnp.abs(search.end)), 0, _MISSED)
         outcome = jnp.where(is_first | (clearance(t_exit) <= 0), hit, goes_on).astype(jnp.int32)
         level = materialize(jnp.where(at.level == 0, outcome, at.level))
         return _Position(jnp.where((at.level == 0) & (level == 0), t_exit, at.t), level)

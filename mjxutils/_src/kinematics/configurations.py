@@ -116,7 +116,7 @@ def random_configuration(
             raise ValueError("spread needs a pose to draw around: give around= a keyframe or qpos")
         qpos = _draw_anywhere(m, key, center)
     else:
-        if isinstance(around, str) or not np.ndim(around):
+        if not isinstance(around, list | tuple) and not np.ndim(around):
             around = m.key_qpos[resolve_one(m, "keyframe", around)]  # type: ignore[arg-type]
         center = read_array("around", around, (m.nq,), center.dtype)
         qpos = _draw_around(m, key, center, _spread_by_joint(m, spread, center.dtype))

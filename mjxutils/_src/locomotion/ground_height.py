@@ -71,7 +71,7 @@ def ground_height(
     """
     check_data(m, d)
     points = with_trailing_shape("points", points, 3).astype(d.qpos.dtype)
-    return _ground_under(m, d, vectors.split(points), above, groups, if_missed)
+    return height_on_geoms(m, d, ground_geoms(m, groups), vectors.split(points), above, if_missed)
 
 
 def height_scan(
@@ -128,22 +128,16 @@ def height_scan(
     x = pos[0] + cos * ahead - sin * left
     y = pos[1] + sin * ahead + cos * left
     z = jnp.broadcast_to(pos[2], x.shape)
-    height, hit = _ground_under(m, d, (x, y, z), above, groups, if_missed)
+    height, hit = height_on_geoms(m, d, ground_geoms(m, groups), (x, y, z), above, if_missed)
     return Ground(height.reshape(grid[0].shape), hit.reshape(grid[0].shape))
 
 
-def _ground_under(
-    m: Model,
-    d: mjx.Data,
-    point: Vec,
-    above: Values,
-    groups: Collection[int] | None,
-    if_missed: Values,
+def height_on_geoms(
+    m: Model, d: mjx.Data, all_geoms: np.ndarray, point: Vec, above: Values, if_missed: Values
 ) -> Ground[jax.Array]:
     """Casts rays down at the geoms of each shape in turn, and keeps the nearest hit."""
     dtype = d.qpos.dtype
     origin = (*point[:2], point[2] + read_array("above", above, (), dtype))
-    all_geoms = ground_geoms(m, groups)
     nearest = jnp.full_like(origin[2], MISS)
     for geom_type in np.unique(m.geom_type[all_geoms]):
         shape = shape_name(geom_type)

@@ -10,7 +10,7 @@ from mujoco import mjx
 from mjxutils._src.collision import support
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.kinematics.from_qpos import compute_frame_jacobian, compute_frame_pose
-from mjxutils._src.locomotion.ground_height import ground_height
+from mjxutils._src.locomotion.ground_height import height_on_geoms
 from mjxutils._src.math import vectors
 from mjxutils._src.math.vectors import PoseTuple
 from mjxutils._src.model.addresses import FREE, SLIDE
@@ -41,7 +41,7 @@ def place_on_ground(
 ) -> mjx.Data:
     """Moves a robot straight up or down, until it just touches the ground.
 
-    Only the geoms that can collide with the ground count. On level ground the result is exact.
+    Only geoms that can collide count, on both sides. On level ground the result is exact.
     Otherwise it comes from `ground_height` under 25 points of each geom's underside, so a bump
     between those, as under the middle of a flat foot, can be missed.
 
@@ -51,7 +51,7 @@ def place_on_ground(
         body: The robot's base, which has a free joint or a vertical slide joint. By default, the
             first body that has a joint.
         clearance: The gap to leave, in meters.
-        above: As in `ground_height`.
+        above: How far above the robot's lowest point the search for the ground starts, in meters.
         groups: As in `ground_height`.
 
     Returns:
@@ -68,9 +68,11 @@ def place_on_ground(
     check_data(m, d)
     base = resolve_one(m, "body", base_body(m) if body is None else body)
     addresses, dofs = _translations(m, base)
-    points = _undersides(m, d, _geoms_that_touch_ground(m, base, groups))
-    height, hit = ground_height(m, d, points, above=above, groups=groups)
-    depth = jnp.where(hit, height - points[:, 2], -jnp.inf).max()
+    geoms, ground = _colliding_geoms(m, base, groups)
+    x, y, z = vectors.split(_undersides(m, d, geoms))
+    # All rays start from the lowest point, so that a roof over the head is not ground.
+    height, hit = height_on_geoms(m, d, ground, (x, y, jnp.full_like(z, z.min())), above, 0)
+    depth = jnp.where(hit, height - z, -jnp.inf).max()
     lift = jnp.where(hit.any(), depth + read_array("clearance", clearance, (), depth.dtype), 0)
 
     rise_rates = compute_frame_jacobian(m, d.qpos, base, "body").jacp[2, dofs]
@@ -88,15 +90,18 @@ def _translations(m: Model, base: int) -> tuple[np.ndarray, np.ndarray]:
     return m.jnt_qposadr[joints] + z_offsets, m.jnt_dofadr[joints] + z_offsets
 
 
-def _geoms_that_touch_ground(m: Model, base: int, groups: Collection[int] | None) -> np.ndarray:
+def _colliding_geoms(
+    m: Model, base: int, groups: Collection[int] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the geoms of the robot and those of the ground that can collide with each other."""
     pairs = GeomPairs.of(m).geoms
-    geoms = np.unique(pairs[np.isin(pairs, ground_geoms(m, groups))[:, ::-1]])
-    geoms = geoms[subtree_mask(m)[base][m.geom_bodyid[geoms]]]
-    if not geoms.size:
+    own, other = np.concatenate([pairs, pairs[:, ::-1]]).T
+    is_kept = subtree_mask(m)[base][m.geom_bodyid[own]] & np.isin(other, ground_geoms(m, groups))
+    if not is_kept.any():
         raise ValueError(
             f"no geom of {describe(m, 'body', base)} or its descendants can collide with the ground"
         )
-    return geoms
+    return np.unique(own[is_kept]), np.unique(other[is_kept])
 
 
 def _undersides(m: Model, d: mjx.Data, geoms: np.ndarray) -> jax.Array:

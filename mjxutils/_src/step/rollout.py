@@ -153,6 +153,9 @@ def _call(
     if type(returned) is not tuple or len(returned) != 2:
         raise TypeError(f"with a carry, the {name} must return a pair (result, carry)")
     result, carry = returned
+    before, after = (jax.tree.map(jnp.shape, x) for x in (state.carry, carry))
+    if before != after:
+        raise ValueError(f"the {name} got a carry of shape {before}, and returned one of {after}")
     return result, state._replace(carry=carry)
 
 

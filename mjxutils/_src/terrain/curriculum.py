@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.validation import check_one_axis
+from mjxutils._src.validation import check_one_axis, is_concrete
 from mjxutils.types import Terrain, Values
 
 
@@ -46,19 +46,22 @@ def curriculum(
         [generate(k, level, **options) for k, level in zip(row_keys, levels, strict=True)]
         for generate, row_keys in zip(kinds, keys, strict=True)
     ]
-    grids = {(tile.heights.shape, float(tile.spacing)) for row in rows for tile in row}
-    if len(grids) > 1:
-        raise ValueError(f"the tiles must have one shape and spacing, and have {sorted(grids)}")
-    (((nrow, ncol), spacing),) = grids
+    tiles = [tile for row in rows for tile in row]
+    shapes = {tile.heights.shape for tile in tiles}
+    spacings = {float(tile.spacing) for tile in tiles if is_concrete(tile.spacing)}
+    if len(shapes) > 1 or len(spacings) > 1:
+        raise ValueError(f"the tiles must have one shape and spacing, not {shapes} and {spacings}")
+    ((nrow, ncol),) = shapes
+    spacing = tiles[0].spacing
 
     # Neighbors share their border, so each tile leaves out its first row and column.
     heights = jnp.block([[tile.heights[1:, 1:] for tile in row] for row in rows])
     heights = jnp.pad(heights, (1, 0))
 
     def centers(count: int, vertices: int) -> np.ndarray:
-        return (np.arange(count) - (count - 1) / 2) * (vertices - 1) * spacing
+        return (np.arange(count) - (count - 1) / 2) * (vertices - 1)
 
     x, y = np.meshgrid(centers(len(levels), ncol), centers(len(kinds), nrow))
-    offsets = np.stack([x, y, np.zeros_like(x)], axis=-1).astype(heights.dtype)
+    offsets = np.stack([x, y, np.zeros_like(x)], axis=-1).astype(heights.dtype) * spacing
     spawn_points = jnp.array([[tile.spawn_points for tile in row] for row in rows]) + offsets
     return Terrain(heights, spacing, spawn_points.swapaxes(0, 1))
