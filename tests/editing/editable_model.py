@@ -75,10 +75,14 @@ RIG = """
 """
 
 
-def rig(*, linked):
+def rig_xml(*, linked):
     """Connects and welds are where MJX's step differs from C's even before an edit."""
     capstan = 'capstan=".2"' if "wrap_capstan" in EDITABLE else ""
-    return mujoco.MjModel.from_xml_string(RIG.format(linked=str(linked).lower(), capstan=capstan))
+    return RIG.format(linked=str(linked).lower(), capstan=capstan)
+
+
+def rig(*, linked):
+    return mujoco.MjModel.from_xml_string(rig_xml(linked=linked))
 
 
 def random_edits(m, seed):

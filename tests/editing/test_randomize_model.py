@@ -126,7 +126,7 @@ def test_a_servos_gain_and_bias_move_together(m, changes):
     [
         ({}, "nothing to randomize"),
         ({"dof_damping": Scale(0.5, 2, names=[])}, "names selects no row"),
-        ({"body_mass": Scale(1, 2, names="leg*")}, "no body is named 'leg\\*'"),
+        ({"body_mass": Scale(1, 2, names="leg*")}, "no body matches 'leg\\*'"),
         ({"body_mass": Scale(2, 1)}, "high - low"),
         ({"body_mass": Shift(-5, 5)}, "must not be negative"),
         ({"dof_damping": Scale(1, 2, names="flex")}, "Scale would do nothing"),

@@ -8,7 +8,7 @@ from mujoco import mjx
 
 import mjxutils as mxu
 from tests.audit.audit_cases import world
-from tests.editing.editable_model import RIG
+from tests.editing.editable_model import rig_xml
 from tests.models import MOCAP_CHILD, from_xml
 from tests.oracles import assert_close
 from tests.step import derivative_cases as cases
@@ -16,7 +16,7 @@ from tests.step.harness import data_at, put_state
 from tests.tiers import in_tiers
 
 MODELS = {
-    "rig": RIG.format(linked="true"),
+    "rig": rig_xml(linked=True),
     "RK4": cases.cart('integrator="RK4" jacobian="sparse"'),
     "rangefinder": cases.ZERO_ROTATION,
 }
