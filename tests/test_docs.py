@@ -84,8 +84,12 @@ def has_examples(module):
     return ">>> " in inspect.getsource(importlib.import_module(module))
 
 
+# `MjxutilsWarning` names the package as its module, so doctest finds its example there.
+WITH_EXAMPLES = [x.removesuffix("._src.user_warnings") for x in MODULES if has_examples(x)]
+
+
 @pytest.mark.thorough
-@pytest.mark.parametrize("module", list(filter(has_examples, MODULES)))
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_docstring_examples(module):
     with jax.enable_x64(False):
         result = doctest.testmod(

@@ -33,7 +33,7 @@ def test_traces(name):
     call, arguments = with_traced_floats(*valid_call(name))
     with jax.enable_x64(False):
         # The extra argument is for the functions that take no floats.
-        batch = [x[None] for x in (jnp.zeros(1), *arguments)]
+        batch = [jnp.asarray(x)[None] for x in (jnp.zeros(1), *arguments)]
         assert jax.eval_shape(sharded(lambda _, *x: call(*x)), *batch)
 
 
