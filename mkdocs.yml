@@ -78,6 +78,7 @@ nav:
       - In JAX:
           - Dynamics: dynamics.md
           - Inverse kinematics: inverse-kinematics.md
+          - Distances between geoms: distances.md
           - Gradients through contact: gradients.md
           - Locomotion: locomotion.md
           - Terrain and rays: terrain.md
@@ -103,6 +104,7 @@ nav:
           - Trajectory optimization and LQR: notebooks/3_trajectory_optimization.md
           - System identification: notebooks/4_system_identification.md
           - Model tools: notebooks/5_models.md
+          - Reaching past an obstacle: notebooks/6_obstacles.md
       - Scripts:
           - A batch of Jacobians: examples/demo.md
           - Many devices: examples/sharding.md
@@ -115,6 +117,7 @@ nav:
       - api/model.md
       - api/dynamics.md
       - api/inverse-kinematics.md
+      - api/distances.md
       - api/simulation.md
       - api/locomotion.md
       - api/terrain.md

@@ -16,6 +16,7 @@ SUITES = (
     "dynamics",
     "tasks",
     "rays",
+    "distances",
     "numerics",
     "stepping",
     "gradients",

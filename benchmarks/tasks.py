@@ -1,6 +1,6 @@
 """Inverse kinematics against mink, and height scans against C's rays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import jax
 import mujoco
@@ -16,13 +16,26 @@ from mjxutils.cli import bench, timing
 DISTANCE = 1e-3
 ANGLE = 1e-2
 
+TOLERANCES = {"position_tolerance": 0.99 * DISTANCE, "orientation_tolerance": 0.99 * ANGLE}
+
 RESTARTS = 16
 MINK_SAMPLE = 256
 MINK_STEPS = 12
 WAYS = ("a batch", "vmap")
 
 
-def solved_share(m: mujoco.MjModel, site: int, qposes: np.ndarray, targets: mxu.Pose) -> float:
+def poses_at(m: mujoco.MjModel, site: int, qposes: np.ndarray) -> mxu.Pose:
+    poses = jax.vmap(lambda qpos: mxu.compute_frame_pose(m, qpos, site, "site"))(qposes)
+    return mxu.Pose(*(np.array(x, float) for x in poses))
+
+
+def solved_share(
+    m: mujoco.MjModel,
+    site: int,
+    qposes: np.ndarray,
+    targets: mxu.Pose,
+    is_allowed: Callable[[np.ndarray], bool] = lambda _: True,
+) -> float:
     """The share of solutions that are within the limits and, by C's kinematics, on target."""
     d = mujoco.MjData(m)
     quat = np.zeros(4)
@@ -38,18 +51,26 @@ def solved_share(m: mujoco.MjModel, site: int, qposes: np.ndarray, targets: mxu.
             np.linalg.norm(d.site_xpos[site] - target_pos) <= DISTANCE
             and np.linalg.norm(rotation) <= ANGLE
         )
-        if is_near and np.minimum(d.qpos - low, high - d.qpos).min() > -1e-6:
+        if is_near and np.minimum(d.qpos - low, high - d.qpos).min() > -1e-6 and is_allowed(qpos):
             solved += 1
     return solved / len(qposes)
 
 
-def mink_in_a_loop(m: mujoco.MjModel, site: int, targets: mxu.Pose) -> timing.Candidate:
+def mink_in_a_loop(
+    m: mujoco.MjModel,
+    site: int,
+    targets: mxu.Pose,
+    sample: int = MINK_SAMPLE,
+    other_limits: Sequence[object] = (),
+    is_allowed: Callable[[np.ndarray], bool] = lambda _: True,
+) -> timing.Candidate:
     """As in its examples, with restarts, and the fastest damping and steps of eight tried."""
     mink = import_peer("mink")
     configuration = mink.Configuration(m)
-    limits = [mink.ConfigurationLimit(m)]
+    limits = [mink.ConfigurationLimit(m), *other_limits]
     task = mink.FrameTask(m.site(site).name, "site", 1.0, 1.0, lm_damping=0.01)
-    starts = [m.key_qpos[0], *np.random.default_rng(1).uniform(*m.jnt_range.T, (RESTARTS, m.nq))]
+    drawn = np.random.default_rng(1).uniform(*m.jnt_range.T, (8 * RESTARTS, m.nq))
+    starts = [m.key_qpos[0], *filter(is_allowed, drawn)][: RESTARTS + 1]
 
     def solve(pos: np.ndarray, quat: np.ndarray) -> np.ndarray:
         task.set_target(mink.SE3(np.r_[quat, pos]))
@@ -58,12 +79,14 @@ def mink_in_a_loop(m: mujoco.MjModel, site: int, targets: mxu.Pose) -> timing.Ca
             for _ in range(MINK_STEPS):
                 error = task.compute_error(configuration)
                 if error[:3] @ error[:3] < DISTANCE**2 and error[3:] @ error[3:] < ANGLE**2:
-                    return configuration.q
+                    if is_allowed(configuration.q):
+                        return configuration.q
+                    break
                 velocity = mink.solve_ik(configuration, [task], 1.0, "daqp", 1e-5, limits=limits)
                 configuration.integrate_inplace(velocity, 1.0)
         return configuration.q
 
-    return timing.Candidate(lambda: np.array([*map(solve, *(x[:MINK_SAMPLE] for x in targets))]))
+    return timing.Candidate(lambda: np.array([*map(solve, *(x[:sample] for x in targets))]))
 
 
 def inverse_kinematics(batch: int = BATCH, ways: Sequence[str] = WAYS) -> list[bench.Result]:
@@ -72,12 +95,10 @@ def inverse_kinematics(batch: int = BATCH, ways: Sequence[str] = WAYS) -> list[b
         return []
     (m, _, _), (site, _) = load("iiwa")
     goals = np.random.default_rng(0).uniform(*m.jnt_range.T, (batch, m.nq))
-    poses = jax.vmap(lambda qpos: mxu.compute_frame_pose(m, qpos, site, "site"))(goals)
-    targets = mxu.Pose(*(np.array(x, float) for x in poses))
+    targets = poses_at(m, site, goals)
 
     def solve(pos: jax.Array, quat: jax.Array) -> mxu.IKResult:
-        tolerances = {"position_tolerance": 0.99 * DISTANCE, "orientation_tolerance": 0.99 * ANGLE}
-        return mxu.solve_ik(m, m.key_qpos[0], site, "site", pos, quat, **tolerances)
+        return mxu.solve_ik(m, m.key_qpos[0], site, "site", pos, quat, **TOLERANCES)
 
     axes = [0 if way == "vmap" else None for way in ways]
     candidates = [timing.compile_batched(solve, *targets, in_axes=x) for x in axes]

@@ -32,6 +32,12 @@ from mjxutils import colors, geometry, linalg, mjcf, motors, norms, reference, r
 from mjxutils._src.audit.audit_model import audit_model
 from mjxutils._src.batching.reset_where import reset_where
 from mjxutils._src.collision.cast_rays import cast_rays
+from mjxutils._src.collision.distances import (
+    compute_geom_distance_jacobian,
+    compute_geom_distances,
+    get_geom_distances,
+)
+from mjxutils._src.collision.geom_pairs import get_geom_pairs
 from mjxutils._src.dynamics.inverse_dynamics import (
     compute_bias_forces,
     compute_gravity_torques,
@@ -52,6 +58,7 @@ from mjxutils._src.finite_diff.differences import (
     finite_difference_hessian,
     finite_difference_jacobian,
 )
+from mjxutils._src.ik.differential import solve_differential_ik
 from mjxutils._src.ik.solve import solve_ik
 from mjxutils._src.kinematics.configurations import (
     custom_configuration_vector,
@@ -164,6 +171,7 @@ from mjxutils.types import (
     ConstraintJacobian,
     EditRule,
     Finding,
+    GeomDistances,
     Ground,
     IKResult,
     Interval,
@@ -192,6 +200,7 @@ __all__ = [
     "ConstraintJacobian",
     "EditRule",
     "Finding",
+    "GeomDistances",
     "GradientReport",
     "Ground",
     "IKResult",
@@ -227,6 +236,8 @@ __all__ = [
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
+    "compute_geom_distance_jacobian",
+    "compute_geom_distances",
     "compute_gravity_torques",
     "compute_inverse_dynamics",
     "compute_limit_distances",
@@ -261,6 +272,8 @@ __all__ = [
     "get_frame_pose",
     "get_frame_velocity",
     "get_freejoint_dims",
+    "get_geom_distances",
+    "get_geom_pairs",
     "get_joint_indices",
     "get_joint_qacc",
     "get_joint_qpos",
@@ -312,6 +325,7 @@ __all__ = [
     "set_joint_qpos",
     "set_joint_qvel",
     "set_state",
+    "solve_differential_ik",
     "solve_ik",
     "solver_residual",
     "split_to_free_qacc",

@@ -45,6 +45,9 @@ A shell pattern, such as `"*_calf_joint"`, stands for the sequence of the elemen
 in the model's order. An exact name wins over a pattern.
 """
 
+Pairs: TypeAlias = Sequence[Element] | Sequence[Sequence[Element]] | np.ndarray | jax.Array
+"""Pairs of geoms by name or by id, `(n, 2)`, or one pair, `(2,)`."""
+
 FrameType: TypeAlias = Literal["body", "geom", "site", "inertial", "camera"]
 """What a frame's name refers to. `"inertial"` is a body's center of mass and principal axes."""
 
@@ -292,6 +295,21 @@ class RayHits(NamedTuple, Generic[ArrayT]):
 
     distance: ArrayT
     geom_id: ArrayT
+    normal: ArrayT
+
+
+class GeomDistances(NamedTuple, Generic[ArrayT]):
+    """How far apart pairs of geoms are, as in `mj_geomDistance`.
+
+    Attributes:
+        distance: The signed distance (m), `(...)`, which is negative where they overlap.
+        fromto: The first geom's nearest point, then the second one's, in the world, `(..., 6)`.
+        normal: The unit vector along which moving the second geom adds most to the distance,
+            `(..., 3)`. The second point is the first plus `distance * normal`.
+    """
+
+    distance: ArrayT
+    fromto: ArrayT
     normal: ArrayT
 
 

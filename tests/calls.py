@@ -32,6 +32,7 @@ OTHERS = {
     "random_configuration": lambda f, s: f(s.m, jax.random.key(0)),
     "randomize_model": lambda f, s: f(s.m, jax.random.key(0), 2, body_mass=mxu.Scale(1, 2)),
     "sample_model_fields": lambda f, s: f(s.m, jax.random.key(0), body_mass=mxu.Scale(1, 2)),
+    "solve_differential_ik": lambda f, s: f(s.m, s.qpos, "wheel", "geom", s.vec, dt=s.sizes[0]),
     "place_on_ground": lambda f, s: f(s.m, s.d),
     **dict.fromkeys(
         (f"terrain.{kind}" for kind in ("noise", "slope", "stairs", "steps", "gaps")),

@@ -4,7 +4,7 @@ Each check raises while tracing, with the cause and, where there is one, the fix
 checked. Values are checked only if they are concrete, since a traced value cannot be read.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeAlias, get_args
 
 import jax
@@ -16,11 +16,9 @@ from mujoco import mjx
 
 from mjxutils.types import (
     SUPPORTED_SOLVERS,
-    Array,
     Index,
     Model,
     NormType,
-    PoseError,
     PyTree,
     Spline,
     Values,
@@ -227,42 +225,6 @@ def check_duration(dt: Values) -> None:
     """Checks the concrete time step of `differentiate_pos`."""
     if dt == 0:
         raise ValueError("dt is zero, so no velocity leads from qpos1 to qpos2")
-
-
-def check_ik_shapes(
-    nq: int, frames: Shape, given: Sequence[Array | None], weights: PoseError
-) -> tuple[Shape, list[Shape]]:
-    """Checks the arrays of `solve_ik`, each of which may have a leading batch axis.
-
-    Args:
-        nq: The length of a configuration.
-        frames: The shape of the frames' ids, `()` or `(n,)`.
-        given: `qpos`, `pos`, `quat` and `posture`, with None for those that were left out.
-        weights: The position and orientation weights.
-
-    Returns:
-        The batch's shape, `()` or `(size,)`, and the shape of each of `given` in one problem.
-    """
-    _, pos, quat, _ = given
-    if pos is None and quat is None:
-        raise ValueError("there is no target: give pos, quat or both")
-    for name, weight in zip(weights._fields, weights, strict=True):
-        if np.ndim(weight):
-            check_shape(f"{name}_weight", np.shape(weight), frames)
-
-    shapes = [(nq,), (*frames, 3), (*frames, 4), (nq,)]
-    batch_sizes = {}
-    for name, values, shape in zip(("qpos", "pos", "quat", "posture"), given, shapes, strict=True):
-        if values is None:
-            continue
-        if values.shape[1:] == shape:
-            batch_sizes[name] = len(values)
-        else:
-            check_shape(name, values.shape, shape)
-    distinct_sizes = set(batch_sizes.values())
-    if len(distinct_sizes) > 1 or 0 in distinct_sizes:
-        raise ValueError(f"the batches must have one size, from 1 up, and have {batch_sizes}")
-    return tuple(distinct_sizes), shapes
 
 
 # Splines.

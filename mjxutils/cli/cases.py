@@ -5,6 +5,7 @@ with the reference implementation. `array_cases.py` has the functions that take 
 """
 
 import chex
+import jax
 
 from mjxutils._src.editing.edit_rules import DERIVED
 from mjxutils.cli.array_cases import ARRAY_CASES
@@ -37,6 +38,11 @@ def _derived_fields(m: Model) -> list[Array]:
     return [getattr(m, field).ravel() for field in DERIVED]
 
 
+def _with_pairs(f: Function, s: Sample, state: object, **options: object) -> chex.ArrayTree:
+    pairs = s.geom_pairs()
+    return f(s.m, state, pairs, **options) if pairs.size else []
+
+
 def _solve_ik(f: Function, s: Sample) -> chex.ArrayTree:
     """Starts near a configuration that is known to reach the target."""
     if not s.m.njnt:
@@ -48,6 +54,7 @@ def _solve_ik(f: Function, s: Sample) -> chex.ArrayTree:
         "body",
         *s.target,
         limits=False,
+        equalities=False,
         position_tolerance=IK_POSITION_TOLERANCE,
         orientation_tolerance=IK_ORIENTATION_TOLERANCE,
         **s.mocap,
@@ -105,6 +112,11 @@ MODEL_CASES: dict[str, Case] = {
     "ground_height": lambda f, s: f(s.m, s.d, s.table[:, :3]),
     "height_scan": lambda f, s: f(s.m, s.d, s.moving_body(), "body", s.vec, s.knots, above=9.0),
     "cast_rays": lambda f, s: f(s.m, s.d, s.table[:, :3], s.target.pos - s.table[:, :3]),
+    "compute_geom_distances": lambda f, s: jax.tree.leaves(_with_pairs(f, s, s.qpos, **s.mocap))[
+        :1
+    ],
+    "get_geom_distances": lambda f, s: jax.tree.leaves(_with_pairs(f, s, s.d))[:1],
+    "compute_geom_distance_jacobian": lambda f, s: _with_pairs(f, s, s.qpos, **s.mocap),
     "solve_ik": _solve_ik,
     "compute_projected_gravity": lambda f, s: f(s.m, s.qpos, s.ids("body")),
     "compute_base_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.moving_body()),

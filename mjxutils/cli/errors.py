@@ -41,6 +41,11 @@ def _joint_force_error(samples: list[Sample], actual: np.ndarray, expected: np.n
     return relative_error(np.asarray(actual) / scale, expected / scale)
 
 
+def _normal_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
+    """A search that finds a distance to within ε finds its normal to within the root of ε."""
+    return relative_error(actual, expected) ** 2
+
+
 def _ik_error(samples: list[Sample], actual: IKResult, _: IKResult) -> float:
     """Judges solutions by the C engine's forward kinematics, since two solvers' can differ.
 
@@ -70,5 +75,6 @@ _MEASURES: dict[str, Callable[..., float]] = {
     "compute_bias_forces": _joint_force_error,
     "compute_gravity_torques": _joint_force_error,
     "compute_inverse_dynamics": _joint_force_error,
+    "compute_geom_distance_jacobian": _normal_error,
     "solve_ik": _ik_error,
 }

@@ -12,6 +12,7 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils import reference
+from mjxutils._src.model.element_types import is_shape
 from mjxutils._src.model.frames import is_rigid
 from mjxutils._src.model.names import element_names
 from mjxutils.cli.robots import deepest_body, draw_states
@@ -104,6 +105,15 @@ class Sample:
     def bodies_with_mass(self) -> np.ndarray:
         """The bodies whose subtrees have mass. The C engine gives the others no velocity."""
         return np.flatnonzero(np.asarray(self.m.body_subtreemass) > 0)
+
+    def geom_pairs(self) -> np.ndarray:
+        """A few pairs of convex geoms, from all over the model."""
+        m = self.m
+        is_convex = is_shape(m.geom_type, "sphere capsule ellipsoid cylinder box")
+        is_convex |= is_shape(m.geom_type, "mesh") & (m.geom_contype != 0)
+        geoms = np.flatnonzero(is_convex)
+        pairs = np.column_stack([geoms, geoms[::-1]])[: len(geoms) // 2]
+        return pairs[:: len(pairs) // 4 + 1]
 
     def mocap_bodies(self) -> np.ndarray:
         return np.flatnonzero(self.m.body_mocapid >= 0)

@@ -13,6 +13,11 @@ from mjxutils.reference.contacts import (
     is_touching,
     update_air_time,
 )
+from mjxutils.reference.distances import (
+    compute_geom_distance_jacobian,
+    compute_geom_distances,
+    get_geom_distances,
+)
 from mjxutils.reference.dynamics import (
     compute_bias_forces,
     compute_gravity_torques,
@@ -143,6 +148,8 @@ __all__ = [
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
     "compute_frame_velocity",
+    "compute_geom_distance_jacobian",
+    "compute_geom_distances",
     "compute_gravity_torques",
     "compute_inverse_dynamics",
     "compute_limit_distances",
@@ -176,6 +183,7 @@ __all__ = [
     "get_frame_pose",
     "get_frame_velocity",
     "get_freejoint_dims",
+    "get_geom_distances",
     "get_joint_indices",
     "get_joint_qacc",
     "get_joint_qpos",

@@ -1,5 +1,6 @@
 """Reference for inverse kinematics, by SciPy's bounded least squares on C's forward kinematics."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -9,32 +10,43 @@ import scipy  # SciPy loads `optimize` on first use, which keeps our import fast
 from numpy.typing import ArrayLike
 
 from mjxutils._src.model.addresses import BALL, HINGE, SLIDE
-from mjxutils._src.model.frames import resolve_frames
-from mjxutils._src.model.selections import ik_joints
-from mjxutils._src.validation import check_ik_shapes
+from mjxutils._src.model.ik_arguments import Arrays, Weights, check_ik_arrays
+from mjxutils._src.model.ik_structure import Names, periodic_hinges, resolve_structure
 from mjxutils.reference import rotations
-from mjxutils.reference.kinematics_from_qpos import compute_frame_pose
+from mjxutils.reference.ik_errors import Errors, measure_errors, with_only_equalities
+from mjxutils.reference.kinematics_from_qpos import posed_data
 from mjxutils.reference.manifold import differentiate_pos, integrate_pos
-from mjxutils.types import Elements, FrameType, IKResult, PoseError
+from mjxutils.types import Element, Elements, FrameType, IKResult, Pairs, PoseError
 
-# The weights of two further residuals: the distance from the posture, and the angle by which a
-# ball joint exceeds its limit, which SciPy's box bounds cannot express.
+# The weights of further residuals: the distance from the posture, and the constraints that SciPy's
+# box bounds cannot express, which are equalities, clearances and the limits of ball joints.
 _POSTURE_WEIGHT = 1e-4
-_BALL_LIMIT_WEIGHT = 10
+_CONSTRAINT_WEIGHT = 10
 
 
 def solve_ik(
     m: mujoco.MjModel,
     qpos: ArrayLike,
-    frame_name: Elements,
+    frame_name: Elements | None,
     frame_type: FrameType,
     pos: ArrayLike | None = None,
     quat: ArrayLike | None = None,
     *,
+    direction: ArrayLike | None = None,
+    axis: ArrayLike = (0.0, 0.0, 1.0),
+    relative_to: Element | Sequence[Element | None] | None = None,
+    relative_type: FrameType | None = None,
+    com: ArrayLike | None = None,
+    com_body: Element | None = None,
     position_weight: ArrayLike = 1.0,
     orientation_weight: ArrayLike = 1.0,
+    direction_weight: ArrayLike = 1.0,
+    com_weight: ArrayLike = 1.0,
     joints: Elements | None = None,
     limits: bool = True,
+    equalities: bool | Elements = True,
+    avoid: Pairs | None = None,
+    clearance: ArrayLike = 0.0,
     posture: ArrayLike | None = None,
     restarts: int = 16,
     key: jax.Array | None = None,
@@ -49,61 +61,71 @@ def solve_ik(
     The unknowns are the displacements of the movable degrees of freedom from `qpos`. If there are
     several solutions, it may find a different one from the JAX function.
     """
-    given: list[Any] = [
-        None if x is None else np.asarray(x, float) for x in (qpos, pos, quat, posture)
-    ]
-    weights = PoseError(np.asarray(position_weight, float), np.asarray(orientation_weight, float))
-    frames = resolve_frames(m, frame_name, frame_type)
-    batch, shapes = check_ik_shapes(m.nq, frames.shape, given, weights)
-    movable = ik_joints(m, frame_name, frame_type, joints, posture is not None)
+    names = Names(
+        frame_name, frame_type, relative_to, relative_type, com_body, joints, equalities, avoid
+    )
+    given = Arrays(*map(_read, (qpos, pos, quat, direction, com, posture)))
+    shared = position_weight, orientation_weight, direction_weight, com_weight, axis, clearance
+    weights = Weights(*map(_read, shared))
+    structure = resolve_structure(m, names, com is not None, posture is not None)
+    batch, shapes = check_ik_arrays(m, names, structure, given, weights)
+    m = with_only_equalities(m)
+    movable = structure.joints
     limited = movable[m.jnt_limited[movable].astype(bool) & limits]
     limited_balls = limited[m.jnt_type[limited] == BALL]
     limited_scalars = limited[np.isin(m.jnt_type[limited], (HINGE, SLIDE))]
+    periodic = m.jnt_dofadr[np.setdiff1d(periodic_hinges(m, structure), limited)]
     dofs = np.flatnonzero(np.isin(m.dof_jntid, movable))
     rng = np.random.default_rng(0 if key is None else np.array(jax.random.key_data(key)))
 
-    def solve(
-        start: np.ndarray,
-        target_pos: np.ndarray | None,
-        target_quat: np.ndarray | None,
-        posture: np.ndarray | None,
-    ) -> IKResult:
-        def displaced(displacement: np.ndarray) -> np.ndarray:
+    def solve(goal: Arrays) -> IKResult:
+        start = goal.qpos
+        d = posed_data(m, mocap_pos=mocap_pos, mocap_quat=mocap_quat)
+
+        def displaced(displacement: np.ndarray, is_final: bool = False) -> np.ndarray:
             qvel = np.zeros(m.nv)
             qvel[dofs] = displacement
+            if is_final:
+                qvel[periodic] = (qvel[periodic] + np.pi) % (2 * np.pi) - np.pi
             return integrate_pos(m, start, qvel, 1)
 
-        def error_vectors(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """Returns the translation and the rotation vector from each frame to its target."""
-            pose = compute_frame_pose(
-                m, qpos, frames, frame_type, mocap_pos=mocap_pos, mocap_quat=mocap_quat
-            )
-            goal_pos = pose.pos if target_pos is None else target_pos
-            goal_quat = pose.quat if target_quat is None else target_quat
-            rotation = rotations.quat_mul(goal_quat, rotations.quat_inv(pose.quat))
-            return goal_pos - pose.pos, rotations.quat_log(rotation)
+        def errors_at(qpos: np.ndarray) -> Errors:
+            d.qpos = qpos
+            return measure_errors(m, d, names, structure, goal, weights)
 
         def residuals(displacement: np.ndarray) -> np.ndarray:
             qpos = displaced(displacement)
-            translation, rotation = error_vectors(qpos)
+            errors = errors_at(qpos)
             terms = [
-                weights.position[..., None] * translation,
-                weights.orientation[..., None] * rotation,
+                weights.position[..., None] * errors.position,
+                weights.orientation[..., None] * errors.orientation,
+                weights.direction[..., None] * errors.direction,
+                weights.com * errors.com,
+                _CONSTRAINT_WEIGHT * errors.equalities,
+                _CONSTRAINT_WEIGHT * np.maximum(errors.intrusions + 2 * position_tolerance, 0),
             ]
             for joint in limited_balls:
                 address = m.jnt_qposadr[joint]
                 angle = np.linalg.norm(rotations.quat_log(qpos[address : address + 4]))
-                terms.append(_BALL_LIMIT_WEIGHT * np.maximum(angle - m.jnt_range[joint, 1], 0))
-            if posture is not None:
-                terms.append(_POSTURE_WEIGHT * differentiate_pos(m, qpos, posture, 1)[dofs])
+                terms.append(_CONSTRAINT_WEIGHT * np.maximum(angle - m.jnt_range[joint, 1], 0))
+            if goal.posture is not None:
+                terms.append(_POSTURE_WEIGHT * differentiate_pos(m, qpos, goal.posture, 1)[dofs])
             return np.concatenate(terms, axis=None)
 
-        def result_at(qpos: np.ndarray) -> IKResult:
-            translation, rotation = error_vectors(qpos)
-            distance = np.where(weights.position > 0, np.linalg.norm(translation, axis=-1), 0)
-            angle = np.where(weights.orientation > 0, np.linalg.norm(rotation, axis=-1), 0)
-            is_reached = (distance <= position_tolerance) & (angle <= orientation_tolerance)
-            success: Any = is_reached.all()
+        def result_at(displacement: np.ndarray) -> IKResult:
+            qpos = displaced(displacement, is_final=True)
+            errors = errors_at(qpos)
+            distance, angle, chord = (
+                np.where(weight > 0, np.linalg.norm(error, axis=-1), 0)
+                for weight, error in zip(weights[:3], errors[:3], strict=True)
+            )
+            angle = np.maximum(angle, 2 * np.arcsin(np.minimum(chord / 2, 1)))
+            gaps = [distance, np.where(weights.com > 0, errors.com, 0), errors.equalities]
+            success: Any = (
+                np.all(np.abs(np.concatenate(gaps, axis=None)) <= position_tolerance)
+                & np.all(angle <= orientation_tolerance)
+                & np.all(errors.intrusions <= 0)
+            )
             return IKResult(qpos, PoseError(distance[()], angle[()]), success)
 
         bounds = np.full((m.nv, 2), [-np.inf, np.inf])
@@ -122,19 +144,23 @@ def solve_ik(
                 gtol=1e-14,
                 ftol=1e-14,
             )
-            result = result_at(displaced(fit.x))
+            result = result_at(fit.x)
             if result.success:
                 return result
             failures.append(fit)
             guess = rng.uniform(-np.pi, np.pi, len(dofs))
         best = min(failures, key=lambda fit: fit.cost)
-        return result_at(displaced(best.x))
+        return result_at(best.x)
 
     if not batch:
-        return solve(*given)
+        return solve(given)
     batched_arguments = [
         [None] * batch[0] if argument is None else np.broadcast_to(argument, batch + shape)
         for argument, shape in zip(given, shapes, strict=True)
     ]
-    results = map(solve, *batched_arguments)
+    results = map(solve, map(Arrays, *batched_arguments))
     return jax.tree.map(lambda *leaves: np.stack(leaves), *results)
+
+
+def _read(values: ArrayLike | None) -> np.ndarray | None:
+    return None if values is None else np.asarray(values, float)

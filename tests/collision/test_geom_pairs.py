@@ -1,5 +1,6 @@
 """`GeomPairs` against MJX's own list, and against the contacts of the C engine."""
 
+import copy
 import itertools
 
 import mujoco
@@ -8,8 +9,9 @@ import pytest
 from mujoco import mjx
 from mujoco.mjx._src import collision_driver
 
+import mjxutils as mxu
 from mjxutils._src.collision.geom_pairs import GeomPairs
-from tests.mjcf.files import ROBOTS, forward
+from tests.mjcf.files import ROBOTS, forward, spec_of
 
 SHAPES = [mujoco.mjtGeom.mjGEOM_SPHERE, mujoco.mjtGeom.mjGEOM_CAPSULE, mujoco.mjtGeom.mjGEOM_BOX]
 
@@ -87,3 +89,64 @@ def test_contact_parameters_are_those_of_c(seed):
     np.testing.assert_allclose(
         touching.summed(m.pair_margin, m.geom_margin), contacts.includemargin
     )
+
+
+def pairs_that_c_tries(m):
+    """With spheres whose margin spans the scene, every pair that C tries gives a contact."""
+    m = copy.copy(m)
+    m.geom_margin[:] = m.pair_margin[:] = 5
+    m.geom_type[:] = np.minimum(m.geom_type, int(mujoco.mjtGeom.mjGEOM_SPHERE))
+    mujoco.mj_setConst(m, mujoco.MjData(m))
+    d = mujoco.MjData(m)
+    mujoco.mj_kinematics(m, d)
+    mujoco.mj_collision(m, d)
+    return sorted({tuple(sorted(geoms)) for geoms in d.contact.geom.tolist()})
+
+
+def assert_same_as_c(m):
+    assert sorted(map(tuple, np.sort(mxu.get_geom_pairs(m)).tolist())) == pairs_that_c_tries(m)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_pairs_are_those_that_c_tries(seed):
+    assert_same_as_c(random_tree(seed))
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("robot", ROBOTS[:7])
+def test_the_pairs_of_real_robots_are_those_that_c_tries(robots_folder, robot):
+    assert_same_as_c(mujoco.MjModel.from_xml_path(str(robots_folder / robot)))
+
+
+ARM = spec_of(
+    """<geom name="floor" type="plane" size="1 1 1"/><geom name="post" size="1"/>
+    <body name="arm"><joint/><geom name="upper" size="1"/>
+    <body><joint/><geom name="lower" size="1"/>
+    <body name="hand"><joint/><geom name="palm" size="1"/></body></body></body>"""
+).compile()
+
+
+@pytest.mark.parametrize(
+    ("sets", "expected"),
+    [
+        (("palm",), "palm-floor palm-post palm-upper"),
+        (("hand", "body", "p*", "geom"), "palm-post"),
+        (("post", None, "arm", "subtree"), "post-upper post-lower post-palm"),
+        (("arm", "subtree", "arm"), "upper-palm"),
+        (("world", "body", "hand"), "floor-palm post-palm"),
+    ],
+)
+def test_sets_narrow_the_pairs_and_order_them(sets, expected):
+    found = [f"{ARM.geom(a).name}-{ARM.geom(b).name}" for a, b in mxu.get_geom_pairs(ARM, *sets)]
+    assert sorted(found) == sorted(expected.split())
+
+
+def test_finding_no_pair_warns_and_a_stray_argument_raises():
+    with pytest.warns(mxu.MjxutilsWarning, match="tries no such pair"):
+        assert mxu.get_geom_pairs(ARM, "palm", "geom", "lower").shape == (0, 2)
+    disabled = copy.copy(ARM)
+    disabled.opt.disableflags = mujoco.mjtDisableBit.mjDSBL_CONTACT
+    with pytest.warns(mxu.MjxutilsWarning, match="flags disable contacts"):
+        assert mxu.get_geom_pairs(disabled).shape == (0, 2)
+    with pytest.raises(ValueError, match="name the first set"):
+        mxu.get_geom_pairs(ARM, other_name="post")

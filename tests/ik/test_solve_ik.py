@@ -5,21 +5,14 @@ import pytest
 
 import mjxutils as mxu
 from mjxutils import reference
+from tests.ik.robots import BENT, planar
 from tests.mjcf.files import spec_of
 from tests.oracles import assert_close, differences
 from tests.tiers import in_tiers
 
-LINK = '<body pos=".3 0 0"><joint name="{}" axis="0 0 1" range="{}"/><geom size=".05"/>'
 TIP = '<site name="tip" pos=".3 0 0"/>'
-
-
-def planar(*ranges):
-    links = "".join(LINK.format(f"j{i}", x) for i, x in enumerate(ranges))
-    return spec_of(links + TIP + "</body>" * len(ranges)).compile()
-
-
-ARM = planar("-170 170", "0 100", "-120 120")
-BENT = np.array([0.1, 0.3, 0.5])
+RANGES = "-170 170", "0 100", "-120 120"
+ARM = planar(3, ranges=RANGES)
 
 
 def test_almost_all_reachable_poses_of_an_arm(robots_folder):
@@ -170,7 +163,7 @@ def test_bad_input_raises(lib, options, message):
 
 @pytest.mark.thorough
 def test_a_fingers_derivatives_in_float32_by_its_target_and_by_a_fixed_joint():
-    finger = planar("-170 170", "0 100", "-120 120")
+    finger = planar(3, ranges=RANGES)
     finger.body_pos /= 10
     finger.site_pos /= 10
     pos = reference.compute_frame_pose(finger, BENT, "tip", "site").pos

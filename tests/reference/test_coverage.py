@@ -15,7 +15,7 @@ RANDOM = {
     "sample_model_fields",
 }
 # These are checked by what the C engine finds afterwards.
-BY_PROPERTIES = {"place_on_ground"}
+BY_PROPERTIES = {"place_on_ground", "solve_differential_ik", "get_geom_pairs"}
 ABOUT_JAX = {"check_gradient", "audit_model", "get_edit_rule", "get_model_into", "make_editable"}
 WITH_A_REFERENCE = [
     name

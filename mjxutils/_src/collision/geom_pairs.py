@@ -7,7 +7,11 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.model.element_types import is_disabled, is_shape
-from mjxutils.types import Model
+from mjxutils._src.model.selections import geom_set
+from mjxutils._src.model.tree import dof_mask
+from mjxutils._src.user_warnings import warn
+from mjxutils._src.validation import check_model
+from mjxutils.types import Elements, Model, SetType
 
 GEOM_TYPES = np.arange(int(mujoco.mjtGeom.mjNGEOMTYPES))
 """Every type that a model's geom can have."""
@@ -15,6 +19,65 @@ GEOM_TYPES = np.arange(int(mujoco.mjtGeom.mjNGEOMTYPES))
 _PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
 _HEIGHT_FIELD = int(mujoco.mjtGeom.mjGEOM_HFIELD)
 _BODY_BITS = 16  # an `exclude_signature` has one body's id in each half
+
+
+def get_geom_pairs(
+    m: Model,
+    name: Elements | None = None,
+    set_type: SetType | None = None,
+    other_name: Elements | None = None,
+    other_type: SetType | None = None,
+) -> np.ndarray:
+    """Returns the pairs of geoms that MuJoCo tries to collide.
+
+    They are the model's `<pair>` elements, and the pairs that pass its filters: `contype` and
+    `conaffinity`, `<exclude>`, and those for parents, for bodies without a joint between them, and
+    for bodies that no joint moves. It uses NumPy alone, and warns if it finds no pair.
+
+    Args:
+        m: An `mjx.Model` or an `MjModel`.
+        name: Keeps the pairs that have a geom of this set: a name, id or pattern, or a sequence.
+        set_type: `"geom"`, `"body"` or `"subtree"`. By default, `"geom"`.
+        other_name: Keeps those whose other geom is in this set. By default, any geom outside the
+            first set. Name the same set twice for a robot's collisions with itself.
+        other_type: The other set's type. By default, `set_type`.
+
+    Returns:
+        Geom ids, `(n, 2)`. Each pair's first geom is in the first set, if there is one.
+
+    Example:
+        >>> mxu.get_geom_pairs(m, "foot_left", "body", "floor", "geom").tolist()
+        [[12, 0], [13, 0]]
+    """
+    check_model(m)
+    if name is None and (set_type or other_name is not None):
+        raise ValueError("name the first set of geoms: set_type and other_name narrow it down")
+    if other_name is None and other_type:
+        raise ValueError("other_type has no effect without other_name")
+    listed = GeomPairs.of(m)
+    if not listed.active:
+        warn("there is no pair of geoms, because the model's flags disable contacts")
+        return listed.geoms[:0]
+
+    # MJX keeps the pairs of a mocap body and a fixed one, and those of two height fields.
+    can_move = dof_mask(m)[m.geom_bodyid].any(axis=1)[listed.geoms].any(axis=1)
+    is_ground = listed.between("plane hfield", "plane hfield")
+    pairs = listed.geoms[(can_move | (listed.explicit >= 0)) & ~is_ground]
+    if name is not None:
+        own = geom_set(m, name, set_type or "geom")
+        other = ~own
+        if other_name is not None:
+            other = geom_set(m, other_name, other_type or set_type or "geom")
+        first, second = pairs.T
+        is_in_order = own[first] & other[second]
+        is_kept = is_in_order | (own[second] & other[first])
+        pairs = np.where(is_in_order[:, None], pairs, pairs[:, ::-1])[is_kept]
+    if not pairs.size:
+        warn(
+            "MuJoCo tries no such pair of geoms: see their contype and conaffinity. "
+            "The functions for distances also take pairs that you list yourself"
+        )
+    return pairs
 
 
 class GeomPairs(NamedTuple):

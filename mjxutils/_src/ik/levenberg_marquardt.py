@@ -5,7 +5,10 @@ method (2011), so steps are short while the target is far and become Gauss-Newto
 A joint that is pushed against its limit is left out of the step. An attempt that stalls starts
 again from a random configuration.
 
-The batch is the last axis of every array.
+The attempts look for a configuration without any error, so they need no weights. If all fail, a
+final one minimizes the weighted cost.
+
+A step is written for one problem. Outside it, the batch is the last axis of every array.
 """
 
 from typing import NamedTuple
@@ -15,10 +18,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.compat.shard_map import scan, while_loop
-from mjxutils._src.ik.least_squares import min_damping, solve_damped, times, transposed_times
-from mjxutils._src.ik.problem import Problem, Targets, vmap_last
-from mjxutils.types import PoseError
+from mjxutils._src.batching.batch_last import batch_last
+from mjxutils._src.compat.shard_map import while_loop
+from mjxutils._src.ik.least_squares import min_damping, solve_damped, transposed_times
+from mjxutils._src.ik.problem import Goal, Problem
+from mjxutils._src.math.arrays import materialize
+from mjxutils._src.math.search import rows
 
 # The damping is a factor times the cost. The factor grows after each step that raised the cost.
 _INITIAL_DAMPING_FACTOR = 0.1
@@ -32,21 +37,17 @@ _MAX_STALLS = 2
 _BATCH_SHRINK = 4
 _MIN_BATCH = 32
 
-_POSTURE_GAIN = 0.5
-_SETTLING_STEPS = 4  # after the pull toward the posture ends, to put the frames back on target
-
 
 class Options(NamedTuple):
     """When a search ends, and where it restarts."""
 
-    tolerance: PoseError
     iterations: int  # in one attempt
     seeds: jax.Array  # (restarts + 1, nq): the configurations to restart from. The last is unused
     is_seeded: np.ndarray  # (nq,): the entries that a restart takes from its seed
 
 
 class _State(NamedTuple):
-    """The progress of each problem of a batch."""
+    """The progress of a problem."""
 
     qpos: jax.Array
     best: jax.Array  # the best configuration of all attempts
@@ -59,7 +60,7 @@ class _State(NamedTuple):
     is_done: jax.Array
 
 
-def search(problem: Problem, options: Options, starts: jax.Array, targets: Targets) -> jax.Array:
+def search(problem: Problem, options: Options, starts: jax.Array, goal: Goal) -> jax.Array:
     """Returns the best configuration that was found for each problem, `(nq, batch)`."""
     chex.assert_shape(starts, (problem.m.nq, None))
     zeros = jnp.zeros(starts.shape[1], jnp.int32)
@@ -75,19 +76,21 @@ def search(problem: Problem, options: Options, starts: jax.Array, targets: Targe
         attempt=zeros,
         is_done=jnp.zeros_like(zeros, bool),
     )
-    return _iterate_until_done(problem, options, state, targets)
+    return _iterate_until_done(problem, options, state, goal)
 
 
-def _iterate_until_done(
-    problem: Problem, options: Options, state: _State, targets: Targets
-) -> jax.Array:
+def _iterate_until_done(problem: Problem, options: Options, state: _State, goal: Goal) -> jax.Array:
     """A loop waits for its slowest problem, so the unsolved ones move into ever smaller batches."""
+
+    def iterate_one(state: _State, goal: Goal) -> _State:
+        return batch_last(lambda: _iterate(problem, options, state, goal))
+
     smaller_size = len(state.is_done) // _BATCH_SHRINK
     if smaller_size < _MIN_BATCH:
         smaller_size = 0
     state = while_loop(
         lambda state: jnp.count_nonzero(~state.is_done) > smaller_size,
-        lambda state: _iterate(problem, options, state, targets),
+        lambda state: jax.vmap(iterate_one, in_axes=-1, out_axes=-1)(state, goal),
         state,
     )
     if not smaller_size:
@@ -95,40 +98,39 @@ def _iterate_until_done(
     # The smaller batch is padded with copies of a problem that is done.
     padding = jnp.argmax(state.is_done)
     (unsolved,) = jnp.nonzero(~state.is_done, size=smaller_size, fill_value=padding)
-    smaller = jax.tree.map(lambda x: x[..., unsolved], (state, targets))
+    smaller = jax.tree.map(lambda x: x[..., unsolved], (state, goal))
     return state.best.at[:, unsolved].set(_iterate_until_done(problem, options, *smaller))
 
 
-def _iterate(problem: Problem, options: Options, state: _State, targets: Targets) -> _State:
-    """One step of every problem, or its restart."""
-    # The barriers stop XLA from computing a value again in each fusion that reads it.
-    residual = problem.residual(state.qpos, targets)
-    error, jacobian, cost, _ = jax.lax.optimization_barrier(residual)
-    is_solved = vmap_last(lambda one: one.is_within(options.tolerance))(residual)
-    is_best = ~state.is_done & ((cost < state.best_cost) | is_solved)
+def _iterate(problem: Problem, options: Options, state: _State, goal: Goal) -> _State:
+    """One step of one problem, or its restart."""
+    residual = problem.residual(state.qpos, goal).violated()
+    error, jacobian, costs, is_solved = materialize((*residual[:3], residual.is_met))
+    weighted_cost = jnp.sum(residual.importance * costs)
+    is_best = ~state.is_done & ((weighted_cost < state.best_cost) | is_solved)
     best = jnp.where(is_best, state.qpos, state.best)
-    best_cost = jnp.where(is_best, cost, state.best_cost)
-
-    factor = state.damping_factor
-    factor = jnp.where(cost > state.last_cost, _DAMPING_GROWTH * factor, factor)
-    damping = factor * jnp.minimum(cost, jnp.sqrt(cost)) + min_damping(cost.dtype)
-    can_move = vmap_last(problem.can_move)(state.qpos, transposed_times(jacobian, error))
-    jacobian = jax.lax.optimization_barrier(jnp.where(can_move, jacobian, 0))
-    multipliers = jax.lax.optimization_barrier(solve_damped(jacobian, error, damping))
-
-    def move(qpos: jax.Array, step: jax.Array) -> jax.Array:
-        return problem.clip_to_limits(problem.integrate(qpos, step))
-
-    qpos = vmap_last(move)(state.qpos, transposed_times(jacobian, multipliers))
+    best_cost = jnp.where(is_best, weighted_cost, state.best_cost)
 
     # After the last restart comes one more attempt, from the best so far, which never stalls.
     restarts = len(options.seeds) - 1
     is_final_attempt = state.attempt > restarts
+    importance = jnp.where(is_final_attempt, residual.importance, 1)
+    cost = materialize(jnp.where(is_final_attempt, weighted_cost, costs.sum()))
+
+    factor = state.damping_factor
+    factor = jnp.where(cost > state.last_cost, _DAMPING_GROWTH * factor, factor)
+    damping = factor * jnp.minimum(cost, jnp.sqrt(cost)) / importance + min_damping(cost.dtype)
+    low, high = problem.room(state.qpos)
+    can_move = jnp.where(transposed_times(jacobian, importance * error) > 0, high > 0, low < 0)
+    jacobian = materialize(jnp.where(can_move[None], jacobian, 0))
+    step = transposed_times(jacobian, solve_damped(jacobian, error, damping))
+    qpos = problem.clip_to_limits(problem.integrate(state.qpos, step))
+
     has_improved = cost < _STALL_RATIO * state.last_cost
     stalls = jnp.where(has_improved | is_final_attempt, 0, state.stalls + 1)
     ends_attempt = (stalls >= _MAX_STALLS) | (state.steps >= options.iterations)
-    uses_seed = options.is_seeded[:, None] & (state.attempt < restarts)[None]
-    restart = jnp.where(uses_seed, options.seeds.T.at[:, state.attempt].get(mode="clip"), best)
+    uses_seed = options.is_seeded & (state.attempt < restarts)
+    restart = jnp.where(uses_seed, rows(options.seeds, state.attempt), best)
     return _State(
         qpos=jnp.where(ends_attempt, restart, qpos),
         best=best,
@@ -140,40 +142,3 @@ def _iterate(problem: Problem, options: Options, state: _State, targets: Targets
         attempt=jnp.where(ends_attempt, state.attempt + 1, state.attempt),
         is_done=state.is_done | is_solved | (ends_attempt & is_final_attempt),
     )
-
-
-class _PostureState(NamedTuple):
-    qpos: jax.Array
-    direction: jax.Array  # the last step before limits, which tells if a joint may leave its limit
-    last_solution: jax.Array
-
-
-def approach_posture(
-    problem: Problem, options: Options, solution: jax.Array, targets: Targets
-) -> jax.Array:
-    """Moves one solution toward the posture, in the null space of the Jacobian."""
-    posture = targets.posture
-    assert posture is not None
-
-    def iterate(state: _PostureState, is_pulling: jax.Array) -> tuple[_PostureState, None]:
-        qpos = state.qpos
-        residual = problem.residual(qpos, targets)
-        error, jacobian, cost, _ = residual
-        pull = jnp.where(is_pulling, _POSTURE_GAIN, 0) * problem.step_toward(qpos, posture)
-        can_move = problem.can_move(qpos, state.direction)
-        damping = _INITIAL_DAMPING_FACTOR * cost + min_damping(cost.dtype)
-        movable = jnp.where(can_move, jacobian, 0)
-        multipliers = solve_damped(movable, error - times(movable, pull), damping)
-        step = pull + transposed_times(jacobian, multipliers)
-        return _PostureState(
-            qpos=problem.clip_to_limits(problem.integrate(qpos, jnp.where(can_move, step, 0))),
-            direction=jnp.where(is_pulling, step, state.direction),
-            last_solution=jnp.where(
-                residual.is_within(options.tolerance), qpos, state.last_solution
-            ),
-        ), None
-
-    start = _PostureState(solution, problem.step_toward(solution, posture), solution)
-    is_pulling = np.arange(options.iterations + _SETTLING_STEPS) < options.iterations
-    end, _ = scan(iterate, start, is_pulling)
-    return end.last_solution

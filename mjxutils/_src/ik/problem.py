@@ -1,188 +1,191 @@
-"""An inverse kinematics problem: its error and Jacobian, and the joints that may move."""
+"""An inverse kinematics problem: its tasks' rows together, and the joints that may move."""
 
 import dataclasses
 import functools
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.kinematics.forward_kinematics import motion_axes
-from mjxutils._src.kinematics.frames import Frames
-from mjxutils._src.kinematics.from_qpos import place_frames
-from mjxutils._src.kinematics.jacobians import Axes, Twist
+from mjxutils._src.ik.task import Rows, Scene, Task
+from mjxutils._src.kinematics.forward_kinematics import forward_kinematics
 from mjxutils._src.kinematics.links import Configuration
 from mjxutils._src.kinematics.manifold import differentiate_pos, integrate_pos
-from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import direction_and_length, to_rank
-from mjxutils._src.math.quaternions import normalize_quat, quat_exp, quat_log
+from mjxutils._src.math.arrays import stop_gradient
 from mjxutils._src.math.static_indexing import take
-from mjxutils._src.math.vectors import ZERO, Vec
-from mjxutils._src.model.addresses import BALL, HINGE, SLIDE
+from mjxutils._src.model.addresses import HINGE, SLIDE
 from mjxutils._src.model.inputs import parameter
-from mjxutils._src.model.tree import dof_mask
 from mjxutils.types import Model, PoseError
 
-Function = TypeVar("Function", bound=Callable)
-
-_JacobianBlocks: TypeAlias = dict[tuple[int, ...], list[jax.Array]]
-"""For groups of degrees of freedom, their columns of each row of the Jacobian."""
+# When not everything can be met, a constraint's squared error counts so many times a target's.
+_CONSTRAINT_IMPORTANCE = 1e3
 
 
-def vmap_last(function: Function) -> Function:
-    """`vmap` along the last axis, where the batch is."""
-    return jax.vmap(function, in_axes=-1, out_axes=-1)
+class Goal(NamedTuple):
+    """What differs between the problems of a batch."""
 
-
-@chex.dataclass(frozen=True, mappable_dataclass=False)
-class Targets:
-    """What differs between the problems of a batch. Those that were not given are None."""
-
-    pos: jax.Array | None
-    quat: jax.Array | None
+    targets: tuple[jax.Array | None, ...]  # one for each task
     posture: jax.Array | None
 
 
+class Settings(NamedTuple):
+    """The numbers that the problems of a batch share.
+
+    Attributes:
+        tasks: What to achieve.
+        length: The robot's size (m), in whose units lengths are comparable to angles.
+        tolerance: Within which a task is met. That of an angle is its chord.
+        mocap: The mocap bodies' positions and orientations, if they were given.
+    """
+
+    tasks: tuple[Task, ...]
+    length: jax.Array
+    tolerance: PoseError
+    mocap: tuple[jax.Array | None, jax.Array | None]
+
+
 class Residual(NamedTuple):
-    """How far a configuration is from its targets."""
+    """How far a configuration is from its goal. Lengths are in units of the robot's size.
 
-    error: jax.Array  # weighted: three rows for each position, then for each orientation
-    jacobian: jax.Array  # weighted too, with a column for each degree of freedom that may move
-    cost: jax.Array
-    frame_errors: PoseError  # not weighted. An angle θ is given as its chord, 4 sin(θ/4)
+    Attributes:
+        error: One for each row, without weights.
+        jacobian: With a column for each degree of freedom that may move.
+        costs: Each row's share of the cost.
+        importance: The factor on each row's cost that the caller's weights ask for. It is positive,
+            and at most one for a target.
+        is_constraint: For each row, `Task.is_constraint`.
+        is_one_sided: Likewise.
+        is_met: Whether every task is within its tolerance.
+    """
 
-    def is_within(self, tolerance: PoseError) -> jax.Array:
-        """Whether every frame meets its targets. For one problem."""
-        distance, chord = self.frame_errors
-        return jnp.all((distance <= tolerance.position) & (chord <= tolerance.orientation))
+    error: jax.Array
+    jacobian: jax.Array
+    costs: jax.Array
+    importance: jax.Array
+    is_constraint: np.ndarray
+    is_one_sided: np.ndarray
+    is_met: jax.Array
 
+    def only(self, is_active: jax.Array) -> "Residual":
+        """Clears the one-sided rows that are not active."""
+        if not self.is_one_sided.any():
+            return self
+        is_kept = is_active | ~self.is_one_sided
+        return self._replace(
+            error=jnp.where(is_kept, self.error, 0),
+            jacobian=jnp.where(is_kept[:, None], self.jacobian, 0),
+            costs=jnp.where(is_kept, self.costs, 0),
+        )
 
-class _Task(NamedTuple):
-    """The position or the orientation of the frames."""
-
-    weight: jax.Array | np.ndarray
-    error: Vec
-    velocity: Callable[[Twist], Vec]  # how fast the quantity changes under a twist
+    def violated(self) -> "Residual":
+        return self.only(~(self.error <= 0))
 
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
-    """What the problems of a batch share."""
+    """What the problems of a batch share. Its methods are for one of them."""
 
     m: Model
-    frames: Frames
     joints: np.ndarray  # those that may move
-    weights: PoseError
     use_limits: bool
-    mocap: tuple[jax.Array | None, jax.Array | None]
+    settings: Settings
 
     @functools.cached_property
     def dofs(self) -> np.ndarray:
         """The degrees of freedom that may move. A step has one entry for each."""
         return np.flatnonzero(np.isin(self.m.dof_jntid, self.joints))
 
-    def residual(self, qpos: jax.Array, targets: Targets) -> Residual:
-        """For one problem, or for a batch along the last axis."""
-        evaluate = self._evaluate if qpos.ndim == 1 else vmap_last(self._evaluate)
-        errors, blocks, cost, frame_errors = evaluate(qpos, targets)
+    def without_derivatives(self) -> "Problem":
+        m, settings = stop_gradient((self.m, self.settings))
+        return dataclasses.replace(self, m=m, settings=settings)
 
-        # The pieces are joined outside vmap, which would put the batch first.
-        batch_shape = qpos.shape[1:]
-        error = jnp.stack(errors).reshape(-1, *batch_shape)
-        groups = sorted(blocks)
-        columns = [jnp.stack(blocks[dofs]).reshape(len(error), -1, *batch_shape) for dofs in groups]
-        dof_of_column = np.concatenate(groups)
-        wanted = np.argsort(dof_of_column)[np.isin(np.sort(dof_of_column), self.dofs)]
-        transposed = take(jnp.concatenate(columns, axis=1).swapaxes(0, 1), wanted, axis=0)
-        chex.assert_shape(transposed, (len(self.dofs), *error.shape))
-        return Residual(error, transposed.swapaxes(0, 1), cost, frame_errors)
+    def evaluate(self, qpos: jax.Array, goal: Goal) -> list[tuple[Task, Rows]]:
+        """Returns the rows of every task."""
+        tasks = self.settings.tasks
+        bodies = np.concatenate([task.bodies(self.m) for task in tasks])
+        kinematics = forward_kinematics(self.m, Configuration(qpos, *self.settings.mocap), bodies)
+        scene = Scene(self.m, qpos, kinematics, self.dofs)
+        return [
+            (task, rows)
+            for task, target in zip(tasks, goal.targets, strict=True)
+            for rows in task.evaluate(scene, target)
+        ]
 
-    def _evaluate(
-        self, qpos: jax.Array, targets: Targets
-    ) -> tuple[list[jax.Array], _JacobianBlocks, jax.Array, PoseError]:
-        """The fields of one problem's `Residual`, with the error and Jacobian in pieces."""
-        weights = self.weights
-        kinematics, frame = place_frames(self.m, Configuration(qpos, *self.mocap), self.frames)
-        tasks = []
-        distance_squared = jnp.zeros_like(frame.pos[0])
-        chord_squared = jnp.zeros_like(frame.pos[0])
-        if targets.pos is not None:
-            offset = vectors.sub(vectors.split(targets.pos), frame.pos)
-            distance_squared = vectors.dot(offset, offset)
-            point = tuple(x[..., None] for x in frame.pos)
-            tasks.append(_Task(weights.position, offset, lambda twist: twist.at(point)))
-        if targets.quat is not None:
-            # The error is 2 sin(θ/2) along the rotation's axis, which needs no trigonometry.
-            quat = vectors.multiply(vectors.split(targets.quat), vectors.conjugate(frame.quat))
-            chord_squared = 8 * vectors.dot(quat[1:], quat[1:]) / (1 + jnp.abs(quat[0]))
-            rotation = vectors.scale(jnp.where(quat[0] < 0, -2, 2), quat[1:])
-            tasks.append(_Task(weights.orientation, rotation, lambda twist: twist.angular))
+    def residual(self, qpos: jax.Array, goal: Goal) -> Residual:
+        return self.join(self.evaluate(qpos, goal))
 
-        blocks = self._jacobian_blocks(tasks, motion_axes(self.m, kinematics))
-        errors = [task.weight * x for task in tasks for x in task.error]
-        costs = weights.position**2 * distance_squared + weights.orientation**2 * chord_squared
-        frame_errors = PoseError(
-            jnp.sqrt(jnp.where(weights.position > 0, distance_squared, 0)),
-            jnp.sqrt(jnp.where(weights.orientation > 0, chord_squared, 0)),
+    def join(self, blocks: list[tuple[Task, Rows]]) -> Residual:
+        """Stacks the tasks' rows."""
+        parts = [part for block in blocks for part in self._components(*block)]
+        *arrays, is_constraint, is_one_sided, is_met = zip(*parts, strict=True)
+        error, jacobian, costs, importance = map(jnp.concatenate, arrays)
+        is_hard = np.concatenate(is_constraint)
+        largest = stop_gradient(jnp.where(is_hard, 0, importance).max())
+        importance = jnp.where(importance > 0, importance / jnp.where(largest > 0, largest, 1), 1)
+        importance = jnp.where(is_hard, _CONSTRAINT_IMPORTANCE, importance)
+        all_met = functools.reduce(jnp.logical_and, is_met)
+        return Residual(
+            error, jacobian, costs, importance, is_hard, np.concatenate(is_one_sided), all_met
         )
-        return errors, blocks, jnp.sum(costs), frame_errors
 
-    def _jacobian_blocks(self, tasks: list[_Task], axes: list[Axes]) -> _JacobianBlocks:
-        moves = self.frames.lookup(dof_mask(self.m))
-        # A joint that moves no frame still needs its zero column, since a posture can move it.
-        unvisited = np.setdiff1d(self.dofs, np.concatenate([block.dofs for block in axes]))
-        if unvisited.size:
-            axes = [*axes, Axes(unvisited, Twist(ZERO, ZERO, ZERO))]
-        blocks = {}
-        for dofs, twist in axes:
-            twist = jax.tree.map(lambda x: to_rank(x, moves.ndim), twist)
-            rows = []
-            for task in tasks:
-                weight = to_rank(task.weight[..., None], moves.ndim)
-                rows += [jnp.where(moves[..., dofs], weight * x, 0) for x in task.velocity(twist)]
-            blocks[tuple(dofs.tolist())] = rows
-        return blocks
+    def _components(self, task: Task, rows: Rows) -> list[Residual]:
+        """Returns a residual for each component of some rows."""
+        shape = rows.error[0].shape
+        unit = jnp.broadcast_to(jnp.where(rows.is_length, self.settings.length, 1), shape)
+        factor = jnp.where(rows.weight > 0, 1 / unit, 0)
+        is_met = task.is_met(rows, self.settings.tolerance).all()
+        return [
+            Residual(
+                error=factor * error,
+                jacobian=factor[:, None] * jacobian,
+                costs=rows.excess * (factor * error) ** 2,
+                importance=(rows.weight * unit) ** 2,
+                is_constraint=np.full(shape, task.is_constraint),
+                is_one_sided=np.full(shape, task.is_one_sided),
+                is_met=is_met,
+            )
+            for error, jacobian in zip(rows.error, rows.jacobian, strict=True)
+        ]
 
-    def _limited_joints(self, *types: int) -> np.ndarray:
+    @functools.cached_property
+    def limited_joints(self) -> np.ndarray:
+        """The hinges and slides that may move, and must stay in their ranges."""
         is_limited = self.m.jnt_limited[self.joints].astype(bool) & self.use_limits
-        return self.joints[is_limited & np.isin(self.m.jnt_type[self.joints], types)]
+        return self.joints[is_limited & np.isin(self.m.jnt_type[self.joints], (HINGE, SLIDE))]
 
     def _bounds(self, dtype: np.dtype) -> jax.Array:
         """The lower and upper bounds of `qpos`, `(2, nq)`. They are infinite without a limit."""
         m = self.m
-        joints = self._limited_joints(HINGE, SLIDE)
         unlimited = jnp.full((2, m.nq), np.array([[-np.inf], [np.inf]]), dtype)
-        ranges = parameter(m, "jnt_range", dtype)[joints]
-        return unlimited.at[:, m.jnt_qposadr[joints]].set(ranges.T)
+        ranges = parameter(m, "jnt_range", dtype)[self.limited_joints]
+        return unlimited.at[:, m.jnt_qposadr[self.limited_joints]].set(ranges.T)
 
     def clip_to_limits(self, qpos: jax.Array) -> jax.Array:
-        qpos = jnp.clip(qpos, *self._bounds(qpos.dtype))
-        balls = self._limited_joints(BALL)
-        if not balls.size:
-            return qpos
-        at = self.m.jnt_qposadr[balls, None] + np.arange(4)
-        axis, angle = direction_and_length(quat_log(normalize_quat(qpos[at])))
-        max_angle = parameter(self.m, "jnt_range", qpos.dtype)[balls, 1:]
-        quats = jnp.where(angle[:, None] > max_angle, quat_exp(axis * max_angle), qpos[at])
-        return qpos.at[at].set(quats)
+        return jnp.clip(qpos, *self._bounds(qpos.dtype))
 
-    def can_move(self, qpos: jax.Array, direction: jax.Array | float) -> jax.Array:
-        """For each degree of freedom, whether no limit blocks it in the given direction."""
+    def room(self, qpos: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The least and the greatest step of each degree of freedom that its range allows."""
         at = self.m.jnt_qposadr[self.m.dof_jntid[self.dofs]]
         low, high = self._bounds(qpos.dtype)[:, at]
-        return jnp.where(direction > 0, qpos[at] < high, qpos[at] > low)
+        return low - take(qpos, at), high - take(qpos, at)
+
+    def is_inside_range(self, qpos: jax.Array) -> jax.Array:
+        """For each degree of freedom, whether it is off its limits by more than rounding."""
+        low, high = self.room(qpos)
+        return jnp.minimum(-low, high) > 10 * jnp.finfo(qpos.dtype).eps
+
+    def to_qvel(self, step: jax.Array) -> jax.Array:
+        """Fills in zeros for the degrees of freedom that may not move."""
+        is_movable = np.isin(np.arange(self.m.nv), self.dofs)
+        if is_movable.all():
+            return step
+        return jnp.where(is_movable, step[np.maximum(np.cumsum(is_movable) - 1, 0)], 0)
 
     def integrate(self, qpos: jax.Array, step: jax.Array) -> jax.Array:
         """The configuration after a step."""
-        is_movable = np.isin(np.arange(self.m.nv), self.dofs)
-        if not is_movable.all():
-            index_in_step = np.maximum(np.cumsum(is_movable) - 1, 0)
-            step = jnp.where(is_movable, step[index_in_step], 0)
-        return integrate_pos(self.m, qpos, step, 1)
+        return integrate_pos(self.m, qpos, self.to_qvel(step), 1)
 
     def step_toward(self, qpos: jax.Array, other: jax.Array) -> jax.Array:
         """The step that takes the movable joints from one configuration to another."""
-        return differentiate_pos(self.m, qpos, other, 1)[self.dofs]
+        return take(differentiate_pos(self.m, qpos, other, 1), self.dofs)

@@ -1,47 +1,54 @@
 """`solve_ik`: checks the arguments, runs the search, and gives the solution its derivatives."""
 
-import dataclasses
-import functools
-from collections.abc import Hashable
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._src.batching.batch_last import batch_last
+from mjxutils._src.ik.arguments import Setup, read_request
 from mjxutils._src.ik.implicit_derivative import with_implicit_derivative
-from mjxutils._src.ik.levenberg_marquardt import Options, approach_posture, search
-from mjxutils._src.ik.problem import Problem, Targets, vmap_last
+from mjxutils._src.ik.inequalities import BallLimits
+from mjxutils._src.ik.levenberg_marquardt import Options, search
+from mjxutils._src.ik.posture import approach_posture
+from mjxutils._src.ik.problem import Goal, Problem, Settings
+from mjxutils._src.ik.targets import FrameTask
 from mjxutils._src.kinematics.configurations import random_configuration
-from mjxutils._src.kinematics.frames import Frames, concrete_frames
-from mjxutils._src.kinematics.links import read_configuration
-from mjxutils._src.math.arrays import as_floats, stop_gradient
-from mjxutils._src.math.quaternions import normalize_quat
+from mjxutils._src.math.arrays import stop_gradient
 from mjxutils._src.model.addresses import FREE, get_joint_indices
-from mjxutils._src.model.fingerprint import kinematic_fingerprint
-from mjxutils._src.model.selections import ik_joints
-from mjxutils._src.validation import (
-    check_count,
-    check_ik_shapes,
-    check_model,
-    check_not_negative,
-    check_positive,
-    is_concrete,
-)
-from mjxutils.types import Elements, FrameType, IKResult, Model, PoseError, Values
+from mjxutils._src.model.ik_arguments import Arrays, Weights
+from mjxutils._src.model.ik_structure import Names, periodic_hinges
+from mjxutils._src.validation import check_count, check_positive, is_concrete
+from mjxutils.types import Element, Elements, FrameType, IKResult, Model, Pairs, PoseError, Values
+
+# How many of the pairs in `avoid` a step pushes apart at once.
+_CLEARANCE_ROWS = 4
 
 
 def solve_ik(
     m: Model,
     qpos: Values,
-    frame_name: Elements,
+    frame_name: Elements | None,
     frame_type: FrameType,
     pos: Values | None = None,
     quat: Values | None = None,
     *,
+    direction: Values | None = None,
+    axis: Values = (0.0, 0.0, 1.0),
+    relative_to: Element | Sequence[Element | None] | None = None,
+    relative_type: FrameType | None = None,
+    com: Values | None = None,
+    com_body: Element | None = None,
     position_weight: Values = 1.0,
     orientation_weight: Values = 1.0,
+    direction_weight: Values = 1.0,
+    com_weight: Values = 1.0,
     joints: Elements | None = None,
     limits: bool = True,
+    equalities: bool | Elements = True,
+    avoid: Pairs | None = None,
+    clearance: Values = 0.0,
     posture: Values | None = None,
     restarts: int = 16,
     key: jax.Array | None = None,
@@ -53,9 +60,9 @@ def solve_ik(
 ) -> IKResult:
     """Returns a configuration that puts frames at their target poses.
 
-    It minimizes the sum of the frames' squared, weighted position and orientation errors within
-    the joints' limits, by the Levenberg-Marquardt method with random restarts. Contacts and
-    equalities are not considered.
+    It minimizes the sum of the targets' squared, weighted errors, by the Levenberg-Marquardt method
+    with random restarts. It keeps the joints within their limits, the model's loops closed, and the
+    geoms in `avoid` apart. A hinge without limits ends within half a turn of its start.
 
     `qpos`, the targets and `posture` may have a leading batch axis, which is faster than `vmap`.
     Derivatives with respect to the targets, the posture and the model come from the implicit
@@ -65,178 +72,137 @@ def solve_ik(
     Args:
         m: An `mjx.Model` or an `MjModel`.
         qpos: Where the search starts, `(nq,)`. It sets the precision.
-        frame_name: A name or an id, or a sequence of them.
+        frame_name: A name or an id, or a sequence of them. None if `com` is the only target.
         frame_type: `"body"`, `"inertial"`, `"geom"`, `"site"` or `"camera"`.
         pos: The target position (m), `(3,)`, or a row for each frame.
-        quat: The target orientation, `(4,)`, or a row for each frame. Give `pos`, `quat` or both.
+        quat: The target orientation, `(4,)`, or a row for each frame.
+        direction: Where the frame's `axis` should point, `(3,)`, or a row for each frame.
+        axis: That axis in the frame, `(3,)`, or a row for each frame. By default, z.
+        relative_to: The frame in which `pos`, `quat` and `direction` are given, or one for each
+            frame. It may move too. None is the world.
+        relative_type: Its type. By default, `frame_type`.
+        com: The target of the center of mass, in the world, `(3,)`.
+        com_body: The root of its subtree. By default, that of the first frame's whole robot.
         position_weight: One number, or one for each frame. Zero leaves a target out. Other values
             matter when not all targets can be met.
         orientation_weight: The same for the orientations.
-        joints: The joints that may move. By default, all.
+        direction_weight: The same for the directions.
+        com_weight: One number, or one for each of x, y and z.
+        joints: The joints that may move. By default, all of the robot's.
         limits: Whether to keep the joints within their ranges.
+        equalities: Whether to hold the model's active connect, weld, joint and tendon equalities,
+            apart from those with a mocap body. Or the names of the equalities to hold.
+        avoid: Pairs of geoms to keep apart, `(n, 2)`, as `get_geom_pairs` returns them.
+        clearance: Their least distance (m): one number, or one for each pair.
         posture: A `qpos`. Among the solutions around the one found, the nearest to it is returned.
         restarts: How often to start again from a random configuration when the search stalls.
             In a control loop give 0, so that the robot does not jump.
         key: The JAX random key for the restarts. By default, a fixed one.
         iterations: The most steps in one attempt.
-        position_tolerance: The distance (m) within which a position counts as reached.
+        position_tolerance: The distance (m) within which a position counts as reached, and a loop
+            as closed.
         orientation_tolerance: The angle (rad) within which an orientation counts as reached.
         mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
         mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
 
     Returns:
         `IKResult(qpos, error, success)`. `error` has each frame's distance and angle from its
-        target. If no solution was found, `qpos` is the best configuration and `success` is False.
+        target. `success` also counts the center of mass, the equalities and the clearance. If no
+        solution was found, `qpos` is the best configuration.
 
     Example:
         >>> solve = jax.jit(lambda pos: mxu.solve_ik(m, m.qpos0, "hand_left", "body", pos))
         >>> bool(solve(jnp.array([0.3, 0.3, 1.2])).success)
         True
     """
-    check_model(m)
     check_count("restarts", restarts)
     check_count("iterations", iterations, least=1)
-    check_not_negative(position_weight=position_weight, orientation_weight=orientation_weight)
     check_positive(
         position_tolerance=position_tolerance, orientation_tolerance=orientation_tolerance
     )
-    frames = concrete_frames(m, frame_name, frame_type)
-    movable = ik_joints(m, frame_name, frame_type, joints, posture is not None)
-
-    (start,) = as_floats(qpos)
-    dtype = start.dtype
-    given = [None if x is None else _read(x, dtype) for x in (start, pos, quat, posture)]
-    weights = PoseError(_read(position_weight, dtype), _read(orientation_weight, dtype))
-    batch_shape, shapes = check_ik_shapes(m.nq, frames.ids.shape, given, weights)
-    starts, targets = _with_batch_last(given, batch_shape or (1,), shapes)
-    state = read_configuration(m, starts[:, 0], mocap_pos, mocap_quat)
-    tolerance = PoseError(
-        *(jnp.asarray(x, dtype) for x in (position_tolerance, orientation_tolerance))
+    setup, settings, starts, goal, is_batch = read_request(
+        m,
+        Names(
+            frame_name, frame_type, relative_to, relative_type, com_body, joints, equalities, avoid
+        ),
+        Arrays(qpos, pos, quat, direction, com, posture),
+        Weights(position_weight, orientation_weight, direction_weight, com_weight, axis, clearance),
+        limits=limits,
+        tolerances=(position_tolerance, orientation_tolerance),
+        mocap=(mocap_pos, mocap_quat),
+        clearance_rows=_CLEARANCE_ROWS,
     )
-
     solve = _compiled_solve if is_concrete(m) else _solve
-    result = solve(
-        _Setup(m, frames, movable, bool(limits), iterations, restarts),
-        starts,
-        targets,
-        _normalize_weights(weights, targets),
-        tolerance,
-        (state.mocap_pos, state.mocap_quat),
-        jax.random.key(0) if key is None else key,
-    )
-    return result if batch_shape else jax.tree.map(lambda x: x[0], result)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Setup:
-    """What decides the solver's program. It is compared by value, as `jit` needs."""
-
-    m: Model
-    frames: Frames
-    joints: np.ndarray
-    limits: bool
-    iterations: int
-    restarts: int
-
-    @functools.cached_property
-    def _key(self) -> Hashable:
-        frames = (self.frames.frame_type, self.frames.ids.shape, self.frames.ids.tobytes())
-        options = (self.joints.tobytes(), self.limits, self.iterations, self.restarts)
-        return kinematic_fingerprint(self.m), frames, options
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Setup) and self._key == other._key
+    key = jax.random.key(0) if key is None else key
+    result = solve(setup, iterations, restarts, settings, starts, goal, key)
+    return result if is_batch else jax.tree.map(lambda x: x[0], result)
 
 
 def _solve(
-    setup: _Setup,
+    setup: Setup,
+    iterations: int,
+    restarts: int,
+    settings: Settings,
     starts: jax.Array,
-    targets: Targets,
-    weights: PoseError,
-    tolerance: PoseError,
-    mocap: tuple[jax.Array | None, jax.Array | None],
+    goal: Goal,
     key: jax.Array,
 ) -> IKResult:
-    m = setup.m
-    problem = Problem(m, setup.frames, setup.joints, weights, setup.limits, mocap)
-    chord = 4 * jnp.sin(jnp.minimum(tolerance.orientation, np.pi) / 4)
-    keys = jax.random.split(key, setup.restarts + 1)
-    seeds = jax.vmap(lambda key: random_configuration(stop_gradient(m), key))(keys)
-    options = Options(
-        tolerance=PoseError(tolerance.position, chord),
-        iterations=setup.iterations,
-        seeds=seeds.astype(starts.dtype),
-        is_seeded=_qpos_mask(m, setup.joints[m.jnt_type[setup.joints] != FREE]),
-    )
-    return _solve_batch(problem, options, starts, targets)
+    m, structure = setup.m, setup.structure
+    problem = setup.problem(settings)
+    constant = problem.without_derivatives()  # no derivative passes through the search
+
+    keys = jax.random.split(key, restarts + 1)
+    seeds = jax.vmap(lambda key: random_configuration(constant.m, key))(keys)
+    seeded = np.intersect1d(structure.joints, m.dof_jntid[structure.moves_target])
+    is_seeded = _qpos_mask(m, seeded[m.jnt_type[seeded] != FREE])
+    options = Options(iterations, seeds.astype(starts.dtype), is_seeded)
+    batch = stop_gradient((jax.vmap(constant.clip_to_limits)(starts), goal))
+    solutions = search(constant, options, *jax.tree.map(lambda x: jnp.moveaxis(x, 0, -1), batch))
+
+    def finish(start: jax.Array, qpos: jax.Array, goal: Goal) -> IKResult:
+        fixed_goal = stop_gradient(goal)
+        if goal.posture is not None:
+            qpos = batch_last(lambda: approach_posture(constant, iterations, qpos, fixed_goal))
+        error, success = batch_last(
+            lambda: _judge(constant, _clip_balls(constant, qpos), fixed_goal)
+        )
+        error = jax.tree.map(lambda x: jnp.broadcast_to(x, structure.frames.size), error)
+        # The joints that may not move are parameters of the problem, with derivatives of their own.
+        qpos = jnp.where(_qpos_mask(m, structure.joints), qpos, start)
+        qpos = _clip_balls(problem, with_implicit_derivative(problem, qpos, goal, success))
+
+        hinges = np.setdiff1d(periodic_hinges(m, structure), problem.limited_joints)
+        turns = jnp.where(_qpos_mask(m, hinges), jnp.round((qpos - start) / (2 * np.pi)), 0)
+        qpos -= 2 * np.pi * stop_gradient(turns)
+        return IKResult(
+            qpos, jax.tree.map(lambda x: x.reshape(structure.frames.shape), error), success
+        )
+
+    return jax.vmap(finish)(starts, solutions.T, goal)
 
 
 # Outside jit, this keeps the solver's loops from being compiled again at each call.
-_compiled_solve = jax.jit(_solve, static_argnums=0, inline=True)
-
-
-def _read(values: Values, dtype: np.dtype) -> jax.Array:
-    (array,) = as_floats(values)
-    return array.astype(dtype)
-
-
-def _with_batch_last(
-    given: list[jax.Array | None], batch_shape: tuple[int, ...], shapes: list[tuple[int, ...]]
-) -> tuple[jax.Array, Targets]:
-    """Lays out the starts and targets so that each number of all problems is one contiguous row."""
-
-    def lay_out(values: jax.Array | None, shape: tuple[int, ...]) -> jax.Array | None:
-        if values is None:
-            return None
-        return jnp.moveaxis(jnp.broadcast_to(values, (*batch_shape, *shape)), 0, -1)
-
-    start, pos, quat, posture = given
-    if quat is not None:
-        quat = normalize_quat(quat)
-    starts, pos, quat, posture = map(lay_out, (start, pos, quat, posture), shapes)
-    assert starts is not None
-    return starts, Targets(pos=pos, quat=quat, posture=posture)
-
-
-def _normalize_weights(weights: PoseError, targets: Targets) -> PoseError:
-    """Scales the weights so that the largest in use is one, as the damping assumes."""
-    pairs = zip(weights, (targets.pos, targets.quat), strict=True)
-    in_use = [weight.max() for weight, target in pairs if target is not None]
-    largest = stop_gradient(jnp.stack(in_use).max())
-    return PoseError(*(weight / jnp.where(largest > 0, largest, 1) for weight in weights))
+_compiled_solve = jax.jit(_solve, static_argnums=(0, 1, 2), inline=True)
 
 
 def _qpos_mask(m: Model, joints: np.ndarray) -> np.ndarray:
     return np.isin(np.arange(m.nq), get_joint_indices(m, joints).qpos)
 
 
-def _solve_batch(
-    problem: Problem, options: Options, starts: jax.Array, targets: Targets
-) -> IKResult:
-    """The inputs have the batch last, and the result has it first."""
-    # No derivative passes through the search.
-    constant = dataclasses.replace(
-        problem,
-        m=stop_gradient(problem.m),
-        weights=stop_gradient(problem.weights),
-        mocap=stop_gradient(problem.mocap),
-    )
-    feasible_starts = vmap_last(constant.clip_to_limits)(stop_gradient(starts))
-    solutions = search(constant, options, feasible_starts, stop_gradient(targets))
-    is_movable = _qpos_mask(problem.m, problem.joints)
+def _clip_balls(problem: Problem, qpos: jax.Array) -> jax.Array:
+    for task in problem.settings.tasks:
+        if isinstance(task, BallLimits):
+            qpos = task.clip(problem.m, qpos)
+    return qpos
 
-    def finish(start: jax.Array, qpos: jax.Array, targets: Targets) -> IKResult:
-        if targets.posture is not None:
-            qpos = approach_posture(constant, options, qpos, stop_gradient(targets))
-        residual = constant.residual(qpos, stop_gradient(targets))
-        success = residual.is_within(options.tolerance)
-        distance, chord = residual.frame_errors
-        error = PoseError(distance, 4 * jnp.arcsin(chord / 4))
-        # The joints that may not move are parameters of the problem, with derivatives of their own.
-        qpos = jnp.where(is_movable, qpos, start)
-        return IKResult(with_implicit_derivative(problem, qpos, targets, success), error, success)
 
-    return jax.vmap(finish, in_axes=-1)(starts, solutions, targets)
+def _judge(problem: Problem, qpos: jax.Array, goal: Goal) -> tuple[PoseError, jax.Array]:
+    """Returns each frame's distance and angle from its targets, and whether all tasks are met."""
+    blocks = problem.evaluate(qpos, goal)
+    distance = chord = jnp.zeros((), qpos.dtype)
+    for task, rows in blocks:
+        if isinstance(task, FrameTask) and rows.is_length:
+            distance = rows.miss()
+        elif isinstance(task, FrameTask):
+            chord = jnp.maximum(chord, rows.miss())
+    return PoseError(distance, 4 * jnp.arcsin(chord / 4)), problem.join(blocks).is_met

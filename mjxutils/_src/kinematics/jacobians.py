@@ -91,10 +91,10 @@ def frame_jacobian(
     return Jacobian(jacp, jacr)
 
 
-def join_axes(blocks: list[Axes], nv: int, dtype: np.dtype) -> tuple[jax.Array, ...]:
-    """The anchors, angular parts and linear parts of all degrees of freedom, each `(3, nv)`."""
+def join_axes(blocks: list[Axes], wanted: np.ndarray, dtype: np.dtype) -> tuple[jax.Array, ...]:
+    """The anchors, angular parts and linear parts of `k` degrees of freedom, each `(3, k)`."""
     return tuple(
-        join([(dofs, twist[field]) for dofs, twist in blocks], np.arange(nv), (3,), dtype)
+        join([(dofs, twist[field]) for dofs, twist in blocks], wanted, (3,), dtype)
         for field in range(len(Twist._fields))
     )
 
@@ -105,7 +105,9 @@ def _several_jacobians(
     """Joins the axes once for all frames, so that each result is written in a single pass."""
     dtype = frames.pos[0].dtype
     # These broadcast to (frames, 3, nv).
-    anchor, angular, linear = (x[None] for x in join_axes(blocks, moves.shape[-1], dtype))
+    anchor, angular, linear = (
+        x[None] for x in join_axes(blocks, np.arange(moves.shape[-1]), dtype)
+    )
     points = vectors.stack(measured_at(frames, ref)).astype(dtype).reshape(-1, 3, 1)
 
     def cycled(array: jax.Array, steps: int) -> jax.Array:

@@ -19,6 +19,7 @@ import numpy as np
 
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.kinematics.schedule import FIRST, PREVIOUS, WORLD, Schedule
+from mjxutils._src.math.vectors import where
 
 Value = TypeVar("Value")
 Inputs = TypeVar("Inputs")
@@ -75,10 +76,6 @@ def _routes(schedule: Schedule, inputs: Inputs) -> _Route:
     return routes
 
 
-def _where(condition: chex.Array, a: Value, b: Value) -> Value:
-    return jax.tree.map(lambda x, y: jnp.where(condition, x, y), a, b)
-
-
 def _add(a: Value, b: Value) -> Value:
     return jax.tree.map(jnp.add, a, b)
 
@@ -100,8 +97,8 @@ def _scan_down(
         link_inputs, route = link
         for source, stored in {FIRST: first, WORLD: world, **slots}.items():
             if source in sources:
-                parent = _where(route.source == source, stored, parent)
-        slots = {slot: _where(route.save == slot, parent, stored) for slot, stored in slots.items()}
+                parent = where(route.source == source, stored, parent)
+        slots = {slot: where(route.save == slot, parent, stored) for slot, stored in slots.items()}
         value, outputs = step(parent, link_inputs)
         return (value, slots), outputs
 
@@ -126,13 +123,13 @@ def _scan_up(
         """Sends a link's value toward its parent. Returns the sum for the next link, and slots."""
         children = value
         if sources != (PREVIOUS,):
-            children = _where(route.source == PREVIOUS, value, zero)
+            children = where(route.source == PREVIOUS, value, zero)
         updated = {}
         for slot, stored in slots.items():
-            updated[slot] = _where(route.source == slot, _add(stored, value), stored)
+            updated[slot] = where(route.source == slot, _add(stored, value), stored)
             if slot != FIRST:
-                children = _where(route.save == slot, _add(children, stored), children)
-                updated[slot] = _where(route.save == slot, zero, updated[slot])
+                children = where(route.save == slot, _add(children, stored), children)
+                updated[slot] = where(route.save == slot, zero, updated[slot])
         return children, updated
 
     def visit(

@@ -14,9 +14,7 @@ from mjxutils._src.locomotion.ground_height import height_on_geoms
 from mjxutils._src.math import vectors
 from mjxutils._src.math.vectors import PoseTuple
 from mjxutils._src.model.addresses import FREE, SLIDE
-from mjxutils._src.model.assets import mesh_vertices
-from mjxutils._src.model.element_types import shape_name
-from mjxutils._src.model.inputs import check_data, parameter, read_array
+from mjxutils._src.model.inputs import check_data, read_array
 from mjxutils._src.model.names import describe, resolve_one
 from mjxutils._src.model.selections import base_body, ground_geoms
 from mjxutils._src.model.tree import subtree_mask
@@ -110,19 +108,10 @@ def _undersides(m: Model, d: mjx.Data, geoms: np.ndarray) -> jax.Array:
     pos, quat = compute_frame_pose(
         m, d.qpos, geoms, "geom", mocap_pos=d.mocap_pos, mocap_quat=d.mocap_quat
     )
-    sizes = parameter(m, "geom_size", dtype)[geoms]
+    pose = PoseTuple(vectors.split(pos[:, None]), vectors.split(quat[:, None]))
     directions = vectors.split(_DIRECTIONS[None].astype(dtype))
-    shapes = np.column_stack([m.geom_type[geoms], m.geom_dataid[geoms]])
-    points = []
-    for geom_type, mesh in np.unique(shapes, axis=0):
-        rows = np.flatnonzero((shapes == (geom_type, mesh)).all(axis=1))[:, None]
-        pose = PoseTuple(vectors.split(pos[rows]), vectors.split(quat[rows]))
-        local = vectors.rotate(directions, vectors.conjugate(pose.quat))
-        primitive = support.SUPPORTS.get(shape_name(geom_type))
-        if primitive is None:
-            farthest = support.convex_hull(local, mesh_vertices(m, mesh).astype(dtype))
-        else:
-            farthest = primitive(local, vectors.split(sizes[rows]))
-        in_world = vectors.add(pose.pos, vectors.rotate(farthest, pose.quat))
-        points.append(vectors.stack(in_world).reshape(-1, 3))
-    return jnp.concatenate(points)
+    local = vectors.rotate(directions, vectors.conjugate(pose.quat))
+    cores, hulls = support.read_cores(m, geoms[:, None], dtype)
+    rounding = vectors.scale(support.read_radii(m, geoms[:, None], dtype), vectors.normalize(local))
+    farthest = vectors.add(cores.point(cores.unit_support(local, hulls)), rounding)
+    return vectors.stack(vectors.add(pose.pos, vectors.rotate(farthest, pose.quat))).reshape(-1, 3)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mjxutils._src.compat.custom_jvp import custom_jvp
 from mjxutils._src.validation import check_real, is_concrete
-from mjxutils.types import Values
+from mjxutils.types import Array, Values
 
 T = TypeVar("T")
 AnyArray = TypeVar("AnyArray", jax.Array, np.ndarray)
@@ -107,7 +107,7 @@ def clamp(x: jax.Array, low: jax.Array | float, high: jax.Array | float) -> jax.
     return jnp.where(x < low, low, jnp.where(x > high, high, x))
 
 
-def polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
+def polynomial(coefficients: tuple[Array | float, ...], x: jax.Array) -> jax.Array:
     """Evaluates a polynomial by Horner's rule. The constant term comes first."""
     total = jnp.zeros_like(x)
     for coefficient in reversed(coefficients):

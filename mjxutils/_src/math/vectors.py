@@ -7,7 +7,7 @@ arrays stay so: arithmetic on constants is done while tracing and never reaches 
 """
 
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,8 @@ import numpy as np
 
 from mjxutils._src.validation import is_concrete
 from mjxutils.types import Pose
+
+Tree = TypeVar("Tree")
 
 Part: TypeAlias = Any
 """One component: a Python number, a NumPy array or a JAX array.
@@ -52,6 +54,11 @@ def select(mask: Part, a: Vec, b: Vec) -> Vec:
     return tuple(_library(mask, x, y).where(mask, x, y) for x, y in zip(a, b, strict=True))
 
 
+def where(mask: Part, a: Tree, b: Tree) -> Tree:
+    """Does what `select` does, for any two pytrees of one structure."""
+    return jax.tree.map(lambda x, y: select(mask, (x,), (y,))[0], a, b)
+
+
 def _library(*values: Part) -> ModuleType:
     """NumPy if it can do the work, so that constants stay concrete."""
     return jnp if any(isinstance(x, jax.Array) for x in values) else np
@@ -74,6 +81,11 @@ def scale(factor: Part, a: Vec) -> Vec:
     return tuple(factor * x for x in a)
 
 
+def product(a: Vec, b: Vec) -> Vec:
+    """Multiplies component by component."""
+    return tuple(x * y for x, y in zip(a, b, strict=True))
+
+
 def dot(a: Vec, b: Vec) -> Part:
     first, *rest = (x * y for x, y in zip(a, b, strict=True))
     return sum(rest, first)
@@ -89,6 +101,12 @@ def normalize(a: Vec) -> Vec:
     xp = _library(*a)
     a = (xp.where(is_too_short, 1, a[0]), *a[1:])
     return scale(1 / xp.sqrt(dot(a, a)), a)
+
+
+def perpendicular(a: Vec) -> Vec:
+    """Returns some unit vector at a right angle to `a`."""
+    x, y, z = a
+    return normalize(select(abs(x) > abs(z), (-y, x, 0 * x), (0 * x, -z, y)))
 
 
 def conjugate(quat: Quat) -> Quat:

@@ -12,6 +12,16 @@ def mesh_vertices(m: Model, mesh: int) -> np.ndarray:
     return m.mesh_vert[m.mesh_vertadr[mesh] :][: m.mesh_vertnum[mesh]]
 
 
+def hull_vertices(m: Model, mesh: int) -> np.ndarray:
+    """Returns the vertices that a mesh collides with, which `maxhullvert` may have thinned out."""
+    vertices = mesh_vertices(m, mesh)
+    if m.mesh_graphadr[mesh] < 0:
+        return vertices
+    graph = m.mesh_graph[m.mesh_graphadr[mesh] :]
+    count = graph[0]
+    return vertices[graph[2 + count : 2 + 2 * count]]
+
+
 def mesh_triangles(m: Model, mesh: int) -> np.ndarray:
     """Returns the corners of a mesh's triangles, `(n, 3, 3)`."""
     faces = m.mesh_face[m.mesh_faceadr[mesh] :][: model_fields.mesh_face_counts(m)[mesh]]

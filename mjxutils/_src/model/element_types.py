@@ -49,6 +49,14 @@ def body_equalities(m: Model) -> tuple[np.ndarray, np.ndarray]:
     return is_connect & is_between_bodies, is_weld & is_between_bodies
 
 
+def equality_bodies(m: Model, ids: np.ndarray) -> np.ndarray:
+    """Returns the two bodies of some connects or welds, `(2, n)`."""
+    bodies = np.stack([m.eq_obj1id[ids], m.eq_obj2id[ids]])
+    is_site = is_one_of(m.eq_objtype[ids], mujoco.mjtObj.mjOBJ_SITE)
+    bodies[:, is_site] = m.site_bodyid[bodies[:, is_site]]
+    return bodies
+
+
 def is_disabled(m: Model, flag: str) -> bool:
     """Returns whether a flag of `opt.disableflags`, such as `"gravity"`, is set."""
     bit = getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")

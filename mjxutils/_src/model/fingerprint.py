@@ -10,11 +10,25 @@ import numpy as np
 
 from mjxutils.types import Model
 
-_KINEMATIC_FIELDS = ("qpos", "body_", "jnt_", "dof_", "geom_", "site_", "cam_")
+_KINEMATIC_FIELDS = (
+    "qpos",
+    "body_",
+    "jnt_",
+    "dof_",
+    "geom_",
+    "site_",
+    "cam_",
+    "eq_",
+    "tendon_",
+    "wrap_",
+    "hfield_",
+    "mesh_vert",
+    "mesh_graph",
+)
 
 
 def kinematic_fingerprint(m: Model) -> bytes:
-    """Returns a digest of the fields of a concrete model that describe its joints and frames."""
+    """Returns a digest of the fields of a concrete model that inverse kinematics reads."""
     digest = hashlib.blake2b()
     for field in dir(m):
         if field.startswith(_KINEMATIC_FIELDS):

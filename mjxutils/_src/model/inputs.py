@@ -21,6 +21,7 @@ _FLAT_PARAMETERS = (
     "body_gravcomp",
     "dof_armature",
     "tendon_armature",
+    "tendon_length0",
     "wrap_prm",
     "hfield_data",
     "opt.gravity",

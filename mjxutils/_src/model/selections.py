@@ -6,12 +6,11 @@ from typing import get_args
 import mujoco
 import numpy as np
 
-from mjxutils._src.model.element_types import is_shape
-from mjxutils._src.model.frames import frame_bodies, resolve_frames
-from mjxutils._src.model.names import describe, resolve, resolve_distinct
+from mjxutils._src.model.element_types import is_shape, shape_name
+from mjxutils._src.model.names import describe, resolve
 from mjxutils._src.model.tree import dof_mask, subtree_mask
-from mjxutils._src.validation import check_choice, check_model
-from mjxutils.types import Elements, FrameType, Model, SetType
+from mjxutils._src.validation import check_choice, check_model, is_concrete
+from mjxutils.types import Elements, FrameType, Model, Pairs, SetType
 
 
 def ground_geoms(m: Model, groups: Collection[int] | None) -> np.ndarray:
@@ -93,8 +92,12 @@ def contact_sides(
         own = _union(own)
     if other_name is None:
         return ids, own, ~own
-    _, other = _geom_masks(m, other_name, other_type or set_type)
-    return ids, own, _union(other) & ~own
+    return ids, own, geom_set(m, other_name, other_type or set_type) & ~own
+
+
+def geom_set(m: Model, names: Elements, set_type: SetType) -> np.ndarray:
+    """Returns a mask `(ngeom,)` of the named geoms, or of those of the named bodies or subtrees."""
+    return _union(_geom_masks(m, names, set_type)[1])
 
 
 def _geom_masks(m: Model, names: Elements, set_type: SetType) -> tuple[np.ndarray, np.ndarray]:
@@ -116,23 +119,30 @@ def _union(masks: np.ndarray) -> np.ndarray:
     return np.atleast_2d(masks).any(axis=0)
 
 
-def ik_joints(
-    m: Model,
-    frame_name: Elements,
-    frame_type: FrameType,
-    joints: Elements | None,
-    has_posture: bool,
-) -> np.ndarray:
-    """Returns the sorted ids of the joints that inverse kinematics may move.
+def distance_pairs(m: Model, pairs: Pairs, name: str = "pairs") -> np.ndarray:
+    """Returns the checked ids of one pair of geoms, `(2,)`, or of several, `(n, 2)`."""
+    check_model(m)
+    if not is_concrete(pairs):
+        raise TypeError(f"{name} must be known while tracing: close over them")
+    given = np.array(pairs, object)
+    if not given.size:
+        raise ValueError(f"{name} is empty: there is no pair of geoms to measure")
+    if given.ndim not in (1, 2) or given.shape[-1] != 2:
+        raise ValueError(f"{name} has shape {given.shape}, expected (n, 2): two geoms for each")
+    ids = resolve(m, "geom", given.ravel().tolist())
+    if ids.size != given.size:
+        raise ValueError(f"{name} takes no patterns: pass them to get_geom_pairs")
 
-    A joint that moves none of the frames is left out, unless a posture gives it a target.
-    """
-    frames = resolve_frames(m, frame_name, frame_type).ravel()
-    bodies = frame_bodies(m, frame_type)[frames]
-    moves_a_frame = dof_mask(m)[bodies].any(axis=0)
-    useful = np.unique(m.dof_jntid[moves_a_frame])
-    allowed = np.arange(m.njnt) if joints is None else resolve_distinct(m, "joint", joints).ravel()
-    if not np.isin(allowed, useful).any():
-        among = "" if joints is None else f" among {joints!r}"
-        raise ValueError(f"no joint{among} moves {frame_type} {frame_name!r}")
-    return np.sort(allowed) if has_posture else np.intersect1d(allowed, useful)
+    rows = ids.reshape(-1, 2)
+    lower, higher = np.sort(m.geom_type[rows], axis=1).T
+    is_supported = is_shape(higher, "sphere capsule ellipsoid cylinder box mesh")
+    is_supported &= ~is_shape(lower, "hfield") | is_shape(higher, "sphere capsule")
+    for geom in rows[rows[:, 0] == rows[:, 1], 0]:
+        raise ValueError(f"{describe(m, 'geom', geom)} is paired with itself")
+    for pair in rows[~is_supported]:
+        first, second = (f"{describe(m, 'geom', i)} ({shape_name(m.geom_type[i])})" for i in pair)
+        raise NotImplementedError(
+            f"there is no distance between {first} and {second}. One of the two must be a convex "
+            "solid, a height field takes only spheres and capsules, and an SDF takes nothing"
+        )
+    return ids.reshape(given.shape)

@@ -102,6 +102,12 @@ def dof_mask(m: Model) -> np.ndarray:
     return subtree_mask(m)[m.dof_bodyid].T
 
 
+def relative_motion(m: Model, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For pairs of bodies, `(n, nv)`: 1 if a dof moves only the second, -1 if only the first."""
+    moves = dof_mask(m).astype(np.int8)
+    return moves[second] - moves[first]
+
+
 def moving_bodies(m: Model) -> np.ndarray:
     """Returns the ids of the bodies that some joint moves."""
     return np.flatnonzero(dof_mask(m).any(axis=1))

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import mujoco
 import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
+from mjxutils._src.kinematics.equality_frames import equality_frames
 from mjxutils._src.math import vectors
-from mjxutils._src.model.element_types import is_one_of
 from mjxutils._src.model.tree import dof_mask
 from mjxutils._src.step.constraints.impedance import soft_rows
 from mjxutils._src.step.constraints.jacobians import sparse_jacobian
@@ -69,32 +68,18 @@ class _Anchors(NamedTuple):
     angular: jax.Array  # (n, 3, nv)
 
 
-def _anchors(
-    m: mjx.Model,
-    d: mjx.Data,
-    ids: np.ndarray,
-    objects: np.ndarray,
-    pos: jax.Array,
-    quat: jax.Array | None = None,
-) -> _Anchors:
-    """`objects` are sites or bodies. In a body, the frame is at `pos` and turned by `quat`."""
-    if quat is None:
-        quat = jnp.tile(jnp.array([vectors.IDENTITY], pos.dtype), (len(ids), 1))
-    bodies = objects
-    is_site = is_one_of(m.eq_objtype[ids], mujoco.mjtObj.mjOBJ_SITE)
-    if is_site.any():
-        sites = np.where(is_site, objects, 0)
-        bodies = np.where(is_site, m.site_bodyid[sites], objects)
-        pos = jnp.where(is_site[:, None], m.site_pos[sites], pos)
-        quat = jnp.where(is_site[:, None], m.site_quat[sites], quat)
-
+def _anchors(m: mjx.Model, d: mjx.Data, bodies: np.ndarray, offset: vectors.PoseTuple) -> _Anchors:
     body = vectors.PoseTuple(vectors.split(d.xpos[bodies]), vectors.split(d.xquat[bodies]))
-    frame = vectors.compose(body, vectors.PoseTuple(vectors.split(pos), vectors.split(quat)))
+    frame = vectors.compose(body, offset)
     point = vectors.stack(frame.pos)
     moves = dof_mask(m)[bodies, None]
     motions = point_motions(m, d, point, np.arange(m.nv)[None])
     linear, angular = (jnp.where(moves, jnp.stack(x, axis=1), 0) for x in motions)
     return _Anchors(bodies, point, frame.quat, linear, angular)
+
+
+def _both_anchors(m: mjx.Model, d: mjx.Data, ids: np.ndarray) -> list[_Anchors]:
+    return [_anchors(m, d, *side) for side in equality_frames(m, ids, d.qpos.dtype)]
 
 
 def _coincidence(m: mjx.Model, first: _Anchors, second: _Anchors) -> _Equalities:
@@ -105,15 +90,12 @@ def _coincidence(m: mjx.Model, first: _Anchors, second: _Anchors) -> _Equalities
 
 
 def _connects(m: mjx.Model, d: mjx.Data, ids: np.ndarray) -> _Equalities:
-    first = _anchors(m, d, ids, m.eq_obj1id[ids], m.eq_data[ids, 0:3])
-    second = _anchors(m, d, ids, m.eq_obj2id[ids], m.eq_data[ids, 3:6])
-    return _coincidence(m, first, second)
+    return _coincidence(m, *_both_anchors(m, d, ids))
 
 
 def _welds(m: mjx.Model, d: mjx.Data, ids: np.ndarray) -> _Equalities:
     """A weld's last three rows are the vector part of the quaternion between its frames."""
-    first = _anchors(m, d, ids, m.eq_obj1id[ids], m.eq_data[ids, 3:6], m.eq_data[ids, 6:10])
-    second = _anchors(m, d, ids, m.eq_obj2id[ids], m.eq_data[ids, 0:3])
+    first, second = _both_anchors(m, d, ids)
     torque_scale = m.eq_data[ids, 10:11]
 
     inverse = vectors.conjugate(second.quat)
