@@ -69,8 +69,8 @@ def _triangles(m: mujoco.MjModel, field: int) -> tuple[np.ndarray, np.ndarray]:
 
     top = _grid(m, field)
     base = top * [1, 1, 0] - [0, 0, m.hfield_size[field, 3]]
-    borders = [np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]]
-    walls = [split(np.stack([top[border], base[border]])) for border in borders]
+    sides = np.stack([top, base])
+    walls = [split(sides.take(end, axis)) for axis in (1, 2) for end in (0, -1)]
     return np.concatenate([split(top), *walls]), split(base[np.ix_([0, -1], [0, -1])])
 
 
@@ -93,7 +93,7 @@ def _deepest(
         height += np.minimum(u, v) * z[row + 1, col + 1]
         is_within = (np.abs(points[:, :2]) <= [x, y]).all(axis=1) & (points[:, 2] >= -base)
         depths = np.where(is_within, height - points[:, 2], -np.inf)
-        best = depths.argmax()
+        best = int(depths.argmax())
         low, high = ts[max(best - 1, 0)], ts[min(best + 1, _SAMPLES - 1)]
     return points[best], depths[best]
 

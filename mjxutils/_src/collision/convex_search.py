@@ -5,8 +5,7 @@ GJK then runs on the parted cores, which gives the nearest points and refines th
 Under `vmap` the pairs of all environments are pooled, so EPA costs only as much as overlaps occur.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,17 +13,19 @@ import numpy as np
 
 from mjxutils._src.collision import epa, gjk
 from mjxutils._src.collision.gjk import ConvexPairs, Hulls, Simplex
-from mjxutils._src.compat.shard_map import while_loop
+from mjxutils._src.collision.work_queue import Search
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import materialize
-from mjxutils._src.math.search import rows
 from mjxutils._src.math.vectors import Vec
 
-T = TypeVar("T")
+# How many pairs a CPU searches at once, and how many iterations it makes before it takes new ones.
+_GJK_SLOTS = 4112
+_GJK_BATCH = 3
+_EPA_SLOTS = 112
+_EPA_BATCH = 4
 
-# How many pairs a CPU takes at once. A loop runs as long as its slowest pair needs.
-_GJK_CHUNK = 1024
-_EPA_CHUNK = 64
+# EPA has a slot for one pair in so many, since few overlap and an idle slot costs as much.
+_RARITY = 16
 
 # How far overlapping cores are parted, relative to their size.
 _PARTED_GAP = 0.02
@@ -59,13 +60,41 @@ def _pool(size: int, is_batched: list, pairs: ConvexPairs, hulls: Hulls) -> tupl
 
 @jax.jit  # so that calls outside jit do not compile the loops again
 def _search(pairs: ConvexPairs, hulls: Hulls) -> Simplex:
-    def apart(pairs: ConvexPairs) -> Simplex:
-        return gjk.nearest_simplex(pairs, hulls, vectors.normalize(pairs.pos))
+    total = len(pairs.size)
+    apart = Search(
+        start=lambda pairs: gjk.start(pairs, hulls, vectors.normalize(pairs.pos)),
+        advance=lambda pairs, state: gjk.iterate(pairs, hulls, state),
+        result=lambda state: state.simplex,
+        batch=_GJK_BATCH,
+    )
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(apart.start, pairs).simplex)
+    found = apart.run(pairs, zeros, None, jnp.int32(total), _slot_count(total, _GJK_SLOTS))
 
-    found = _map_chunks(apart, pairs, _GJK_CHUNK)
     # Between cores that almost touch, GJK's normal is mostly rounding error.
     overlaps = found.distance <= jnp.finfo(found.distance.dtype).eps ** 0.5 * pairs.size
-    return _update_marked(lambda x, y: _overlapping(x, hulls, y.normal), pairs, found, overlaps)
+    queue = jnp.nonzero(overlaps, size=total)[0].astype(jnp.int32)
+    count = overlaps.sum(dtype=jnp.int32)
+    slots = _slot_count(total // _RARITY + 1, _EPA_SLOTS)
+    parting = Search(
+        start=lambda item: epa.start(item[0], hulls, item[1]),
+        advance=lambda item, state: epa.expand(item[0], hulls, state),
+        result=lambda state: state.normal,
+        batch=_EPA_BATCH,
+    )
+    normals = parting.run((pairs, found.normal), found.normal, queue, count, slots)
+
+    refining = Search(
+        start=lambda item: _start_refinement(item[0], hulls, item[1]),
+        advance=lambda item, state: _refine(item[0], hulls, state),
+        result=lambda state: state.simplex,
+        batch=1,
+    )
+    return refining.run((pairs, normals), found, queue, count, 2 * slots)
+
+
+def _slot_count(item_count: int, on_cpu: int) -> int:
+    """Other devices want long arrays, but their memory has to hold the polytopes."""
+    return min(item_count, on_cpu if jax.default_backend() == "cpu" else 256 * on_cpu)
 
 
 class _Refinement(NamedTuple):
@@ -75,27 +104,23 @@ class _Refinement(NamedTuple):
     rounds: jax.Array
 
 
-def _overlapping(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> Simplex:
-    precision = jnp.finfo(guess[0].dtype)
+def _start_refinement(pairs: ConvexPairs, hulls: Hulls, normal: Vec) -> _Refinement:
+    simplex = jax.tree.map(jnp.zeros_like, jax.eval_shape(gjk.start, pairs, hulls, normal).simplex)
+    rounds = jnp.zeros_like(pairs.size, jnp.int32)
+    return _Refinement(normal, simplex._replace(normal=normal), rounds == 0, rounds)
+
+
+def _refine(pairs: ConvexPairs, hulls: Hulls, state: _Refinement) -> _Refinement:
+    """Parts the cores along the normal, and finds a better normal between them."""
+    precision = jnp.finfo(pairs.size.dtype)
     gap = _PARTED_GAP * pairs.size
-
-    def refine(state: _Refinement) -> _Refinement:
-        guess, depth = _least_overlap_ahead(pairs, hulls, state.guess, state.simplex.normal)
-        shift = vectors.scale(depth + gap, guess)
-        parted = pairs._replace(pos=vectors.add(pairs.pos, shift))
-        new = gjk.nearest_simplex(parted, hulls, guess)
-        is_nearer = gap - new.distance > 16 * precision.eps * pairs.size
-        new = new._replace(distance=new.distance - vectors.dot(shift, new.normal))
-        simplex = vectors.where(state.is_active, new, state.simplex)
-        return _Refinement(guess, simplex, state.is_active & is_nearer, state.rounds + 1)
-
-    normal = epa.least_overlap(pairs, hulls, guess)
-    start = gjk.start(pairs, hulls, normal).simplex._replace(normal=normal)
-    return while_loop(
-        lambda state: state.is_active.any() & (state.rounds < _MAX_REFINEMENTS[precision.bits]),
-        refine,
-        _Refinement(normal, start, jnp.ones_like(gap, bool), jnp.int32(0)),
-    ).simplex
+    guess, depth = _least_overlap_ahead(pairs, hulls, state.guess, state.simplex.normal)
+    shift = vectors.scale(depth + gap, guess)
+    new = gjk.nearest_simplex(pairs._replace(pos=vectors.add(pairs.pos, shift)), hulls, guess)
+    is_active = state.is_active & (gap - new.distance > 16 * precision.eps * pairs.size)
+    is_active &= state.rounds + 1 < _MAX_REFINEMENTS[precision.bits]
+    new = new._replace(distance=new.distance - vectors.dot(shift, new.normal))
+    return _Refinement(guess, new, is_active, state.rounds + 1)
 
 
 def _least_overlap_ahead(
@@ -109,34 +134,3 @@ def _least_overlap_ahead(
     depths = vectors.dot(directions, support.point)
     best = jnp.argmin(depths, axis=0)[None]
     return jax.tree.map(lambda x: jnp.take_along_axis(x, best, axis=0)[0], (directions, depths))
-
-
-def _chunk_length(count: int, on_cpu: int) -> int:
-    """Other devices want long arrays, but their memory has to hold the polytopes."""
-    return min(count, on_cpu if jax.default_backend() == "cpu" else 256 * on_cpu)
-
-
-def _map_chunks(function: Callable[[ConvexPairs], T], pairs: ConvexPairs, on_cpu: int) -> T:
-    count = len(pairs.size)
-    length = _chunk_length(count, on_cpu)
-    chunks = jax.tree.map(
-        lambda x: jnp.pad(x, (0, -count % length), mode="edge").reshape(-1, length), pairs
-    )
-    return jax.tree.map(lambda x: x.ravel()[:count], jax.lax.map(function, chunks))
-
-
-def _update_marked(
-    function: Callable[[ConvexPairs, T], T], pairs: ConvexPairs, results: T, mask: jax.Array
-) -> T:
-    """Replaces the results of the marked pairs, one chunk after another."""
-    length = _chunk_length(len(mask), _EPA_CHUNK)
-    (marked,) = jnp.nonzero(mask, size=len(mask))
-    count = mask.sum(dtype=jnp.int32)
-
-    def update(state: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
-        done, results = state
-        chunk = marked[jnp.minimum(done + jnp.arange(length, dtype=jnp.int32), count - 1)]
-        new = function(*jax.tree.map(lambda x: rows(x, chunk), (pairs, results)))
-        return done + length, jax.tree.map(lambda x, y: x.at[chunk].set(y), results, new)
-
-    return while_loop(lambda state: state[0] < count, update, (jnp.int32(0), results))[1]

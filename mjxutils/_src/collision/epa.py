@@ -5,6 +5,7 @@ until that face is on the difference's surface (van den Bergen, 2001). The last 
 has one entry for each pair. The polytope has a fixed number of slots for its vertices and faces.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -12,14 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.collision.gjk import ConvexPairs, Hulls
-from mjxutils._src.compat.shard_map import while_loop
 from mjxutils._src.math import vectors
-from mjxutils._src.math.arrays import materialize
-from mjxutils._src.math.vectors import Vec
+from mjxutils._src.math.arrays import materialize, matmul
+from mjxutils._src.math.search import rows
+from mjxutils._src.math.vectors import Part, Vec
 
 # By the bits of a float: the most vertices, and the most faces that one new vertex may replace.
 # A search that needs more ends with the best direction so far.
-_CAPACITIES = {32: (48, 14), 64: (192, 32)}
+_CAPACITIES = {32: (64, 14), 64: (192, 32)}
 
 # A vertex is beyond a face if it is farther than this many roundings of the pair's size.
 _ROUNDINGS = 8
@@ -30,36 +31,25 @@ _CORNER_BITS = 8
 class _Faces(NamedTuple):
     """Triangles, `(slots, pairs)`. An empty slot's offset is infinite."""
 
-    corners: jax.Array  # three indices of vertices in one integer, counterclockwise from outside
+    corners: Part  # three indices of vertices in one integer, counterclockwise from outside
     normal: Vec
-    offset: jax.Array  # the distance of the plane from zero
+    offset: Part  # the distance of the plane from zero
 
 
-class _Search(NamedTuple):
+class State(NamedTuple):
     vertices: Vec
     faces: _Faces
-    vertex_count: jax.Array  # which is the same for all pairs
-    normal: Vec  # the best direction so far
+    vertex_count: jax.Array
+    normal: Vec  # the best direction so far in which to move the second core
     depth: jax.Array  # the overlap along it
     is_active: jax.Array
-
-
-def least_overlap(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> Vec:
-    """Returns the direction in which the second core has to move least to clear the first."""
-    max_vertices, _ = _capacities(guess)
-    search = while_loop(
-        lambda search: search.is_active.any() & (search.vertex_count < max_vertices),
-        lambda search: _expand(pairs, hulls, search),
-        _start(pairs, hulls, guess),
-    )
-    return search.normal
 
 
 def _capacities(vec: Vec) -> tuple[int, int]:
     return _CAPACITIES[jnp.finfo(vec[0].dtype).bits]
 
 
-def _start(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> _Search:
+def start(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> State:
     """Starts from a triangle with two sides. It does not have to contain zero."""
     both_ways = jax.tree.map(lambda x: x[None], pairs)
 
@@ -80,19 +70,24 @@ def _start(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> _Search:
         for corners in zip(first, second, third, strict=True)
     )
     depth = vectors.dot(guess, first)
-    slots = jnp.broadcast_to(
-        np.arange(2 * max_vertices - 4, dtype=np.int32)[:, None], (2 * max_vertices - 4, len(depth))
+    count = jnp.full_like(depth, 3, jnp.int32)
+    starts = jnp.stack([count - 3, count - 2])
+    both_sides = _make_faces(vertices, starts, 1 - starts, count - 1, third, starts >= 0)
+    faces = jax.tree.map(
+        lambda x, empty: jnp.pad(x, ((0, 2 * max_vertices - 6), (0, 0)), constant_values=empty),
+        both_sides,
+        _Faces(0, (0, 0, 0), np.inf),
     )
-    starts = slots % 2
-    faces = _make_faces(vertices, starts, 1 - starts, jnp.int32(2), slots < 2)
-    return _Search(vertices, faces, jnp.int32(3), guess, depth, jnp.ones_like(depth, bool))
+    return State(vertices, faces, count, guess, depth, jnp.ones_like(depth, bool))
 
 
-def _expand(pairs: ConvexPairs, hulls: Hulls, search: _Search) -> _Search:
+def expand(pairs: ConvexPairs, hulls: Hulls, search: State) -> State:
     faces = search.faces
     tolerance = _ROUNDINGS * jnp.finfo(faces.offset.dtype).eps * pairs.size
     lower_bound = materialize(faces.offset.min(axis=0))
-    nearest = _first_marked(faces.offset == lower_bound[None], 1)
+    slots = np.arange(len(faces.offset), dtype=faces.offset.dtype)[:, None]
+    nearest = jnp.where(faces.offset == lower_bound[None], slots, 0).max(axis=0, keepdims=True)
+    nearest = materialize(nearest.astype(jnp.int32))
     normal = materialize(tuple(_take(x, nearest)[0] for x in faces.normal))
     vertex = pairs.support(normal, hulls).point
     depth = vectors.dot(normal, vertex)
@@ -102,16 +97,18 @@ def _expand(pairs: ConvexPairs, hulls: Hulls, search: _Search) -> _Search:
 
     heights = vectors.dot(faces.normal, tuple(x[None] for x in vertex)) - faces.offset
     is_seen = materialize(heights > tolerance[None] / 2)
+    apex = search.vertex_count
     vertices = tuple(
-        x.at[search.vertex_count].set(y) for x, y in zip(search.vertices, vertex, strict=True)
+        _put(x, apex[None], y[None]) for x, y in zip(search.vertices, vertex, strict=True)
     )
-    faces, has_room = _replace_faces(faces, is_seen, vertices, search.vertex_count)
+    faces, has_room = _replace_faces(faces, is_seen, vertices, apex, vertex)
+    has_room &= apex + 1 < len(vertices[0])
     is_active = search.is_active & has_room & (best_depth - lower_bound > tolerance)
-    return _Search(vertices, faces, search.vertex_count + 1, best_normal, best_depth, is_active)
+    return State(vertices, faces, apex + 1, best_normal, best_depth, is_active)
 
 
 def _replace_faces(
-    faces: _Faces, is_seen: jax.Array, vertices: Vec, apex: jax.Array
+    faces: _Faces, is_seen: jax.Array, vertices: Vec, apex: jax.Array, top: Vec
 ) -> tuple[_Faces, jax.Array]:
     """Removes the faces that a new vertex sees, and joins it to the rim of the hole.
 
@@ -119,7 +116,7 @@ def _replace_faces(
     Also returns whether the faces were few enough.
     """
     _, max_removed = _capacities(vertices)
-    slot_count, pair_count = is_seen.shape
+    slot_count = len(is_seen)
     removed = _first_marked(is_seen, max_removed + 1)
     has_room = removed[-1] == slot_count
     removed = removed[:-1]
@@ -134,34 +131,45 @@ def _replace_faces(
             jnp.where(is_edge, ends + (starts << _CORNER_BITS), -1),
         )
     )
-    is_inner = materialize((edges[None] == twins[:, None]).any(axis=0))
+    is_inner = materialize(functools.reduce(jnp.logical_or, (twins == x[None] for x in edges)))
     rim = _first_marked(~is_inner, max_removed + 2)
     ends, starts = divmod(materialize(_take(edges, rim)), 1 << _CORNER_BITS)
-    added = materialize(_make_faces(vertices, starts, ends, apex, rim < len(edges)))
+    added = materialize(_make_faces(vertices, starts, ends, apex, top, rim < len(edges)))
 
-    fresh = jnp.broadcast_to(2 * apex - np.array([[4], [3]], np.int32), (2, pair_count))
-    slots = jnp.concatenate([fresh, removed]), np.arange(pair_count, dtype=np.int32)[None]
-    return jax.tree.map(lambda x, y: x.at[slots].set(y, mode="drop"), faces, added), has_room
+    slots = jnp.concatenate([jnp.stack([2 * apex - 4, 2 * apex - 3]), removed])
+    return jax.tree.map(lambda x, y: _put(x, slots, y), faces, added), has_room
 
 
 def _make_faces(
-    vertices: Vec, starts: jax.Array, ends: jax.Array, apex: jax.Array, is_used: jax.Array
+    vertices: Vec, starts: jax.Array, ends: jax.Array, apex: jax.Array, top: Vec, is_used: jax.Array
 ) -> _Faces:
-    top = tuple(x[apex][None] for x in vertices)
+    top = tuple(x[None] for x in top)
     start, end = materialize([tuple(_take(x, at) for x in vertices) for at in (starts, ends)])
     normal = vectors.normalize(vectors.cross(vectors.sub(end, start), vectors.sub(top, start)))
-    corners = starts + (ends << _CORNER_BITS) + (apex << 2 * _CORNER_BITS)
+    corners = starts + (ends << _CORNER_BITS) + (apex[None] << 2 * _CORNER_BITS)
     return _Faces(corners, normal, jnp.where(is_used, vectors.dot(normal, top), jnp.inf))
 
 
+def _flat(array: jax.Array, slots: jax.Array) -> jax.Array:
+    """Returns the indices in `array.ravel()` of some slots of each pair."""
+    width = array.shape[1]
+    return materialize(slots * width + np.arange(width, dtype=np.int32)[None])
+
+
 def _take(array: jax.Array, slots: jax.Array) -> jax.Array:
-    return jnp.take_along_axis(array, slots, axis=0, mode="clip")
+    return rows(array.ravel(), _flat(array, slots))
+
+
+def _put(array: jax.Array, slots: jax.Array, values: jax.Array) -> jax.Array:
+    """Writes some slots of each pair. Those past the last are dropped."""
+    flat = array.ravel().at[_flat(array, slots)]
+    return flat.set(values, mode="drop", wrap_negative_indices=False).reshape(array.shape)
 
 
 def _first_marked(mask: jax.Array, count: int) -> jax.Array:
     """Returns the first few slots that a mask marks for each pair, and then the number of slots."""
-    slots = jnp.arange(len(mask), dtype=jnp.int32)[:, None]
-    found = [jnp.full(mask.shape[1], -1, jnp.int32)]
-    for _ in range(count):
-        found.append(jnp.where(mask & (slots > found[-1][None]), slots, len(mask)).min(axis=0))
-    return materialize(jnp.stack(found[1:]))
+    ranks = matmul(np.tri(len(mask), dtype=np.float32), mask.astype(np.float32))
+    wanted = np.arange(count, dtype=np.float32)[:, None]
+    # A slot's index is the number of slots before it. XLA's own sums are slower along this axis.
+    are_before = [(x[None] <= wanted).astype(jnp.int32) for x in materialize(ranks)]
+    return materialize(functools.reduce(jnp.add, are_before))

@@ -85,7 +85,7 @@ class Simplex(NamedTuple):
     distance: jax.Array
 
 
-class Search(NamedTuple):
+class State(NamedTuple):
     simplex: Simplex
     is_active: jax.Array
     stalls: jax.Array
@@ -101,15 +101,15 @@ def nearest_simplex(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> Simplex:
     return search.simplex
 
 
-def start(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> Search:
+def start(pairs: ConvexPairs, hulls: Hulls, guess: Vec) -> State:
     vertex = pairs.support(guess, hulls)
     normal, distance = _toward_zero(vertex.point)
     zero = jnp.zeros_like(distance)
     simplex = Simplex((vertex,) * 3, (zero, zero), normal, distance)
-    return Search(simplex, distance > 0, jnp.zeros_like(distance, jnp.int32))
+    return State(simplex, distance > 0, jnp.zeros_like(distance, jnp.int32))
 
 
-def iterate(pairs: ConvexPairs, hulls: Hulls, search: Search) -> Search:
+def iterate(pairs: ConvexPairs, hulls: Hulls, search: State) -> State:
     old = search.simplex
     vertex = pairs.support(old.normal, hulls)
     lower_bound = -vectors.dot(old.normal, vertex.point)
@@ -131,11 +131,14 @@ def iterate(pairs: ConvexPairs, hulls: Hulls, search: Search) -> Search:
         advances, Simplex((vertex, *kept), nearest.weights, normal, distance), old
     )
     is_active = advances & (distance > tolerance) & (stalls <= _MAX_STALLS)
-    return Search(simplex, is_active, stalls)
+    return State(simplex, is_active, stalls)
 
 
 def _toward_zero(point: Vec) -> tuple[Vec, jax.Array]:
-    return vectors.normalize(vectors.scale(-1, point)), jnp.sqrt(vectors.dot(point, point))
+    """Returns the direction from a point to zero, and its distance. At zero, it is z."""
+    distance = materialize(jnp.sqrt(vectors.dot(point, point)))
+    factor = materialize(-1 / jnp.where(distance > 0, distance, 1))
+    return vectors.select(distance > 0, vectors.scale(factor, point), (0, 0, 1)), distance
 
 
 class _Candidate(NamedTuple):
@@ -162,25 +165,25 @@ def _nearest_around(new: Vertex, old: tuple[Vertex, ...]) -> tuple[_Candidate, j
     heights = []
     is_on_face = []
     for dropped, (i, j) in enumerate([(1, 2), (0, 2), (0, 1)]):
-        normal = vectors.cross(edges[i], edges[j])
+        normal = materialize(vectors.cross(edges[i], edges[j]))
         area = vectors.dot(normal, normal)
         has_area = area > (_ROUNDINGS * eps) ** 2 * lengths[i] * lengths[j]
-        inverse = 1 / jnp.where(has_area, area, 1)
-        u = -vectors.dot(moments[j], normal) * inverse
+        inverse = materialize(1 / jnp.where(has_area, area, 1))
+        u = jnp.where(has_area, -vectors.dot(moments[j], normal) * inverse, -1)
         v = vectors.dot(moments[i], normal) * inverse
-        height = vectors.dot(apex, normal)
+        u, v, height = materialize((u, v, vectors.dot(apex, normal)))
         heights.append(height)
-        is_on_face.append(has_area & (u >= 0) & (v >= 0) & (u + v <= 1))
-        square = jnp.where(is_on_face[-1], height * height * inverse, jnp.inf)
+        is_on_face.append((u >= 0) & (v >= 0) & (u + v <= 1))
+        square = materialize(jnp.where(is_on_face[-1], height * height * inverse, jnp.inf))
         face = _Candidate(square, vectors.scale(height * inverse, normal), dropped, (u, v))
         candidates.append(face)
 
     for i, (edge, length) in enumerate(zip(edges, lengths, strict=True)):
-        t = clamp(-vectors.dot(apex, edge) / jnp.where(length > 0, length, 1), 0, 1)
+        t = materialize(clamp(-vectors.dot(apex, edge) / jnp.where(length > 0, length, 1), 0, 1))
         point = vectors.add(apex, vectors.scale(t, edge))
         # A face's own point is nearer than those of its edges, even if rounding says otherwise.
         is_outdone = is_on_face[i - 1] | is_on_face[i - 2]
-        square = jnp.where(is_outdone, jnp.inf, vectors.dot(point, point))
+        square = materialize(jnp.where(is_outdone, jnp.inf, vectors.dot(point, point)))
         weights = (0 * t, t) if i else (t, 0 * t)
         candidates.append(_Candidate(square, point, 1 if i == 2 else 2, weights))
 

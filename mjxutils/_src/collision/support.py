@@ -14,9 +14,11 @@ import numpy as np
 
 from mjxutils._src.collision.hull_tree import HullTrees, build_trees
 from mjxutils._src.math import vectors
+from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.vectors import Part, Vec
 from mjxutils._src.model.element_types import is_shape
 from mjxutils._src.model.inputs import parameter
+from mjxutils._src.validation import is_concrete
 from mjxutils.types import Model
 
 # The values of `Cores.kind`. For a mesh it is the root of its tree, which is not negative.
@@ -38,8 +40,14 @@ class Cores(NamedTuple):
         unit = self.where_round(self.round_support(direction), corner)
         if hulls is None:
             return unit
-        vertex = hulls.farthest(jnp.maximum(self.kind, 0), direction)
-        return vectors.select(self.kind >= 0, vertex, unit)
+
+        def with_meshes() -> Vec:
+            vertex = hulls.farthest(jnp.maximum(self.kind, 0), direction)
+            return vectors.select(self.kind >= 0, vertex, unit)
+
+        if is_concrete(self.kind):
+            return with_meshes()
+        return jax.lax.cond((self.kind >= 0).any(), with_meshes, lambda: unit)
 
     def round_support(self, direction: Vec) -> Vec:
         """Returns `unit_support` for a ball, and its x and y for a cylinder."""
@@ -47,7 +55,7 @@ class Cores(NamedTuple):
         along = x, y, jnp.where(self.kind == BALL, z, 0)
         square = vectors.dot(along, along)
         is_zero = square < jnp.finfo(square.dtype).tiny ** 0.5
-        return vectors.scale(jax.lax.rsqrt(jnp.where(is_zero, 1, square)), along)
+        return vectors.scale(materialize(jax.lax.rsqrt(jnp.where(is_zero, 1, square))), along)
 
     def where_round(self, curved: Vec, flat: Vec) -> Vec:
         """Takes the coordinates in which the unit shape is curved from one vector."""
