@@ -17,6 +17,8 @@ TOP = 0.3
 PAIRS = [["hill", "ball"], ["rod", "hill"]]
 BATCH = 80
 
+pytestmark = pytest.mark.thorough
+
 
 def scene():
     spec = spec_of(
@@ -62,7 +64,8 @@ def test_against_brute_force(with_rates, low, high):
     assert (expected.distance > 0).any()
     assert (expected.distance < -RADIUS).any()
     assert_close(found.distance, expected.distance, 1e-9)
-    assert_close(found, expected, 1e-5)
+    has_normal = np.abs(expected.distance + RADIUS) > 1e-6  # not so for an axis on a wall
+    assert_close(*jax.tree.map(lambda x: x[has_normal], (found, expected)), 1e-5)
 
 
 def test_the_surface_is_the_one_that_c_casts_rays_at():

@@ -23,7 +23,7 @@ def planar(count, rest="", beside="", ranges=None):
     return spec_of(beside + arm, rest).compile()
 
 
-POST = planar(3, "", '<geom name="post" type="cylinder" pos=".57 .13 0" size=".05 .3"/>')
+POST = planar(3, "", '<geom name="post" type="capsule" pos=".57 .13 0" size=".05 .3"/>')
 AROUND = np.array([1.2, -0.3, -0.3])
 
 _CRANK = """<body pos=".3 .3 0"><joint/><geom size=".01"/><body pos=".3 0 0"><joint/>

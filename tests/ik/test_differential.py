@@ -11,6 +11,7 @@ from mjxutils import reference
 from mjxutils._src.ik.least_squares import BoundedLeastSquares
 from tests.ik.robots import AROUND, BENT, LINKAGES, POST, equality_gaps, planar, tip
 from tests.oracles import assert_close, differences
+from tests.tiers import precisions
 
 DT = 0.01
 
@@ -51,6 +52,7 @@ def closed_loop(m, start, cycles, *targets, **options):
     return map(np.array, history)
 
 
+@precisions("float32")
 def test_an_arm_keeps_its_speeds_and_its_clearance_on_the_way(tolerance):
     pairs = mxu.get_geom_pairs(POST, "post")
     speeds = np.array([0.5, 1, 2])

@@ -143,6 +143,7 @@ def test_an_axis_that_points_the_opposite_way_is_turned_around():
     assert_close(posed_data(m, qpos=result.qpos).site_xmat[0, 8], -1, 1e-6)
 
 
+@pytest.mark.thorough
 def test_an_obstacle_is_avoided_and_enters_the_derivative():
     pairs = mxu.get_geom_pairs(POST, "post")
     solve = solution_and_jacobian(

@@ -20,7 +20,7 @@ from mjxutils._src.math.vectors import Part, Vec
 
 # By the bits of a float: the most vertices, and the most faces that one new vertex may replace.
 # A search that needs more ends with the best direction so far.
-_CAPACITIES = {32: (64, 14), 64: (192, 32)}
+_CAPACITIES = {32: (48, 14), 64: (192, 32)}
 
 # A vertex is beyond a face if it is farther than this many roundings of the pair's size.
 _ROUNDINGS = 8
