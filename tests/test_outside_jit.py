@@ -64,6 +64,16 @@ def test_inverse_kinematics_compiles_again_only_for_a_changed_model(compilations
     reach([0.5, -1, 0])
 
 
+@pytest.mark.thorough
+def test_a_compiled_solver_does_not_see_later_changes_of_another_model():
+    first, second = (spec_of(ARM).compile() for _ in range(2))
+    target = np.array([1.0, 1, 0])
+    expected = mxu.solve_ik(first, [0.1, 0.1], "tip", "site", target, restarts=0).qpos
+    first.qpos0[:] = 0.3
+    solve = jax.jit(lambda x: mxu.solve_ik(second, [0.1, 0.1], "tip", "site", x, restarts=0))
+    assert_close(solve(target).qpos, expected)
+
+
 def test_states_and_configurations_are_copies():
     m = spec_of(ARM, '<keyframe><key qpos=".3 .3"/></keyframe>').compile()
     d = mujoco.MjData(m)

@@ -81,6 +81,7 @@ def _deepest(
     grid = _grid(m, field)
     x, y, _, base = m.hfield_size[field]
     low, high = -1.0, 1.0
+    ends: list[tuple[np.ndarray, float]] = []
     for _ in range(_ZOOMS):
         ts = np.linspace(low, high, _SAMPLES)
         points = center + ts[:, None] * half
@@ -93,9 +94,12 @@ def _deepest(
         height += np.minimum(u, v) * z[row + 1, col + 1]
         is_within = (np.abs(points[:, :2]) <= [x, y]).all(axis=1) & (points[:, 2] >= -base)
         depths = np.where(is_within, height - points[:, 2], -np.inf)
+        ends = ends or [(points[i], depths[i]) for i in (0, -1)]
         best = int(depths.argmax())
         low, high = ts[max(best - 1, 0)], ts[min(best + 1, _SAMPLES - 1)]
-    return points[best], depths[best]
+    end = max(ends, key=lambda end: end[1])
+    is_on_wall = np.isclose(np.abs(points[best, :2]), [x, y]).any()
+    return end if is_on_wall and end[1] > 0 else (points[best], depths[best])
 
 
 def _from_triangles(triangles: np.ndarray, points: np.ndarray) -> np.ndarray:

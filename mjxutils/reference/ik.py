@@ -22,6 +22,7 @@ from mjxutils.types import Element, Elements, FrameType, IKResult, Pairs, PoseEr
 # box bounds cannot express, which are equalities, clearances and the limits of ball joints.
 _POSTURE_WEIGHT = 1e-4
 _CONSTRAINT_WEIGHT = 10
+_SPARE_CLEARANCE = 2e-4
 
 
 def solve_ik(
@@ -102,7 +103,7 @@ def solve_ik(
                 weights.direction[..., None] * errors.direction,
                 weights.com * errors.com,
                 _CONSTRAINT_WEIGHT * errors.equalities,
-                _CONSTRAINT_WEIGHT * np.maximum(errors.intrusions + 2 * position_tolerance, 0),
+                _CONSTRAINT_WEIGHT * np.maximum(errors.intrusions + _SPARE_CLEARANCE, 0),
             ]
             for joint in limited_balls:
                 address = m.jnt_qposadr[joint]

@@ -89,3 +89,10 @@ def test_derivatives(with_rates):
     found, jacobians = with_rates(qposes)
     assert_close(found.distance[0, 0], -RADIUS)
     assert np.isfinite(jacobians).all()
+
+
+def test_a_capsule_that_enters_through_a_wall_is_pushed_out(with_rates):
+    tilted = [np.cos(1.0), 0, np.sin(1.0), 0]  # it slopes down toward the wall
+    found, jacobians = with_rates(np.tile([1.3, 0, -0.25, *tilted], (BATCH, 1)))
+    assert_close(found.distance[0, 1], 0.1 - HALF_LENGTH * np.sin(2) - RADIUS)
+    assert_close(jacobians[0, 1, :3], [1, 0, 0])

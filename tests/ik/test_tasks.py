@@ -174,14 +174,25 @@ def test_an_obstacle_is_avoided_and_enters_the_derivative():
 
 
 @pytest.mark.thorough
-def test_a_loose_obstacle_is_not_moved_out_of_the_way(lib):
-    m = planar(3, "", '<body pos=".6 .1 0"><freejoint/><geom name="post" size=".05"/></body>')
-    start = np.r_[m.qpos0[:7], 0.1, 0.1, 0.1]
+def test_a_loose_object_stays_as_an_obstacle_and_as_a_frame_of_reference(lib):
+    m = planar(3, "", '<body pos="5 5 0"><freejoint/><geom name="post" size=".05"/></body>')
+    start = np.array([0.6, 0.1, 0, 1, 0, 0, 0, 0.1, 0.1, 0.1])
     pairs = mxu.get_geom_pairs(m, "post")
-    result = lib.solve_ik(m, start, "tip", "site", [1, 0.2, 0], avoid=pairs, clearance=0.02)
+    options = {"relative_to": "post", "relative_type": "geom", "posture": m.qpos0}
+    result = lib.solve_ik(
+        m, start, "tip", "site", [0.4, 0.1, 0], avoid=pairs, clearance=0.02, **options
+    )
     assert result.success
     assert_close(result.qpos[:7], start[:7])
+    assert_close(tip(m, result.qpos), [1, 0.2, 0], 1e-4)
     assert reference.compute_geom_distances(m, result.qpos, pairs).distance.min() >= 0.02
+
+
+@pytest.mark.thorough
+def test_a_wide_tolerance_does_not_widen_the_clearance(lib):
+    m = planar(3, "", '<geom type="plane" size="1 1 1" pos="0 0 -.13"/>')
+    options = {"avoid": mxu.get_geom_pairs(m, 0), "clearance": 0.07, "position_tolerance": 0.02}
+    assert lib.solve_ik(m, BENT, None, "body", com=[0.6, 0.2, 0], **options).success
 
 
 @pytest.mark.thorough

@@ -104,6 +104,11 @@ def _deepest_point(field: HeightField, segment: Segment, is_point: bool) -> tupl
         is_within &= jnp.abs(x) <= slack * half_length
     depths = jnp.where(is_within, field.surface_at(points) - points[2], -jnp.inf)
     deepest = jnp.argmax(depths)
+
+    # On a wall it would have no depth at all. Then an end that is inside stands in for it.
+    from_center = jnp.maximum(*(jnp.abs(points[i]) / field.size[i] for i in range(2)))
+    end = jnp.argmax(depths[:2])
+    deepest = jnp.where((from_center[deepest] > 2 - slack) & (depths[end] > 0), end, deepest)
     return tuple(x[deepest] for x in points), depths[deepest] > 0
 
 

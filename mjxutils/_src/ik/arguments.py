@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.ik.equalities import Closures, JointCouplings, TendonCouplings
-from mjxutils._src.ik.inequalities import BallLimits, Clearance
+from mjxutils._src.ik.inequalities import BallLimits, Clearance, clearance_tolerance
 from mjxutils._src.ik.problem import Goal, Problem, Settings
 from mjxutils._src.ik.targets import CenterOfMass, Direction, Orientation, Position, TargetFrames
 from mjxutils._src.ik.task import Task
@@ -93,8 +93,7 @@ def read_request(
     state = read_configuration(m, arrays.qpos[0], *mocap)
     distance, angle = (jnp.asarray(x, dtype) for x in tolerances)
 
-    # A search that stops within its tolerance of this distance still has the clearance to spare.
-    aim = weights.clearance + 2 * distance
+    aim = weights.clearance + 2 * clearance_tolerance(distance)
     tasks = [
         *_targets(names, structure, arrays, weights),
         *((task, None) for task in _constraints(m, structure, limits, aim, clearance_rows)),
@@ -161,7 +160,7 @@ def _constraints(
         pairs = tuple(map(_static, structure.pairs))
         if distance.ndim:
             distance = distance[structure.is_pair_kept]
-        tasks.append(Clearance(pairs, _static(structure.is_robot), clearance_rows, distance))
+        tasks.append(Clearance(pairs, clearance_rows, distance))
     return tasks
 
 

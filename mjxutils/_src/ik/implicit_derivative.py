@@ -16,6 +16,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
+from mjxutils._src.ik.inequalities import clearance_tolerance
 from mjxutils._src.ik.least_squares import min_damping, solve_damped, times, transposed_times
 from mjxutils._src.ik.problem import Goal, Problem
 from mjxutils._src.math.arrays import stop_gradient
@@ -27,7 +28,9 @@ def with_implicit_derivative(
     """Returns one solution, now differentiable with respect to the goal and the model."""
     settings = stop_gradient(problem.settings)
     at_solution = problem.without_derivatives().residual(solution, stop_gradient(goal))
-    is_active = at_solution.error > -settings.tolerance.position / settings.length
+    is_active = (
+        at_solution.error > -clearance_tolerance(settings.tolerance.position) / settings.length
+    )
     error, jacobian, _, importance, *_ = at_solution.only(is_active)
     # Relative to each row, so that a finger's derivatives are as accurate as an arm's.
     row_squares = jnp.sum(jacobian**2, axis=1)

@@ -14,10 +14,15 @@ from mjxutils._src.math.quaternions import normalize_quat, quat_exp, quat_log
 from mjxutils._src.math.search import rows
 from mjxutils._src.model.inputs import parameter
 from mjxutils._src.model.tree import relative_motion
-from mjxutils.types import Model, PoseError
+from mjxutils.types import Array, Model, PoseError
 
 # A ball joint may end this far (rad) past its limit. It is then turned back.
 _BALL_TOLERANCE = 1e-5
+
+
+def clearance_tolerance(position_tolerance: Array) -> jax.Array:
+    """A search aims for twice this more than the clearance, and ends within this of its aim."""
+    return jnp.minimum(position_tolerance, 1e-4)
 
 
 @task
@@ -26,7 +31,6 @@ class Clearance(Task):
 
     Attributes:
         pairs: The geoms' ids.
-        is_robot: For each degree of freedom, whether it may move to make room.
         row_count: How many pairs get a row.
         distance: The distance to aim for, for each pair.
     """
@@ -35,7 +39,6 @@ class Clearance(Task):
     is_one_sided = True
 
     pairs: tuple[tuple[int, int], ...]
-    is_robot: tuple[bool, ...]
     row_count: int
     distance: jax.Array
 
@@ -48,7 +51,7 @@ class Clearance(Task):
         placed = place_geoms(m, geoms, scene.poses(concrete_frames(m, geoms, "geom")))
         separation = separate(m, pairs, placed)
         shortfall = materialize(self.distance - separation.distance)
-        signs = (relative_motion(m, *m.geom_bodyid[pairs.T]) * self.is_robot)[:, scene.dofs]
+        signs = relative_motion(m, *m.geom_bodyid[pairs.T])[:, scene.dofs]
         rowed = shortfall, separation, signs
         if len(pairs) > self.row_count:
             worst = _largest(stop_gradient(shortfall), self.row_count)
@@ -57,7 +60,7 @@ class Clearance(Task):
         return [Rows((shortfall,), (distance_rates(scene.twists, separation, signs),), True)]
 
     def is_met(self, rows: Rows, tolerance: PoseError) -> jax.Array:
-        return rows.error[0] <= tolerance.position
+        return rows.error[0] <= clearance_tolerance(tolerance.position)
 
 
 def _largest(values: jax.Array, count: int) -> jax.Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from mjxutils._src.model.addresses import HINGE
+from mjxutils._src.model.addresses import FREE, HINGE
 from mjxutils._src.model.element_types import (
     WRAPPED_GEOMS,
     equality_bodies,
@@ -54,7 +54,6 @@ class Structure(NamedTuple):
         is_pair_kept: For each pair in `avoid`, whether it is among them.
         joints: Those that may move, sorted.
         moves_target: For each degree of freedom, whether it moves something that has a target.
-        is_robot: For each, whether it may move to avoid a collision. A loose obstacle's may not.
     """
 
     frames: np.ndarray
@@ -65,37 +64,48 @@ class Structure(NamedTuple):
     is_pair_kept: np.ndarray
     joints: np.ndarray
     moves_target: np.ndarray
-    is_robot: np.ndarray
 
 
 def resolve_structure(m: Model, names: Names, has_com: bool, has_posture: bool) -> Structure:
     """A joint that has no bearing on any task is left out, unless a posture gives it a target."""
+    if names.frame_name is None and not has_com:
+        raise ValueError("there is no target: name a frame, or give com")
     frame_name = [] if names.frame_name is None else names.frame_name
     frames = resolve_frames(m, frame_name, names.frame_type)
     references = _references(m, names, frames.shape)
     bodies = frame_bodies(m, names.frame_type)[frames.ravel()]
     anchors = reference_bodies(m, names.relative_type or names.frame_type, references.ravel())
+    moves_own = dof_mask(m)[bodies].any(axis=0)
     moves_target = relative_motion(m, anchors, bodies).any(axis=0)
     com_body = None
     if has_com:
         root = m.body_rootid[bodies[0] if bodies.size else base_body(m)]
         com_body = resolve_one(m, "body", root if names.com_body is None else names.com_body)
-        moves_target |= dof_mask(m)[subtree_mask(m)[com_body]].any(axis=0)
+        moves_com = dof_mask(m)[subtree_mask(m)[com_body]].any(axis=0)
+        moves_own, moves_target = moves_own | moves_com, moves_target | moves_com
 
-    is_allowed = np.ones(m.nv, bool)
-    if names.joints is not None:
-        is_allowed = np.isin(m.dof_jntid, resolve_distinct(m, "joint", names.joints))
+    equalities = _chosen_equalities(m, names.equalities)
+    couples = np.array([_equality_dofs(m, i) for i in equalities], bool).reshape(-1, m.nv)
+    pairs = np.zeros((0, 2), int)
+    if names.avoid is not None:
+        pairs = distance_pairs(m, names.avoid, "avoid").reshape(-1, 2)
+    if names.joints is None:
+        # A frame of reference may be on a second arm, which helps, or on a loose object.
+        is_loose = _in_trees_of(m, m.jnt_bodyid[m.jnt_type == FREE])
+        is_robot = _linked_trees(m, moves_own | (moves_target & ~is_loose), couples)
+        is_allowed = is_robot | ~_in_trees_of(m, np.append(anchors, m.geom_bodyid[pairs]))
+    else:
+        is_robot = is_allowed = np.isin(m.dof_jntid, resolve_distinct(m, "joint", names.joints))
     if not (is_allowed & moves_target).any():
         among = "" if names.joints is None else f" among {names.joints!r}"
         target = f"{names.frame_type} {frame_name!r}" if bodies.size else "the center of mass"
         raise ValueError(f"no joint{among} moves {target}")
 
-    equalities = _chosen_equalities(m, names.equalities)
-    couples = np.array([_equality_dofs(m, i) for i in equalities], bool).reshape(-1, m.nv)
-    is_robot = is_allowed if names.joints is not None else _linked_trees(m, moves_target, couples)
     is_held = (couples & (is_allowed if has_posture else is_robot)).any(axis=1)
     is_held[is_held] = [_can_hold(m, i) for i in equalities[is_held]]
-    pairs, moves_pair = _pairs_and_their_dofs(m, names.avoid, is_robot)
+    moves_pair = (relative_motion(m, *m.geom_bodyid[pairs.T]) != 0) & is_robot
+    if pairs.size and not moves_pair.any():
+        raise ValueError("no joint that may move changes the distance of any pair in avoid")
     is_pair_kept = moves_pair.any(axis=1)
 
     is_useful = moves_target | couples[is_held].any(axis=0) | moves_pair.any(axis=0) | has_posture
@@ -109,7 +119,6 @@ def resolve_structure(m: Model, names: Names, has_com: bool, has_posture: bool) 
         is_pair_kept,
         joints,
         moves_target,
-        is_robot,
     )
 
 
@@ -190,24 +199,15 @@ def _can_hold(m: Model, equality: int) -> bool:
     return True
 
 
+def _in_trees_of(m: Model, bodies: np.ndarray) -> np.ndarray:
+    """Returns a mask of the degrees of freedom in the kinematic trees that have these bodies."""
+    return np.isin(m.body_rootid[m.dof_bodyid], m.body_rootid[bodies])
+
+
 def _linked_trees(m: Model, is_marked: np.ndarray, couples: np.ndarray) -> np.ndarray:
     """Extends a mask of degrees of freedom to their whole trees, and along equalities to others."""
-    roots = m.body_rootid[m.dof_bodyid]
     while True:
-        in_trees = np.isin(roots, roots[is_marked])
+        in_trees = _in_trees_of(m, m.dof_bodyid[is_marked])
         is_marked = in_trees | couples[(couples & in_trees).any(axis=1)].any(axis=0)
         if (is_marked == in_trees).all():
             return in_trees
-
-
-def _pairs_and_their_dofs(
-    m: Model, avoid: Pairs | None, is_robot: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the pairs, and a mask `(n, nv)` of the robot's dofs that change each distance."""
-    if avoid is None:
-        return np.zeros((0, 2), int), np.zeros((0, m.nv), bool)
-    pairs = distance_pairs(m, avoid, "avoid").reshape(-1, 2)
-    moves = (relative_motion(m, *m.geom_bodyid[pairs.T]) != 0) & is_robot
-    if not moves.any():
-        raise ValueError("no joint that may move changes the distance of any pair in avoid")
-    return pairs, moves

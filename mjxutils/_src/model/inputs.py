@@ -72,12 +72,12 @@ def parameter(m: Model, field: str, dtype: DTypeLike) -> Array:
     """Returns a field of the model, such as `"body_mass"`, in the precision `dtype`.
 
     A traced field stays a JAX array. A concrete one becomes a NumPy array, so that arithmetic on it
-    is done while tracing.
+    is done while tracing. It is a copy, since compiled code may outlive a change of the model.
     """
     array = operator.attrgetter(field)(m)
     rank = 1 if field in _FLAT_PARAMETERS else 2
     check_shape(f"m.{field}", array.shape, array.shape[-rank:])
-    return np.asarray(array, dtype) if is_concrete(array) else array.astype(dtype)
+    return np.array(array, dtype) if is_concrete(array) else array.astype(dtype)
 
 
 def acting_gravity(m: Model, dtype: np.dtype) -> Array:
