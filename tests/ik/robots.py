@@ -40,9 +40,9 @@ def _linkage(equality, beside="", rest=""):
 
 LINKAGES = {
     "joint": _linkage('<joint joint1="j2" joint2="j1" polycoef=".1 1 .2 0 .1"/>'),
-    "connect": _linkage('<connect site1="end1" site2="rod"/>', _CRANK),
     "weld": _linkage('<weld body1="rod" body2="link1" anchor=".1 .1 0"/>', _CRANK),
     "tendon": _linkage('<tendon tendon1="cord" tendon2="belt" polycoef=".03 .5"/>', rest=_TENDONS),
+    "connect": _linkage('<connect site1="end1" site2="rod"/>', _CRANK),
 }
 """Each with a target for the tip."""
 

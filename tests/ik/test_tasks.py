@@ -26,7 +26,7 @@ def solution_and_jacobian(solve):
     return jax.jit(lambda x: jax.jacrev(with_result, has_aux=True)(x)[::-1])
 
 
-@pytest.mark.parametrize("name", in_tiers(list(LINKAGES), thorough=3))
+@pytest.mark.parametrize("name", in_tiers(list(LINKAGES), thorough=2))
 def test_equalities_are_held_and_enter_the_derivative(name):
     m, target = LINKAGES[name]
     start = np.full(m.nq, 0.1)

@@ -132,7 +132,7 @@ def periodic_hinges(m: Model, structure: Structure) -> np.ndarray:
 
 def reference_bodies(m: Model, frame_type: FrameType, references: np.ndarray) -> np.ndarray:
     """Returns the body of each frame, and 0 for `WORLD`."""
-    return np.append(frame_bodies(m, frame_type), 0)[references]
+    return np.pad(frame_bodies(m, frame_type), (0, 1))[references]
 
 
 def _references(m: Model, names: Names, shape: tuple[int, ...]) -> np.ndarray:
