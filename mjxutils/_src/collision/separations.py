@@ -17,7 +17,7 @@ from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.static_indexing import take
 from mjxutils._src.math.vectors import PoseTuple
 from mjxutils._src.model.assets import height_field_data
-from mjxutils._src.model.element_types import shape_name
+from mjxutils._src.model.element_types import is_shape, shape_name
 from mjxutils._src.model.inputs import parameter
 from mjxutils.types import Model
 
@@ -65,16 +65,13 @@ def separate(m: Model, pairs: np.ndarray, geoms: Placed) -> Separation:
 def _group_by_method(m: Model, pairs: np.ndarray) -> dict[_Method, np.ndarray]:
     """Returns the indices of each method's pairs. Pairs of the same types are side by side."""
     types = m.geom_type[pairs]
-    fields = np.where(types[:, 0] == _HEIGHT_FIELD, m.geom_dataid[pairs[:, 0]], -1)
+    fields = np.where(is_shape(types[:, 0], "hfield"), m.geom_dataid[pairs[:, 0]], -1)
     kinds, kind_of_pair = np.unique(np.c_[types, fields], axis=0, return_inverse=True)
     members: dict[_Method, list[np.ndarray]] = {}
     for kind, (first, second, field) in enumerate(kinds.tolist()):
         method = _choose_method(shape_name(first), shape_name(second), field)
         members.setdefault(method, []).append(np.flatnonzero(kind_of_pair.ravel() == kind))
     return {method: np.concatenate(indices) for method, indices in members.items()}
-
-
-_HEIGHT_FIELD = 1
 
 
 def _choose_method(first: str, second: str, field: int) -> _Method:

@@ -44,7 +44,8 @@ class Setup:
     @functools.cached_property
     def _key(self) -> Hashable:
         structure = repr([np.asarray(x).tolist() for x in self.structure])
-        return kinematic_fingerprint(self.m), structure, self.limits
+        with_shapes = self.structure.pairs.size > 0
+        return kinematic_fingerprint(self.m, with_shapes), structure, self.limits
 
     def __hash__(self) -> int:
         return hash(self._key)

@@ -21,17 +21,19 @@ _KINEMATIC_FIELDS = (
     "eq_",
     "tendon_",
     "wrap_",
-    "hfield_",
-    "mesh_vert",
-    "mesh_graph",
 )
+_SHAPE_FIELDS = ("hfield_", "mesh_vert", "mesh_graph")
 
 
-def kinematic_fingerprint(m: Model) -> bytes:
-    """Returns a digest of the fields of a concrete model that inverse kinematics reads."""
+def kinematic_fingerprint(m: Model, with_shapes: bool) -> bytes:
+    """Returns a digest of the fields of a concrete model that inverse kinematics reads.
+
+    Meshes and height fields are large, so they count only `with_shapes`.
+    """
+    prefixes = _KINEMATIC_FIELDS + (_SHAPE_FIELDS if with_shapes else ())
     digest = hashlib.blake2b()
     for field in dir(m):
-        if field.startswith(_KINEMATIC_FIELDS):
+        if field.startswith(prefixes):
             values = getattr(m, field)
             if isinstance(values, np.ndarray | jax.Array):
                 digest.update(f"{field} {values.dtype} {values.shape}".encode())
