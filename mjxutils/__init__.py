@@ -38,6 +38,20 @@ from mjxutils._src.collision.distances import (
     get_geom_distances,
 )
 from mjxutils._src.collision.geom_pairs import get_geom_pairs
+from mjxutils._src.control.ilqr import ilqr
+from mjxutils._src.dynamics.centroidal import compute_centroidal_drift, compute_centroidal_matrix
+from mjxutils._src.dynamics.derivatives import (
+    compute_coriolis_matrix,
+    compute_forward_dynamics_derivatives,
+    compute_inverse_dynamics_derivatives,
+)
+from mjxutils._src.dynamics.forward_dynamics import compute_forward_dynamics, solve_mass_matrix
+from mjxutils._src.dynamics.inertial_parameters import (
+    compute_inertial_regressor,
+    get_inertial_parameters,
+    inertial_parameters_from_log_cholesky,
+    inertial_parameters_to_log_cholesky,
+)
 from mjxutils._src.dynamics.inverse_dynamics import (
     compute_bias_forces,
     compute_gravity_torques,
@@ -45,12 +59,14 @@ from mjxutils._src.dynamics.inverse_dynamics import (
 )
 from mjxutils._src.dynamics.mass_matrix import compute_mass_matrix
 from mjxutils._src.dynamics.operational_space import compute_operational_space_inertia
+from mjxutils._src.dynamics.passive_forces import compute_passive_forces
 from mjxutils._src.editing.edit_model import edit_model, make_differentiable
 from mjxutils._src.editing.edit_rules import get_edit_rule
 from mjxutils._src.editing.get_model_into import get_model_into
 from mjxutils._src.editing.make_editable import make_editable
 from mjxutils._src.editing.randomize_model import randomize_model, sample_model_fields
 from mjxutils._src.editing.set_const import set_const
+from mjxutils._src.editing.set_inertial_parameters import set_inertial_parameters
 from mjxutils._src.editing.variations import Resample, Scale, Shift
 from mjxutils._src.finite_diff.check_gradient import GradientReport, check_gradient
 from mjxutils._src.finite_diff.differences import (
@@ -118,6 +134,7 @@ from mjxutils._src.locomotion.observations import (
     compute_projected_gravity,
 )
 from mjxutils._src.locomotion.place_on_ground import place_on_ground
+from mjxutils._src.math.b_splines import b_spline
 from mjxutils._src.math.knots import find_interval, linear_range
 from mjxutils._src.math.splines import cubic_interpolation, linear_interpolation, zero_order_hold
 from mjxutils._src.model.addresses import (
@@ -171,10 +188,15 @@ from mjxutils.types import (
     ConstraintJacobian,
     EditRule,
     Finding,
+    ForwardDynamicsDerivatives,
     GeomDistances,
     Ground,
+    HeldDynamics,
     IKResult,
+    ILQRResult,
+    ILQRStatus,
     Interval,
+    InverseDynamicsDerivatives,
     Jacobian,
     JointIndices,
     LinearJointProperties,
@@ -200,11 +222,16 @@ __all__ = [
     "ConstraintJacobian",
     "EditRule",
     "Finding",
+    "ForwardDynamicsDerivatives",
     "GeomDistances",
     "GradientReport",
     "Ground",
+    "HeldDynamics",
     "IKResult",
+    "ILQRResult",
+    "ILQRStatus",
     "Interval",
+    "InverseDynamicsDerivatives",
     "Jacobian",
     "JointIndices",
     "LinearJointProperties",
@@ -222,6 +249,7 @@ __all__ = [
     "Velocity",
     "Wrench",
     "audit_model",
+    "b_spline",
     "cast_rays",
     "check_gradient",
     "colors",
@@ -229,9 +257,14 @@ __all__ = [
     "compute_base_velocity",
     "compute_bias_forces",
     "compute_body_poses",
+    "compute_centroidal_drift",
+    "compute_centroidal_matrix",
     "compute_com",
     "compute_com_jacobian",
     "compute_com_velocity",
+    "compute_coriolis_matrix",
+    "compute_forward_dynamics",
+    "compute_forward_dynamics_derivatives",
     "compute_frame_jacobian",
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
@@ -239,10 +272,13 @@ __all__ = [
     "compute_geom_distance_jacobian",
     "compute_geom_distances",
     "compute_gravity_torques",
+    "compute_inertial_regressor",
     "compute_inverse_dynamics",
+    "compute_inverse_dynamics_derivatives",
     "compute_limit_distances",
     "compute_mass_matrix",
     "compute_operational_space_inertia",
+    "compute_passive_forces",
     "compute_projected_gravity",
     "cubic_interpolation",
     "custom_configuration_vector",
@@ -274,6 +310,7 @@ __all__ = [
     "get_freejoint_dims",
     "get_geom_distances",
     "get_geom_pairs",
+    "get_inertial_parameters",
     "get_joint_indices",
     "get_joint_qacc",
     "get_joint_qpos",
@@ -288,6 +325,9 @@ __all__ = [
     "get_subtree_geom_ids",
     "ground_height",
     "height_scan",
+    "ilqr",
+    "inertial_parameters_from_log_cholesky",
+    "inertial_parameters_to_log_cholesky",
     "integrate_pos",
     "interpolate_qpos",
     "is_touching",
@@ -322,11 +362,13 @@ __all__ = [
     "sample_model_fields",
     "set_actuator_ctrl",
     "set_const",
+    "set_inertial_parameters",
     "set_joint_qpos",
     "set_joint_qvel",
     "set_state",
     "solve_differential_ik",
     "solve_ik",
+    "solve_mass_matrix",
     "solver_residual",
     "split_to_free_qacc",
     "split_to_free_qfrc",

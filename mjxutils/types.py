@@ -190,6 +190,90 @@ class IKResult(NamedTuple):
     success: Array
 
 
+# Dynamics.
+
+
+class HeldDynamics(NamedTuple, Generic[ArrayT]):
+    """The result of `compute_forward_dynamics` with held frames.
+
+    Attributes:
+        qacc: The joint accelerations, `(nv,)`.
+        force: The force (N) that the world exerts at each frame, in world axes, `(..., 3)`.
+        torque: Its torque (N m) about the frame's origin, in world axes, `(..., 3)`.
+    """
+
+    qacc: ArrayT
+    force: ArrayT
+    torque: ArrayT
+
+
+class InverseDynamicsDerivatives(NamedTuple, Generic[ArrayT]):
+    """The Jacobians of the joint forces, each `(nv, nv)`.
+
+    Attributes:
+        qpos: By a step of `qpos` in its tangent space.
+        qvel: By the velocities.
+        qacc: By the accelerations, which is the mass matrix.
+    """
+
+    qpos: ArrayT
+    qvel: ArrayT
+    qacc: ArrayT
+
+
+class ForwardDynamicsDerivatives(NamedTuple, Generic[ArrayT]):
+    """The Jacobians of the joint accelerations, each `(nv, nv)`.
+
+    Attributes:
+        qpos: By a step of `qpos` in its tangent space.
+        qvel: By the velocities.
+        qfrc: By the joint forces, which is the inverse of the mass matrix.
+    """
+
+    qpos: ArrayT
+    qvel: ArrayT
+    qfrc: ArrayT
+
+
+# Optimal control.
+
+
+class ILQRStatus(enum.IntEnum):
+    """Why `ilqr` stopped.
+
+    Attributes:
+        CONVERGED: Another iteration would save less than the tolerance.
+        MAX_ITERATIONS: It made all its iterations.
+        STALLED: No step lowered the cost, however short. That is usual at a contact's kink.
+        DIVERGED: The first guess diverged, or its cost is not finite, so nothing was optimized.
+    """
+
+    CONVERGED = 0
+    MAX_ITERATIONS = 1
+    STALLED = 2
+    DIVERGED = 3
+
+
+class ILQRResult(NamedTuple):
+    """The result of `ilqr`.
+
+    Attributes:
+        controls: The best controls, `(steps, nu)`.
+        states: The states that they lead to, from the start on, `(steps + 1, nq + nv + na)`.
+        gains: The feedback gains, `(steps, nu, 2 nv + na)`. In a state `x` at step `t`, apply
+            `controls[t] + gains[t] @ state_difference(m, states[t], x)`.
+        costs: The cost of the guess, and that after each iteration, `(iterations + 1,)`. After the
+            last iteration it repeats, so `costs[-1]` is the result's.
+        status: An `ILQRStatus`, as an integer.
+    """
+
+    controls: jax.Array
+    states: jax.Array
+    gains: jax.Array
+    costs: jax.Array
+    status: jax.Array
+
+
 # Simulation.
 
 

@@ -268,6 +268,28 @@ def check_rows(name: str, shape: Shape, count: int) -> None:
         raise ValueError(f"{name} has shape {shape}, expected ({count}, ...): a row for each knot")
 
 
+def check_b_spline(xs: Values, shape: Shape, degree: int, derivative: int, at_rest: int) -> int:
+    """Checks a B-spline whose control points have `shape`, and returns its number of knots."""
+    check_count("degree", degree)
+    check_count("derivative", derivative)
+    check_count("at_rest", at_rest)
+    if at_rest and at_rest >= degree:
+        raise ValueError(f"at_rest is {at_rest}, so the degree must be {at_rest + 1} or more")
+    least = max(degree + 1 - 2 * at_rest, 1)
+    if not shape or shape[0] < least:
+        raise ValueError(
+            f"ys has shape {shape}, and this spline needs {least} control points or more"
+        )
+    count = shape[0] + 2 * at_rest - degree + 1
+    given = len(jax.tree.leaves(xs)) if isinstance(xs, list | tuple) else np.size(xs)
+    if given not in (2, count):
+        raise ValueError(f"xs has {given} knots: give [start, end], or {count} for these ys")
+    if is_concrete(xs):
+        check_knots("xs", xs)
+        check_values("the steps between the knots xs", np.diff(xs), "positive", lambda x: x > 0)
+    return count
+
+
 def check_qpos_spline(
     shape: Shape, expected: tuple[int, int], method: object, derivative: object
 ) -> None:
@@ -372,3 +394,20 @@ def check_controls(controls: PyTree, width: int | None) -> int:
             f"{shapes}. For a policy that needs no input, pass jnp.arange(steps)"
         )
     return lengths.pop()
+
+
+def check_physical(parameters: Values) -> None:
+    """Checks that concrete inertial parameters are those of real bodies, up to rounding."""
+    check_real("parameters", parameters)
+    if not is_concrete(parameters) or np.shape(parameters)[-1:] != (10,):
+        return
+    check_values("parameters", parameters, "finite", np.isfinite)
+    for row in np.reshape(np.asarray(parameters, float), (-1, 10)):
+        mass, *moment = row[:4]
+        tensor = row[[[4, 5, 7], [5, 6, 8], [7, 8, 9]]]
+        spread = np.trace(tensor) / 2 * np.eye(3) - tensor - np.outer(moment, moment) / (mass or 1)
+        if mass < 0 or np.linalg.eigvalsh(spread)[0] < -1e-5 * abs(np.trace(tensor)):
+            raise ValueError(
+                f"no real body has the inertial parameters {row.tolist()}: its mass and its spread "
+                "in every direction cannot be negative. Fit log-Cholesky coordinates instead"
+            )

@@ -76,6 +76,21 @@ MODEL_CASES: dict[str, Case] = {
     "compute_operational_space_inertia": lambda f, s: f(
         s.m, s.qpos, s.moving_body(), "inertial", damping=0.1, **s.mocap
     ),
+    "compute_passive_forces": lambda f, s: f(s.m, s.qpos, s.qvel, **s.mocap),
+    "solve_mass_matrix": lambda f, s: f(s.m, s.qpos, s.qvel, **s.mocap),
+    "compute_forward_dynamics": lambda f, s: f(s.m, s.qpos, s.qvel, s.qvel[::-1], **s.mocap),
+    "compute_coriolis_matrix": lambda f, s: f(s.m, s.qpos, s.qvel, **s.mocap),
+    "compute_centroidal_matrix": lambda f, s: f(s.m, s.qpos, **s.mocap),
+    "compute_centroidal_drift": lambda f, s: f(s.m, s.qpos, s.qvel, **s.mocap),
+    **dict.fromkeys(
+        (
+            "compute_inverse_dynamics_derivatives",
+            "compute_forward_dynamics_derivatives",
+            "compute_inertial_regressor",
+        ),
+        lambda f, s: f(s.m, s.qpos, s.qvel, s.qvel[::-1], **s.mocap),
+    ),
+    "get_inertial_parameters": lambda f, s: f(s.with_masses(s.sizes[0])),
     "refresh_kinematics": lambda f, s: refreshed_fields(f(s.m, s.with_stale_frames())),
     "get_frame_pose": lambda f, s: s.by_type(f, s.d),
     "get_relative_pose": lambda f, s: f(
@@ -118,10 +133,12 @@ MODEL_CASES: dict[str, Case] = {
     "get_geom_distances": lambda f, s: jax.tree.leaves(_with_pairs(f, s, s.d))[:1],
     "compute_geom_distance_jacobian": lambda f, s: _with_pairs(f, s, s.qpos, **s.mocap),
     "solve_ik": _solve_ik,
-    "compute_projected_gravity": lambda f, s: f(s.m, s.qpos, s.ids("body")),
-    "compute_base_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.moving_body()),
-    "compute_com_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.bodies_with_mass()),
-    "compute_angular_momentum": lambda f, s: f(s.m, s.qpos, s.qvel, s.bodies_with_mass()),
+    "compute_projected_gravity": lambda f, s: f(s.m, s.qpos, s.ids("body"), **s.mocap),
+    "compute_base_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.moving_body(), **s.mocap),
+    "compute_com_velocity": lambda f, s: f(s.m, s.qpos, s.qvel, s.bodies_with_mass(), **s.mocap),
+    "compute_angular_momentum": lambda f, s: f(
+        s.m, s.qpos, s.qvel, s.bodies_with_mass(), **s.mocap
+    ),
     "compute_limit_distances": lambda f, s: f(s.m, s.qpos),
     "interpolate_qpos": lambda f, s: [
         f(s.m, s.vec, s.knots, s.qposes),

@@ -20,10 +20,20 @@ from mjxutils.reference.distances import (
 )
 from mjxutils.reference.dynamics import (
     compute_bias_forces,
+    compute_centroidal_matrix,
+    compute_forward_dynamics,
     compute_gravity_torques,
     compute_inverse_dynamics,
     compute_mass_matrix,
     compute_operational_space_inertia,
+    compute_passive_forces,
+    solve_mass_matrix,
+)
+from mjxutils.reference.dynamics_derivatives import (
+    compute_centroidal_drift,
+    compute_coriolis_matrix,
+    compute_forward_dynamics_derivatives,
+    compute_inverse_dynamics_derivatives,
 )
 from mjxutils.reference.editing import edit_model, make_differentiable, set_const
 from mjxutils.reference.finite_diff import (
@@ -40,6 +50,13 @@ from mjxutils.reference.gearing import (
 )
 from mjxutils.reference.ground import ground_height, height_scan
 from mjxutils.reference.ik import solve_ik
+from mjxutils.reference.inertial_parameters import (
+    compute_inertial_regressor,
+    get_inertial_parameters,
+    inertial_parameters_from_log_cholesky,
+    inertial_parameters_to_log_cholesky,
+    set_inertial_parameters,
+)
 from mjxutils.reference.kinematics_from_data import (
     FRAME_TO_ENUM,
     FRAME_TO_JAC_FUNC,
@@ -100,6 +117,7 @@ from mjxutils.reference.observations import (
 )
 from mjxutils.reference.rays import cast_rays
 from mjxutils.reference.splines import (
+    b_spline,
     cubic_interpolation,
     find_interval,
     interpolate_qpos,
@@ -135,15 +153,21 @@ __all__ = [
     "FRAME_TO_JAC_FUNC",
     "FRAME_TO_POS_ATTR",
     "FRAME_TO_XMAT_ATTR",
+    "b_spline",
     "cast_rays",
     "colors",
     "compute_angular_momentum",
     "compute_base_velocity",
     "compute_bias_forces",
     "compute_body_poses",
+    "compute_centroidal_drift",
+    "compute_centroidal_matrix",
     "compute_com",
     "compute_com_jacobian",
     "compute_com_velocity",
+    "compute_coriolis_matrix",
+    "compute_forward_dynamics",
+    "compute_forward_dynamics_derivatives",
     "compute_frame_jacobian",
     "compute_frame_jacobian_dot",
     "compute_frame_pose",
@@ -151,10 +175,13 @@ __all__ = [
     "compute_geom_distance_jacobian",
     "compute_geom_distances",
     "compute_gravity_torques",
+    "compute_inertial_regressor",
     "compute_inverse_dynamics",
+    "compute_inverse_dynamics_derivatives",
     "compute_limit_distances",
     "compute_mass_matrix",
     "compute_operational_space_inertia",
+    "compute_passive_forces",
     "compute_projected_gravity",
     "cubic_interpolation",
     "custom_configuration_vector",
@@ -184,6 +211,7 @@ __all__ = [
     "get_frame_velocity",
     "get_freejoint_dims",
     "get_geom_distances",
+    "get_inertial_parameters",
     "get_joint_indices",
     "get_joint_qacc",
     "get_joint_qpos",
@@ -197,6 +225,8 @@ __all__ = [
     "get_subtree_geom_ids",
     "ground_height",
     "height_scan",
+    "inertial_parameters_from_log_cholesky",
+    "inertial_parameters_to_log_cholesky",
     "integrate_pos",
     "interpolate_qpos",
     "is_touching",
@@ -224,10 +254,12 @@ __all__ = [
     "rpm_to_rad",
     "set_actuator_ctrl",
     "set_const",
+    "set_inertial_parameters",
     "set_joint_qpos",
     "set_joint_qvel",
     "set_state",
     "solve_ik",
+    "solve_mass_matrix",
     "solver_residual",
     "split_to_free_qacc",
     "split_to_free_qfrc",

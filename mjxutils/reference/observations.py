@@ -9,7 +9,11 @@ from mjxutils._src.model.names import resolve
 from mjxutils._src.model.selections import frame_or_base, joints_or_limited
 from mjxutils.reference import rotations
 from mjxutils.reference.c_interface import check_model, for_each, read_array
-from mjxutils.reference.kinematics_from_qpos import compute_frame_pose, compute_frame_velocity
+from mjxutils.reference.kinematics_from_qpos import (
+    compute_frame_pose,
+    compute_frame_velocity,
+    posed_data,
+)
 from mjxutils.types import Elements, FrameType, Velocity
 
 
@@ -18,9 +22,15 @@ def compute_projected_gravity(
     qpos: ArrayLike,
     frame_name: Elements | None = None,
     frame_type: FrameType = "body",
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
     """Reference for `mxu.compute_projected_gravity`: rotates gravity into the frame's axes."""
-    quat = compute_frame_pose(m, qpos, frame_or_base(m, frame_name, frame_type), frame_type).quat
+    frame_name = frame_or_base(m, frame_name, frame_type)
+    _, quat = compute_frame_pose(
+        m, qpos, frame_name, frame_type, mocap_pos=mocap_pos, mocap_quat=mocap_quat
+    )
     down = m.opt.gravity if m.opt.gravity.any() else np.array([0, 0, -1])
     return down / np.linalg.norm(down) @ rotations.quat_to_mat(quat)
 
@@ -31,41 +41,59 @@ def compute_base_velocity(
     qvel: ArrayLike,
     frame_name: Elements | None = None,
     frame_type: FrameType = "body",
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
 ) -> Velocity[np.ndarray]:
     """Reference for `mxu.compute_base_velocity`: `compute_frame_velocity` with `ref="local"`."""
     return compute_frame_velocity(
-        m, qpos, qvel, frame_or_base(m, frame_name, frame_type), frame_type, ref="local"
+        m,
+        qpos,
+        qvel,
+        frame_or_base(m, frame_name, frame_type),
+        frame_type,
+        ref="local",
+        mocap_pos=mocap_pos,
+        mocap_quat=mocap_quat,
     )
 
 
-def _data_with_subtree_velocities(
-    m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike
-) -> mujoco.MjData:
-    check_model(m)
-    d = mujoco.MjData(m)
-    d.qpos = read_array("qpos", qpos, (m.nq,))
-    d.qvel = read_array("qvel", qvel, (m.nv,))
-    for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_subtreeVel):
-        stage(m, d)
+def _data_with_subtree_velocities(m: mujoco.MjModel, **state: ArrayLike | None) -> mujoco.MjData:
+    d = posed_data(m, **state)
+    mujoco.mj_subtreeVel(m, d)
     return d
 
 
 def compute_com_velocity(
-    m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike, body: Elements = 0
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    qvel: ArrayLike,
+    body: Elements = 0,
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
     """Reference for `mxu.compute_com_velocity`: `subtree_linvel` after `mj_subtreeVel`."""
-    return (
-        _data_with_subtree_velocities(m, qpos, qvel).subtree_linvel[resolve(m, "body", body)].copy()
+    d = _data_with_subtree_velocities(
+        m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat
     )
+    return d.subtree_linvel[resolve(m, "body", body)].copy()
 
 
 def compute_angular_momentum(
-    m: mujoco.MjModel, qpos: ArrayLike, qvel: ArrayLike, body: Elements = 0
+    m: mujoco.MjModel,
+    qpos: ArrayLike,
+    qvel: ArrayLike,
+    body: Elements = 0,
+    *,
+    mocap_pos: ArrayLike | None = None,
+    mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
     """Reference for `mxu.compute_angular_momentum`: `subtree_angmom` after `mj_subtreeVel`."""
-    return (
-        _data_with_subtree_velocities(m, qpos, qvel).subtree_angmom[resolve(m, "body", body)].copy()
+    d = _data_with_subtree_velocities(
+        m, qpos=qpos, qvel=qvel, mocap_pos=mocap_pos, mocap_quat=mocap_quat
     )
+    return d.subtree_angmom[resolve(m, "body", body)].copy()
 
 
 def compute_limit_distances(

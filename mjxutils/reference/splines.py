@@ -6,9 +6,15 @@ import itertools
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import CubicHermiteSpline, PPoly
+from scipy.interpolate import BSpline, CubicHermiteSpline, PPoly
 
-from mjxutils._src.validation import check_count, check_knots, check_qpos_spline, check_rows
+from mjxutils._src.validation import (
+    check_b_spline,
+    check_count,
+    check_knots,
+    check_qpos_spline,
+    check_rows,
+)
 from mjxutils.reference import rotations
 from mjxutils.reference.c_interface import check_model
 from mjxutils.reference.manifold import differentiate_pos, integrate_pos
@@ -146,3 +152,25 @@ def interpolate_qpos(
 
     width = m.nv if derivative else m.nq
     return np.reshape([evaluate(time) for time in times.ravel()], (*times.shape, width))
+
+
+def b_spline(
+    x: ArrayLike,
+    xs: Values,
+    ys: ArrayLike,
+    *,
+    degree: int = 3,
+    derivative: int = 0,
+    at_rest: int = 0,
+) -> np.ndarray:
+    """Reference for `mxu.b_spline`, by `scipy.interpolate.BSpline`."""
+    points, knots, queries = (np.asarray(values, float) for values in (ys, xs, x))
+    count = check_b_spline(knots, points.shape, degree, derivative, at_rest)
+    if len(knots) != count:
+        knots = np.linspace(knots[0], knots[1], count)
+    padding = [(at_rest, at_rest)] + [(0, 0)] * (points.ndim - 1)
+    spline = BSpline(np.pad(knots, degree, "edge"), np.pad(points, padding, "edge"), degree)
+    values = spline(queries.clip(knots[0], knots[-1]), min(derivative, degree))
+    if derivative:
+        values[(queries < knots[0]) | (queries > knots[-1]) | (derivative > degree)] = 0
+    return values

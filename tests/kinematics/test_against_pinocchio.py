@@ -7,58 +7,20 @@ import pytest
 
 import mjxutils as mxu
 from tests.oracles import assert_close
+from tests.pinocchio_models import se3, to_pinocchio
 from tests.tiers import in_tiers
 
 REFS = {"local_world_aligned": pin.LOCAL_WORLD_ALIGNED, "local": pin.LOCAL, "world": pin.WORLD}
-FREE, BALL, SLIDE = range(3)
-
-
-def se3(pos, quat=(1.0, 0, 0, 0)):
-    return pin.SE3(pin.Quaternion(*quat).matrix(), np.array(pos))
-
-
-def to_pinocchio(m, d, site):
-    """The same tree, with `qpos` in Pinocchio's order, and the id of a frame at the site."""
-    model = pin.Model()
-    q = []
-    bodies = {0: (0, pin.SE3.Identity())}  # each body's joint, and its pose in that joint
-    for body in range(1, m.nbody):
-        parent, pose = bodies[m.body_parentid[body]]
-        pose = pose * se3(m.body_pos[body], m.body_quat[body])
-        if m.body_mocapid[body] >= 0:
-            pose = se3(d.xpos[body], d.xquat[body])
-        for joint in range(m.body_jntadr[body], m.body_jntadr[body] + m.body_jntnum[body]):
-            kind = m.jnt_type[joint]
-            axis = m.jnt_axis[joint]
-            qpos = d.joint(joint).qpos
-            if kind == FREE:
-                added = pin.JointModelFreeFlyer()
-                pose = pin.SE3.Identity()
-                q += [*qpos[:3], *np.roll(qpos[3:], -1)]
-            elif kind == BALL:
-                added = pin.JointModelSpherical()
-                q += [*np.roll(qpos, -1)]
-            else:
-                make = (
-                    pin.JointModelPrismaticUnaligned
-                    if kind == SLIDE
-                    else pin.JointModelRevoluteUnaligned
-                )
-                added = make(*axis)
-                q += [qpos[0] - m.qpos0[m.jnt_qposadr[joint]]]
-            parent = model.addJoint(parent, added, pose * se3(m.jnt_pos[joint]), f"j{joint}")
-            pose = se3(-m.jnt_pos[joint])
-        bodies[body] = parent, pose
-    parent, pose = bodies[m.site_bodyid[site]]
-    pose = pose * se3(m.site_pos[site], m.site_quat[site])
-    return model, np.array(q), model.addFrame(pin.Frame("site", parent, pose, pin.OP_FRAME))
 
 
 @pytest.mark.parametrize("ref", in_tiers(list(REFS), thorough=2))
 def test_conventions(zoo, ref):
     mj_data = zoo.mj_data
     site = zoo.mj_model.site("grip").id
-    model, q, frame = to_pinocchio(zoo.mj_model, mj_data, site)
+    model, q, bodies = to_pinocchio(zoo.mj_model, mj_data)
+    parent, pose = bodies[zoo.mj_model.site_bodyid[site]]
+    pose = pose * se3(zoo.mj_model.site_pos[site], zoo.mj_model.site_quat[site])
+    frame = model.addFrame(pin.Frame("site", parent, pose, pin.OP_FRAME))
 
     # Pinocchio's free joint has its linear velocity in the body's axes: v = basis @ qvel.
     basis = np.eye(model.nv)

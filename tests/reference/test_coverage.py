@@ -15,7 +15,7 @@ RANDOM = {
     "sample_model_fields",
 }
 # These are checked by what the C engine finds afterwards.
-BY_PROPERTIES = {"place_on_ground", "solve_differential_ik", "get_geom_pairs"}
+BY_PROPERTIES = {"place_on_ground", "solve_differential_ik", "get_geom_pairs", "ilqr"}
 ABOUT_JAX = {"check_gradient", "audit_model", "get_edit_rule", "get_model_into", "make_editable"}
 WITH_A_REFERENCE = [
     name
@@ -28,6 +28,8 @@ SIMULATED = {
     *("get_constraint_jacobian", "mul_jac_vec", "mul_jac_t_vec"),
     *("is_touching", "get_contact_wrench", "get_center_of_pressure", "get_actuator_power"),
 }
+# This needs a model that `make_editable` has unlocked.
+UNLOCKED = {"set_inertial_parameters"}
 # These use NumPy alone, so they have nothing that could differ between devices.
 STATIC = {
     "dof_width",
@@ -53,4 +55,4 @@ def test_reference_takes_the_same_arguments(name):
 
 
 def test_check_covers_every_jax_function_that_has_a_reference():
-    assert set(CASES) == set(WITH_A_REFERENCE) - SIMULATED - STATIC
+    assert set(CASES) == set(WITH_A_REFERENCE) - SIMULATED - STATIC - UNLOCKED

@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
+from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.versions import MUJOCO
 from mjxutils.types import Array, Model
 
@@ -17,6 +18,10 @@ SPOOLS = (mujoco.mjtWrap.mjWRAP_SPOOL,) if MUJOCO >= (4, 1) else ()
 
 CAPSTAN_ROWS = (mujoco.mjtConstraint.mjCNSTR_FRICTION_CAPSTAN,) if MUJOCO >= (4, 2) else ()
 """The members of `mjtConstraint` for capstan friction."""
+
+
+HAS_POLYNOMIAL_FORCES = hasattr(mujoco.MjModel, "dof_dampingpoly")
+"""Whether stiffness and damping have further coefficients, in fields that end in `poly`."""
 
 
 def existing(fields: Iterable[str]) -> list[str]:
@@ -64,6 +69,25 @@ def actuator_gears(m: mujoco.MjModel) -> np.ndarray:
 def actuator_armature(m: mujoco.MjModel) -> np.ndarray:
     """Returns `actuator_armature`, through which the model can be changed."""
     return m.actuator_armature if MUJOCO >= (3, 7) else np.zeros(m.nu)
+
+
+def actuator_damping(m: mujoco.MjModel) -> np.ndarray:
+    """Returns a row for each coefficient of the actuators' damping, from the linear one up."""
+    if not HAS_POLYNOMIAL_FORCES:
+        return np.zeros((1, m.nu))
+    return np.vstack([m.actuator_damping, m.actuator_dampingpoly.T])
+
+
+def has_yielding_springs(m: Model) -> bool:
+    """Returns whether a joint or a tendon has `springyield`, which an `mjx.Model` never has."""
+    return any(np.any(getattr(m, f"{kind}_springyield", 0)) for kind in ("jnt", "tendon"))
+
+
+def is_cable(m: Model) -> np.ndarray:
+    """Returns which tendons can only pull, `(ntendon,)`."""
+    if isinstance(m, mjx.Model):
+        return mjx_private.is_cable(m)
+    return getattr(m, "tendon_type", np.zeros(m.ntendon)) != 0
 
 
 def has_armature_or_damping(actuator: mujoco.MjsActuator) -> bool:

@@ -1,6 +1,6 @@
 """Armature: the inertia that the rotors of geared motors add to joints and tendons."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -23,28 +23,33 @@ from mjxutils._src.validation import is_concrete
 from mjxutils.types import Model
 
 
-def _from_actuators(m: Model, transmissions: Sequence[int] | int, target_count: int) -> np.ndarray:
-    """The actuators' armature, summed for each joint or tendon that they drive.
+def from_actuators(
+    m: Model,
+    read: Callable[[mujoco.MjModel], np.ndarray],
+    transmissions: Sequence[int] | int,
+    target_count: int,
+) -> np.ndarray:
+    """The actuators' armature or damping, summed for each joint or tendon that they drive.
 
-    It is zero for an `mjx.Model`, which has no such field. `audit_model` reports that.
+    `read` gives the actuators' values along its last axis. The result is zero for an `mjx.Model`,
+    which has no such fields. `audit_model` reports that.
     """
-    total = np.zeros(target_count)
-    if isinstance(m, mujoco.MjModel):
-        ids = np.flatnonzero(np.isin(m.actuator_trntype, transmissions))
-        gear = model_fields.actuator_gears(m)[ids, 0]
-        np.add.at(total, m.actuator_trnid[ids, 0], model_fields.actuator_armature(m)[ids] * gear**2)
-    return total
+    if not isinstance(m, mujoco.MjModel):
+        return np.zeros(target_count)
+    drives = np.isin(m.actuator_trntype, transmissions)[:, None]
+    drives = drives & (m.actuator_trnid[:, :1] == np.arange(target_count))
+    return (read(m) * model_fields.actuator_gears(m)[:, 0] ** 2) @ drives
 
 
 def dof_armature(m: Model, dtype: DTypeLike) -> jax.Array | np.ndarray:
     """The armature of each degree of freedom, with that of its actuators."""
-    geared = _from_actuators(m, JOINT_TRANSMISSIONS, m.njnt)[m.dof_jntid]
-    return parameter(m, "dof_armature", dtype) + geared.astype(dtype)
+    geared = from_actuators(m, model_fields.actuator_armature, JOINT_TRANSMISSIONS, m.njnt)
+    return parameter(m, "dof_armature", dtype) + geared[m.dof_jntid].astype(dtype)
 
 
 def tendon_armature(m: Model, dtype: DTypeLike) -> jax.Array | np.ndarray:
     """The armature of each tendon, with that of its actuators."""
-    geared = _from_actuators(m, TENDON_TRANSMISSION, m.ntendon)
+    geared = from_actuators(m, model_fields.actuator_armature, TENDON_TRANSMISSION, m.ntendon)
     return parameter(m, "tendon_armature", dtype) + geared.astype(dtype)
 
 

@@ -47,6 +47,19 @@ class Inertia(NamedTuple):
         torque = vectors.add(self.tensor_times(angular), vectors.cross(self.first_moment, linear))
         return Wrench(force, torque)
 
+    def tensor_rate(self, angular: Vec, linear: Vec) -> Vec:
+        """How fast the tensor changes while the body moves at a velocity."""
+        xx, yy, zz, xy, xz, yz = self.tensor
+        turned = [vectors.cross(angular, row) for row in ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))]
+        moment = self.first_moment
+        outward = 2 * vectors.dot(linear, moment)
+
+        def entry(i: int, j: int) -> Part:
+            rate = turned[i][j] + turned[j][i] - moment[i] * linear[j] - moment[j] * linear[i]
+            return rate + outward if i == j else rate
+
+        return tuple(entry(i, j) for i, j in _TENSOR_ENTRIES)
+
     def shifted(self, offset: Vec) -> "Inertia":
         """The same body's inertia after it has moved by `offset`: the parallel axis theorem."""
         first_moment = vectors.add(self.first_moment, vectors.scale(self.mass, offset))
@@ -82,6 +95,16 @@ class PrincipalInertia(NamedTuple):
             return shifted + first_moment[i - 2] * center[i - 2]
 
         return Inertia(self.mass, first_moment, tuple(entry(i, j) for i, j in _TENSOR_ENTRIES))
+
+
+def body_inertias(m: Model, bodies: np.ndarray, poses: PoseTuple) -> PrincipalInertia:
+    """The inertias of some bodies that are at the given poses."""
+    mass, moments, pos, quat = (
+        parameter(m, field, poses.pos[0].dtype)[bodies]
+        for field in ("body_mass", "body_inertia", "body_ipos", "body_iquat")
+    )
+    frame = PoseTuple(vectors.split(pos), vectors.normalize(vectors.split(quat)))
+    return PrincipalInertia(mass, vectors.split(moments), vectors.compose(poses, frame))
 
 
 def link_inertias(

@@ -77,24 +77,27 @@ def compute_mass_matrix(
         40.8
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    matrix = _crba(m, state) + armature_matrix(m, state.qpos.dtype)
-    return reject_spatial_armature(m, matrix)
+    return reject_spatial_armature(m, mass_matrix(m, state))
 
 
-def whiten(mass_matrix: jax.Array, rows: jax.Array) -> jax.Array:
+def whiten(matrix: jax.Array, rows: jax.Array) -> jax.Array:
     """Returns `W = rows L⁻ᵀ`, where `M = L Lᵀ`, so that `W Wᵀ = rows M⁻¹ rowsᵀ`."""
     if not rows.size:
         return rows
     columns = rows.reshape(-1, rows.shape[-1]).T
-    factor = jnp.linalg.cholesky(mass_matrix)
+    factor = jnp.linalg.cholesky(matrix)
     return jax.scipy.linalg.solve_triangular(factor, columns, lower=True).T.reshape(rows.shape)
 
 
-def _crba(m: Model, state: Configuration) -> jax.Array:
-    """The rigid bodies' mass matrix, without armature."""
-    dtype = state.qpos.dtype
+def mass_matrix(m: Model, state: Configuration) -> jax.Array:
     if not m.nv:
-        return jnp.zeros((0, 0), dtype)
+        return jnp.zeros((0, 0), state.qpos.dtype)
+    return _assemble(m, axes_and_momenta(m, state)) + armature_matrix(m, state.qpos.dtype)
+
+
+def axes_and_momenta(m: Model, state: Configuration) -> jax.Array:
+    """Returns the twelve numbers of `_Columns` for each degree of freedom, `(12, nv)`."""
+    dtype = state.qpos.dtype
     schedule = make_schedule(m, moving_bodies(m), recenter=True)
     masses = parameter(m, "body_mass", dtype)
 
@@ -114,7 +117,7 @@ def _crba(m: Model, state: Configuration) -> jax.Array:
         blocks += blocks_by_dof(m, schedule.joint[OTHER_LINKS], columns)
     _, columns = _sum_inertias(children, first)
     blocks += blocks_by_dof(m, schedule.joint[FIRST_LINK], columns)
-    return _assemble(m, join(blocks, np.arange(m.nv), (12,), dtype))
+    return join(blocks, np.arange(m.nv), (12,), dtype)
 
 
 def _place_link(
@@ -158,13 +161,13 @@ def _sum_inertias(children: Inertia, link: _PlacedLink) -> tuple[Inertia, _Colum
     return composite.shifted(link.offset), columns
 
 
-def _assemble(m: Model, axes_and_momenta: jax.Array) -> jax.Array:
+def _assemble(m: Model, columns: jax.Array) -> jax.Array:
     """An entry is the axis of the degree of freedom nearer the root, times the other's momentum.
 
     Both triangles are computed: on a CPU that is faster than transposing one, or a contraction.
     """
-    by_column = tuple(axes_and_momenta[:, None, :])
-    by_row = tuple(axes_and_momenta[:, :, None])
+    by_column = tuple(columns[:, None, :])
+    by_row = tuple(columns[:, :, None])
     lower = vectors.dot(by_column[:6], by_row[6:])
     upper = vectors.dot(by_row[:6], by_column[6:])
     is_ancestor = np.tril(dof_mask(m)[m.dof_bodyid])

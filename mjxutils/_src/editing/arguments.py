@@ -15,6 +15,7 @@ from mjxutils._src.editing.field_rows import (
     is_parameter_list,
     row_owners,
 )
+from mjxutils._src.model.inputs import shape_of
 from mjxutils._src.model.names import resolve_keys
 from mjxutils._src.validation import check_shape, is_concrete
 from mjxutils.types import Model, Values
@@ -31,15 +32,6 @@ T = TypeVar("T")
 def with_full_field_names(changes: Mapping[str, T]) -> dict[str, T]:
     """Expands keys such as `gravity` to `opt.gravity`, and raises if one is not editable."""
     return {editable_field(field): change for field, change in changes.items()}
-
-
-def shape_of(value: Values) -> tuple[int, ...]:
-    """Like `np.shape`, but also works on lists that hold traced numbers."""
-    if not isinstance(value, list | tuple):
-        return np.shape(value)
-    if not value:
-        return (0,)
-    return (len(value), *shape_of(value[0]))
 
 
 def known_values(value: Values) -> np.ndarray:

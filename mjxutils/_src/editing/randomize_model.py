@@ -20,6 +20,7 @@ from mjxutils._src.editing.sampling import (
     check_extremes,
     make_sampler,
 )
+from mjxutils._src.editing.set_inertial_parameters import INERTIAL_FIELDS, sample_inertial_fields
 from mjxutils._src.editing.variations import Variation
 from mjxutils._src.model.element_types import is_one_of
 from mjxutils._src.validation import check_count, check_shape
@@ -48,7 +49,9 @@ def randomize_model(
         n: The number of models. It must be static.
         inertia_follows_mass: Whether each body's inertia is scaled by the same factor as its mass.
         **variations: One keyword for each field, named as for `edit_model`. A value is a `Scale`,
-            a `Shift` or a `Resample`, or a list of them that are applied in order.
+            a `Shift` or a `Resample`, or a list of them that are applied in order. The keyword
+            `inertial_parameters` takes one `Shift`, which
+            [deforms bodies](../dynamics.md#inertial-parameters).
 
     Returns:
         The batched model, and its `in_axes`: a model with 0 in the batched fields and None in the
@@ -115,13 +118,20 @@ def sample_model_fields(
     check_unbatched(m)
     key = _typed_key(key)
     check_shape("key", key.shape, ())
+    deformation = variations.pop("inertial_parameters", None)
     samplers = _make_samplers(m, variations)
     fields: dict[str, jax.Array] = {}
+    if deformation is not None:
+        for field in samplers.keys() & INERTIAL_FIELDS:
+            raise ValueError(f"inertial_parameters varies {field} too: give only one of the two")
+        fields = sample_inertial_fields(m, _field_key(key, "inertial_parameters"), deformation)
+        inertia_follows_mass = False  # it already does
+    elif not any(samplers.values()):
+        raise ValueError("nothing to randomize: give a field, such as body_mass=Scale(0.9, 1.1)")
     for field in sorted(samplers):
         # A servo's gain may already have changed along with its bias.
         values = fields.get(field, jnp.asarray(read_field(m, field)))
-        # The key depends on the field's name, and so not on the other fields.
-        field_key = jax.random.fold_in(key, np.uint32(zlib.crc32(field.encode())))
+        field_key = _field_key(key, field)
         for i, sampler in enumerate(samplers[field]):
             values = sampler.randomize(jax.random.fold_in(field_key, i), values)
         fields[field] = normalize_field(m, field, values)
@@ -140,13 +150,16 @@ def _make_samplers(
             raise ValueError(f"on Warp all environments share {field}, so it cannot be randomized")
         field_variations = given if isinstance(given, Sequence) else [given]
         samplers[field] = [make_sampler(m, field, variation) for variation in field_variations]
-    if not any(samplers.values()):
-        raise ValueError("nothing to randomize: give a field, such as body_mass=Scale(0.9, 1.1)")
     for field, field_samplers in samplers.items():
         check_extremes(m, field, field_samplers)
         if field in CONTACT_FIELDS:
             check_contact_variations(m, field, field_samplers)
     return samplers
+
+
+def _field_key(key: jax.Array, field: str) -> jax.Array:
+    """The key depends on the field's name, and so not on the other fields."""
+    return jax.random.fold_in(key, np.uint32(zlib.crc32(field.encode())))
 
 
 def _typed_key(key: jax.Array) -> jax.Array:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.editing.arguments import known_values, shape_of
+from mjxutils._src.editing.arguments import known_values
 from mjxutils._src.editing.contact_edits import warn_if_no_contact_changes
 from mjxutils._src.editing.field_access import read_field
 from mjxutils._src.editing.field_rows import (
@@ -21,6 +21,7 @@ from mjxutils._src.editing.value_checks import PLACEHOLDER, check_edit, check_un
 from mjxutils._src.editing.variations import Scale, Variation
 from mjxutils._src.math.arrays import to_rank
 from mjxutils._src.model.addresses import FREE
+from mjxutils._src.model.inputs import shape_of
 from mjxutils._src.model.names import resolve
 from mjxutils._src.validation import check_positive, check_values, is_concrete
 from mjxutils.types import Elements
@@ -79,7 +80,7 @@ def make_sampler(m: mjx.Model, field: str, variation: Variation) -> FieldSampler
         is_changed = is_selected & np.asarray(old).reshape(num_rows, num_columns).any(axis=1)
     check_unlocked(m, field, is_changed)
 
-    columns = _selected_columns(field, variation, num_columns)
+    columns = selected_columns(field, variation, num_columns)
     if is_concrete(variation.low, variation.high):
         span = np.subtract(np.asarray(variation.high), np.asarray(variation.low))
         check_values(f"high - low for {field}", span, "zero or more", lambda x: x >= 0)
@@ -108,7 +109,7 @@ def _each_name(names: Elements) -> np.ndarray:
     return np.atleast_1d(np.asarray(names, object))
 
 
-def _selected_columns(field: str, variation: Variation, width: int) -> np.ndarray:
+def selected_columns(field: str, variation: Variation, width: int) -> np.ndarray:
     """Returns the indices of the columns to vary, and checks that the bounds fit them."""
     bound_shapes = {shape_of(variation.low), shape_of(variation.high)} - {()}
     if variation.columns is not None:

@@ -21,9 +21,10 @@ from mjxutils._src.kinematics.manifold import qpos_and_rate
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import matmul
 from mjxutils._src.math.vectors import PoseTuple, to_pose
-from mjxutils._src.model.inputs import read_array
+from mjxutils._src.model.inputs import parameter, read_array
 from mjxutils._src.model.names import resolve
 from mjxutils._src.model.tree import dof_mask, subtree_mask
+from mjxutils._src.validation import is_concrete
 from mjxutils.types import Elements, FrameType, Jacobian, Model, Pose, Ref, Values, Velocity
 
 T = TypeVar("T")
@@ -124,7 +125,7 @@ def compute_frame_jacobian(
         (3, 27)
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
-    return _jacobian(m, state, concrete_frames(m, frame_name, frame_type), ref)
+    return jacobian_at(m, state, concrete_frames(m, frame_name, frame_type), ref)
 
 
 def compute_frame_velocity(
@@ -206,7 +207,7 @@ def compute_frame_jacobian_dot(
     """
     state = read_configuration(m, qpos, mocap_pos, mocap_quat)
     frames = concrete_frames(m, frame_name, frame_type)
-    _, rate = value_and_rate(m, state, qvel, lambda moved: _jacobian(m, moved, frames, ref))
+    _, rate = value_and_rate(m, state, qvel, lambda moved: jacobian_at(m, moved, frames, ref))
     return rate
 
 
@@ -299,6 +300,17 @@ def place_subtrees(
     return Subtrees(kinematics, bodies, inertial, shares)
 
 
+def moves_all_or_none(m: Model, roots: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """For each body, whether it carries either all or none of the mass of each of some subtrees."""
+    mass = parameter(m, "body_mass", dtype)
+    may_have_mass = mass > 0 if is_concrete(mass) else np.arange(m.nbody) > 0
+    carries = subtree_mask(m) & may_have_mass
+    is_all_or_none = np.ones(m.nbody, bool)
+    for members in carries[roots.ravel()]:
+        is_all_or_none &= carries[:, members].all(axis=1) | ~carries[:, members].any(axis=1)
+    return is_all_or_none
+
+
 def value_and_rate(
     m: Model, state: Configuration, qvel: Values, function: Callable[[Configuration], T]
 ) -> tuple[T, T]:
@@ -308,7 +320,7 @@ def value_and_rate(
     return jvp(lambda moved: function(state._replace(qpos=moved)), (qpos,), (rate,))
 
 
-def _jacobian(m: Model, state: Configuration, frames: Frames, ref: Ref) -> Jacobian[jax.Array]:
+def jacobian_at(m: Model, state: Configuration, frames: Frames, ref: Ref) -> Jacobian[jax.Array]:
     kinematics, pose = place_frames(m, state, frames, recenter=ref != "world")
     axes = motion_axes(m, kinematics)
     return jacobians.frame_jacobian(axes, pose, frames.lookup(dof_mask(m)), ref)

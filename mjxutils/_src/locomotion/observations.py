@@ -10,6 +10,7 @@ import numpy as np
 from mjxutils._src.kinematics.from_qpos import (
     compute_frame_pose,
     compute_frame_velocity,
+    moves_all_or_none,
     place_subtrees,
     value_and_rate,
 )
@@ -22,12 +23,17 @@ from mjxutils._src.model.inputs import parameter, read_qpos
 from mjxutils._src.model.names import resolve
 from mjxutils._src.model.selections import frame_or_base, joints_or_limited
 from mjxutils._src.model.tree import subtree_mask
-from mjxutils._src.validation import is_concrete
 from mjxutils.types import Elements, FrameType, Model, Values, Velocity
 
 
 def compute_projected_gravity(
-    m: Model, qpos: Values, frame_name: Elements | None = None, frame_type: FrameType = "body"
+    m: Model,
+    qpos: Values,
+    frame_name: Elements | None = None,
+    frame_type: FrameType = "body",
+    *,
+    mocap_pos: Values | None = None,
+    mocap_quat: Values | None = None,
 ) -> jax.Array:
     """Returns the direction of gravity in a frame's axes: `(0, 0, -1)` when the frame is upright.
 
@@ -39,6 +45,8 @@ def compute_projected_gravity(
         frame_name: The name or id of a frame, such as an IMU's site, or a sequence of them. By
             default, the base: the first body that has a joint.
         frame_type: `"body"`, `"geom"`, `"site"`, `"inertial"` or `"camera"`.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
 
     Returns:
         A unit vector, `(3,)`, or `(n, 3)` for `n` frames.
@@ -47,7 +55,10 @@ def compute_projected_gravity(
         >>> jax.jit(mxu.compute_projected_gravity)(m, m.qpos0).tolist()
         [0.0, 0.0, -1.0]
     """
-    quat = compute_frame_pose(m, qpos, frame_or_base(m, frame_name, frame_type), frame_type).quat
+    frame_name = frame_or_base(m, frame_name, frame_type)
+    _, quat = compute_frame_pose(
+        m, qpos, frame_name, frame_type, mocap_pos=mocap_pos, mocap_quat=mocap_quat
+    )
     gravity = jnp.asarray(parameter(m, "opt.gravity", quat.dtype))
     direction, strength = direction_and_length(gravity)
     down = vectors.select(strength > 0, vectors.split(direction), (0, 0, -1))
@@ -60,6 +71,9 @@ def compute_base_velocity(
     qvel: Values,
     frame_name: Elements | None = None,
     frame_type: FrameType = "body",
+    *,
+    mocap_pos: Values | None = None,
+    mocap_quat: Values | None = None,
 ) -> Velocity[jax.Array]:
     """Returns the velocity of the robot's base in its own axes.
 
@@ -72,6 +86,8 @@ def compute_base_velocity(
         frame_name: The name or id of a frame, such as an IMU's site, or a sequence of them. By
             default, the base: the first body that has a joint.
         frame_type: `"body"`, `"geom"`, `"site"`, `"inertial"` or `"camera"`.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
 
     Returns:
         The `linear` (m/s) and `angular` (rad/s) velocity. Each is `(3,)`, or `(n, 3)` for `n`
@@ -84,10 +100,27 @@ def compute_base_velocity(
         1.5
     """
     frame_name = frame_or_base(m, frame_name, frame_type)
-    return compute_frame_velocity(m, qpos, qvel, frame_name, frame_type, ref="local")
+    return compute_frame_velocity(
+        m,
+        qpos,
+        qvel,
+        frame_name,
+        frame_type,
+        ref="local",
+        mocap_pos=mocap_pos,
+        mocap_quat=mocap_quat,
+    )
 
 
-def compute_com_velocity(m: Model, qpos: Values, qvel: Values, body: Elements = 0) -> jax.Array:
+def compute_com_velocity(
+    m: Model,
+    qpos: Values,
+    qvel: Values,
+    body: Elements = 0,
+    *,
+    mocap_pos: Values | None = None,
+    mocap_quat: Values | None = None,
+) -> jax.Array:
     """Returns the velocity of a subtree's center of mass: the time derivative of `compute_com`.
 
     It matches `subtree_linvel`.
@@ -98,6 +131,8 @@ def compute_com_velocity(m: Model, qpos: Values, qvel: Values, body: Elements = 
         qvel: The joint velocities, `(nv,)`.
         body: The subtree's root, or a sequence of roots. By default, the whole scene: name the
             robot's root if the scene has other bodies.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
 
     Returns:
         The velocity in world axes, in m/s: `(3,)`, or `(n, 3)` for `n` subtrees.
@@ -108,7 +143,7 @@ def compute_com_velocity(m: Model, qpos: Values, qvel: Values, body: Elements = 
         >>> round(float(velocity(m.qpos0, qvel)[0]), 3)
         1.5
     """
-    state = read_configuration(m, qpos, None, None)
+    state = read_configuration(m, qpos, mocap_pos, mocap_quat)
     shares = place_subtrees(m, state, body).shares
     _, velocities = value_and_rate(
         m, state, qvel, lambda moved: place_subtrees(m, moved, body).inertial.pos
@@ -116,7 +151,15 @@ def compute_com_velocity(m: Model, qpos: Values, qvel: Values, body: Elements = 
     return matmul(shares, vectors.stack(velocities))
 
 
-def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Elements = 0) -> jax.Array:
+def compute_angular_momentum(
+    m: Model,
+    qpos: Values,
+    qvel: Values,
+    body: Elements = 0,
+    *,
+    mocap_pos: Values | None = None,
+    mocap_quat: Values | None = None,
+) -> jax.Array:
     """Returns the angular momentum of a subtree about its center of mass.
 
     It is the sum over the subtree's bodies of `I ω + cross(pos - com, mass vel)`, and matches
@@ -128,6 +171,8 @@ def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Element
         qvel: The joint velocities, `(nv,)`.
         body: The subtree's root, or a sequence of roots. By default, the whole scene: name the
             robot's root if the scene has other bodies.
+        mocap_pos: The mocap bodies' positions, `(nmocap, 3)`. By default, those in the model.
+        mocap_quat: Their orientations, `(nmocap, 4)`. By default, those in the model.
 
     Returns:
         The angular momentum in world axes, in kg m²/s: `(3,)`, or `(n, 3)` for `n` subtrees.
@@ -140,8 +185,8 @@ def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Element
         >>> round(float(momentum(m.qpos0, qvel)[2]), 1)
         0.9
     """
-    state = read_configuration(m, qpos, None, None)
-    recenter = _moves_all_or_none(m, resolve(m, "body", body), state.qpos.dtype)
+    state = read_configuration(m, qpos, mocap_pos, mocap_quat)
+    recenter = moves_all_or_none(m, resolve(m, "body", body), state.qpos.dtype)
     _, bodies, _, shares = place_subtrees(m, state, body)
     frames, rates = value_and_rate(
         m, state, qvel, lambda moved: place_subtrees(m, moved, body, recenter=recenter).inertial
@@ -167,17 +212,6 @@ def compute_angular_momentum(m: Model, qpos: Values, qvel: Values, body: Element
     momenta = vectors.add(for_each_subtree(spin), orbit)
     in_subtree = subtree_mask(m)[resolve(m, "body", body)][..., bodies]
     return vectors.stack(tuple(jnp.where(in_subtree, x, 0).sum(axis=-1) for x in momenta))
-
-
-def _moves_all_or_none(m: Model, roots: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """For each body, whether it carries either all or none of the mass of each of some subtrees."""
-    mass = parameter(m, "body_mass", dtype)
-    may_have_mass = mass > 0 if is_concrete(mass) else np.arange(m.nbody) > 0
-    carries = subtree_mask(m) & may_have_mass
-    is_all_or_none = np.ones(m.nbody, bool)
-    for members in carries[roots.ravel()]:
-        is_all_or_none &= carries[:, members].all(axis=1) | ~carries[:, members].any(axis=1)
-    return is_all_or_none
 
 
 def compute_limit_distances(m: Model, qpos: Values, joints: Elements | None = None) -> jax.Array:

@@ -83,6 +83,12 @@ def is_undamped(damping: Values) -> bool:
     return is_concrete(damping) and not np.any(np.asarray(damping))
 
 
+def part_rows(part: TaskPart) -> slice:
+    """Returns the rows of a `(6, nv)` Jacobian that make up `part`. The linear ones are first."""
+    check_choice("part", part, _TASK_ROWS)
+    return _TASK_ROWS[part]
+
+
 def task_rows(
     m: Model, frame_name: Elements, frame_type: FrameType, part: TaskPart, damping: Values
 ) -> slice:
@@ -90,9 +96,8 @@ def task_rows(
 
     Without damping, it rejects a frame that has fewer degrees of freedom than the task has rows.
     """
-    check_choice("part", part, _TASK_ROWS)
+    rows = part_rows(part)
     check_not_negative(damping=damping)
-    rows = _TASK_ROWS[part]
     row_count = rows.stop - rows.start
     ids = resolve_frames(m, frame_name, frame_type).ravel()
     bodies = frame_bodies(m, frame_type)[ids]

@@ -19,7 +19,12 @@ _FLAT_PARAMETERS = (
     "qpos0",
     "body_mass",
     "body_gravcomp",
+    "qpos_spring",
+    "jnt_stiffness",
     "dof_armature",
+    "dof_damping",
+    "tendon_stiffness",
+    "tendon_damping",
     "tendon_armature",
     "tendon_length0",
     "wrap_prm",
@@ -47,6 +52,15 @@ def read_floats(name: str, values: Values, shape: tuple[int, ...]) -> jax.Array:
     _check_numbers(name, values)
     (array,) = as_floats(values)
     return read_array(name, array, shape, array.dtype)
+
+
+def shape_of(value: Values) -> tuple[int, ...]:
+    """Like `np.shape`, but also works on lists that hold traced numbers."""
+    if not isinstance(value, list | tuple):
+        return np.shape(value)
+    if not value:
+        return (0,)
+    return (len(value), *shape_of(value[0]))
 
 
 def _check_numbers(name: str, values: Values) -> None:

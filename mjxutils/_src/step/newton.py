@@ -19,12 +19,13 @@ import mujoco
 from mujoco import mjx
 
 from mjxutils._src.compat.shard_map import while_loop
+from mjxutils._src.dynamics import tree_matrix
+from mjxutils._src.dynamics.tree_matrix import Tree
 from mjxutils._src.math.arrays import materialize, matmul
 from mjxutils._src.model.element_types import is_disabled
-from mjxutils._src.step import line_search, tree_matrix
+from mjxutils._src.step import line_search
 from mjxutils._src.step.constraints.jacobians import SparseJacobian
 from mjxutils._src.step.constraints.rows import Rows
-from mjxutils._src.step.tree_matrix import Tree
 
 # MJX tries three step sizes in each of its `ls_iterations`, after two to begin with.
 _EVALUATIONS_PER_ITERATION = 3

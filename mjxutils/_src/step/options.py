@@ -9,6 +9,7 @@ from mujoco import mjx
 from mjxutils._src.batching.batch_last import batch_last
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.shard_map import vary_like
+from mjxutils._src.dynamics.tree_matrix import MAX_DEPTH
 from mjxutils._src.step import newton
 from mjxutils._src.step.constraints.assemble import make_constraints
 from mjxutils._src.step.inputs import check_step_inputs
@@ -16,9 +17,6 @@ from mjxutils._src.step.precontact import Reach, read_precontact
 from mjxutils._src.step.solver import SOLUTION_NAME
 from mjxutils._src.validation import check_step_options
 from mjxutils.types import Precontact, Solver
-
-# The program of our factorization grows as the square of its tree's depth.
-_MAX_TREE_DEPTH = 48
 
 
 class Options(NamedTuple):
@@ -42,10 +40,10 @@ def read_options(
 def _needs_mjx(m: mjx.Model, d: mjx.Data) -> bool:
     if m.opt.solver != mjx.SolverType.NEWTON or mjx_private.capstan_tendons(m).size:
         return True
-    if m.nv <= _MAX_TREE_DEPTH:
+    if m.nv <= MAX_DEPTH:
         return False
     blocks = jax.eval_shape(lambda: make_constraints(m, d)[1])
-    return len(newton.hessian_tree(m, blocks).levels) > _MAX_TREE_DEPTH
+    return len(newton.hessian_tree(m, blocks).levels) > MAX_DEPTH
 
 
 def run_stages(stages: Callable[[mjx.Data], mjx.Data], d: mjx.Data, options: Options) -> mjx.Data:

@@ -7,6 +7,7 @@ from jax.ad_checkpoint import checkpoint_name
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
+from mjxutils._src.dynamics import tree_matrix
 from mjxutils._src.math.arrays import (
     direction_and_length,
     matmul,
@@ -14,7 +15,7 @@ from mjxutils._src.math.arrays import (
     with_derivative_of,
 )
 from mjxutils._src.model.inputs import check_data
-from mjxutils._src.step import inertia_matrix, newton, tree_matrix
+from mjxutils._src.step import inertia_matrix, newton
 from mjxutils._src.step.constraints.rows import Rows
 from mjxutils._src.step.newton import Problem
 from mjxutils._src.step.solver_derivative import as_one_block, implicit_solution

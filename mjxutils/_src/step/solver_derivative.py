@@ -20,12 +20,12 @@ from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.custom_jvp import custom_jvp
+from mjxutils._src.dynamics.tree_matrix import Tree
 from mjxutils._src.math.arrays import materialize, matmul
 from mjxutils._src.step import newton
 from mjxutils._src.step.constraints.jacobians import SparseJacobian, make_layout
 from mjxutils._src.step.constraints.rows import Rows
 from mjxutils._src.step.newton import Problem
-from mjxutils._src.step.tree_matrix import Tree
 
 
 def implicit_solution(tree: Tree | None, qacc: jax.Array, problem: Problem) -> jax.Array:

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from mjxutils._src.step import tree_matrix
+from mjxutils._src.dynamics import tree_matrix
 from tests.oracles import assert_close
 
 

@@ -22,6 +22,10 @@ import numpy as np
 
 from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.static_indexing import take
+from mjxutils.types import Array
+
+MAX_DEPTH = 48
+"""The program grows as the square of a tree's depth. Deeper ones take too long to compile."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +86,7 @@ def make_tree(parents: np.ndarray, couplings: Iterable[np.ndarray] = ()) -> Tree
     return Tree(tuple(new_parents))
 
 
-def pack(tree: Tree, matrix: jax.Array) -> jax.Array:
+def pack(tree: Tree, matrix: Array) -> jax.Array:
     """Packs a dense matrix, `(nv, nv)`, that has the tree's sparsity."""
     size = len(matrix)
     return take(matrix.ravel(), size * np.arange(size)[:, None] + tree.columns)

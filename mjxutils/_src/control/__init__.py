@@ -1,0 +1,1 @@
+"""Optimal control on top of the step."""

@@ -1,0 +1,197 @@
+"""iLQR against the Riccati recursion and SciPy, and on a swing-up and a hop that C replays."""
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pytest
+import scipy.optimize
+from mujoco import mjx
+
+import mjxutils as mxu
+from mjxutils import ILQRStatus, reference
+from mjxutils._src.control.riccati import Quadratic, solve_box_qp
+from tests.mjcf.files import spec_of
+from tests.oracles import assert_close
+
+SLIDERS = spec_of(
+    """<body><joint name="a" type="slide" axis="1 0 0" stiffness="3"/><geom size=".1" mass="2"/>
+    <body><joint name="b" type="slide" axis="1 1 0" damping=".5"/><geom size=".1" mass="1"/>
+    </body></body>""",
+    """<option timestep=".05"/><actuator><motor joint="a"/>
+    <general joint="b" dyntype="filter" dynprm=".2"/></actuator>""",
+).compile()
+STEPS = 12
+SUBSTEPS = 2
+START = np.array([1, -0.5, 0, 0.3, 0])
+UNLIMITED = np.tile([-np.inf, np.inf], (2, 1))
+
+
+@jax.jit
+def regulate(start, guess, limits, mass):
+    """Three problems at once, each with its own start, guess, limits and model."""
+
+    def solve(start, guess, limits, mass):
+        m = mxu.edit_model(mjx.put_model(SLIDERS), body_mass={1: mass})
+        return mxu.ilqr(
+            m,
+            mxu.set_state(m, mjx.make_data(SLIDERS), start),
+            guess,
+            lambda state, ctrl, t: state @ state + 0.01 * (t + 1) * ctrl @ ctrl,
+            lambda state: 10 * state @ state,
+            substeps=SUBSTEPS,
+            control_limits=limits,
+        )
+
+    return jax.vmap(solve)(start, guess, limits, mass)
+
+
+def solve_three(starts=START, guesses=0.0, limits=UNLIMITED, masses=2.0):
+    shapes = (5,), (STEPS, 2), (2, 2), ()
+    inputs = zip((starts, guesses, limits, masses), shapes, strict=True)
+    return regulate(*(np.broadcast_to(x, (3, *shape)).astype(float) for x, shape in inputs))
+
+
+def control_step(mass=2.0):
+    m = reference.edit_model(SLIDERS, body_mass={1: mass})
+    a, b = reference.linearize(m, mujoco.MjData(m))
+    return a @ a, a @ b + b
+
+
+def test_a_linear_system_gives_the_riccati_solution_in_one_iteration():
+    masses = [1.0, 2.0, 5.0]
+    found = solve_three(guesses=np.ones((STEPS, 2)), masses=masses)
+    for i, mass in enumerate(masses):
+        a, b = control_step(mass)
+        value, gains = 10 * np.eye(5), []
+        for t in reversed(range(STEPS)):
+            gain = -np.linalg.solve(0.01 * (t + 1) * np.eye(2) + b.T @ value @ b, b.T @ value @ a)
+            value = np.eye(5) + a.T @ value @ (a + b @ gain)
+            gains.insert(0, gain)
+        assert_close(found.gains[i], np.array(gains), 1e-7)
+        assert_close(found.controls[i, 0], gains[0] @ START, 1e-7)
+        assert_close(found.costs[i, 1:], np.full(50, START @ value @ START), 1e-7)
+    assert (found.status == ILQRStatus.CONVERGED).all()
+
+
+def test_control_limits_give_the_constrained_optimum():
+    a, b = control_step()
+
+    def residuals(flat):
+        state, rows = START, []
+        for t, ctrl in enumerate(flat.reshape(STEPS, 2)):
+            rows += [state, (0.01 * (t + 1)) ** 0.5 * ctrl]
+            state = a @ state + b @ ctrl
+        return np.concatenate([*rows, 10**0.5 * state])
+
+    offset = residuals(np.zeros(2 * STEPS))
+    matrix = np.transpose([residuals(unit) - offset for unit in np.eye(2 * STEPS)])
+    best = scipy.optimize.lsq_linear(matrix, -offset, (-0.5, 1), "bvls")
+    assert np.count_nonzero(best.active_mask) > 5
+    found = solve_three(limits=[[-0.5, 1]] * 2)
+    assert_close(found.costs[0, -1], 2 * best.cost, 1e-6)
+    assert_close(found.controls[0], best.x.reshape(STEPS, 2), 1e-2)
+
+
+def test_bad_problems_give_no_nan_and_harm_no_other():
+    guesses = np.zeros((3, STEPS, 2))
+    guesses[1, 3] = np.nan
+    found = solve_three([START * np.nan, START, START], guesses)
+    assert found.status.tolist() == [ILQRStatus.DIVERGED, *[ILQRStatus.CONVERGED] * 2]
+    assert not any(np.isnan(x).any() for x in found)
+    assert_close(found.controls[1], found.controls[2])
+
+    again = solve_three(guesses=found.controls[2])
+    assert_close(again.costs[0], np.full(51, found.costs[2, -1]), 1e-12)
+
+
+def test_the_box_qp_against_scipy():
+    rng = np.random.default_rng(0)
+    matrices, targets = rng.normal(size=(200, 7, 6)), 2 * rng.normal(size=(200, 7))
+    costs = Quadratic(-np.einsum("bij,bi->bj", matrices, targets), matrices.mT @ matrices)
+    low, high = jnp.full(6, -0.3), jnp.array([0, 0.2, 1, 1, np.inf, np.inf])
+    found, _ = jax.jit(jax.vmap(lambda cost: solve_box_qp(cost, low, high)))(costs)
+    expected = [
+        scipy.optimize.lsq_linear(*problem, (low, high), "bvls").x
+        for problem in zip(matrices, targets, strict=True)
+    ]
+    assert_close(found, np.array(expected), 1e-8)
+
+
+def assert_c_replays(mj_model, mj_data, plan, substeps, tolerance):
+    assert (np.diff(plan.costs) <= 0).all()
+    assert np.abs(plan.controls).max() <= 1
+    states = []
+    for ctrl, gain, planned in zip(plan.controls, plan.gains, plan.states, strict=False):
+        miss = reference.state_difference(mj_model, planned, reference.get_state(mj_model, mj_data))
+        mj_data.ctrl = ctrl + gain @ miss
+        mujoco.mj_step(mj_model, mj_data, substeps)
+        states.append(reference.get_state(mj_model, mj_data))
+    assert_close(plan.states[1:], np.array(states), tolerance)
+
+
+@pytest.mark.thorough
+def test_the_cart_pole_swings_up_in_float32(robots_folder):
+    mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / "dm_cartpole/cartpole.xml"))
+    mj_model.opt.enableflags = 0
+    mj_data = mujoco.MjData(mj_model)
+    mj_data.qpos[1] = np.pi
+
+    def miss(state):
+        return state**2 @ jnp.array([1, 1, 0.1, 0.1])
+
+    with jax.enable_x64(False):
+        m, d = mjx.put_model(mj_model), mjx.put_data(mj_model, mj_data)
+        problem = (
+            np.zeros((250, 1)),
+            lambda x, u, t: 0.1 * (miss(x) + u @ u),
+            lambda x: 1e3 * miss(x),
+        )
+        plan = jax.jit(lambda d: mxu.ilqr(m, d, *problem, iterations=200))(d)
+    assert np.abs(plan.states[-1]).max() < 0.02
+    assert np.abs(plan.controls).max() == 1
+    assert_c_replays(mj_model, mj_data, plan, 1, 1e-3)
+
+
+@pytest.mark.thorough
+def test_the_hopper_hops_forward(robots_folder):
+    mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / "dm_hopper/hopper.xml"))
+    mj_data = mujoco.MjData(mj_model)
+    mj_data.qpos = 0, -0.12, 0.1, 0, -0.5, 0.8, -0.4
+    m, d = mjx.put_model(mj_model), mjx.put_data(mj_model, mj_data)
+
+    def posture(state):
+        return (state[1:7] - mj_data.qpos[1:]) ** 2 @ jnp.array([10, 3, 1, 0.1, 0.1, 0.1])
+
+    def running(state, ctrl, _):
+        return posture(state) + 0.3 * (state[7] - 1) ** 2 + 0.05 * ctrl @ ctrl
+
+    def final(state):
+        return 30 * posture(state) + 100 * (state[0] - 1) ** 2
+
+    plan = jax.jit(lambda d: mxu.ilqr(m, d, np.zeros((60, 4)), running, final, substeps=4))(d)
+    pairs = mxu.get_geom_pairs(mj_model, "floor")
+    heights = np.array(
+        [reference.compute_geom_distances(mj_model, x[:7], pairs).distance for x in plan.states]
+    )
+    print(plan.costs, plan.status, np.c_[plan.states[:, :3], heights.min(axis=1)].round(2)[::3])
+    assert plan.states[-1, 0] > 0.8
+    assert heights[15:].min(axis=1).max() > 0.03  # it leaves the ground
+    assert heights[:, :-2].min() > 0.1  # and stays upright
+    assert_c_replays(mj_model, mj_data, plan, 4, 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"controls": np.zeros((3, 1))}, "controls has shape"),
+        ({"controls": np.zeros((0, 2))}, "and at least one"),
+        ({"running_cost": lambda x, u, t: u}, "running_cost must return a scalar"),
+        ({"control_limits": [0, 1]}, "control_limits has shape"),
+        ({"control_limits": [[1, 0], [0, 1]]}, "high - low of control_limits"),
+    ],
+)
+def test_bad_input_raises(options, message):
+    arguments = {"controls": np.zeros((3, 2)), "running_cost": lambda x, u, t: u @ u} | options
+    with pytest.raises(ValueError, match=message):
+        mxu.ilqr(mjx.put_model(SLIDERS), mjx.make_data(SLIDERS), **arguments)
