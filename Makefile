@@ -56,6 +56,7 @@ bench-quick: $(ENV)/has-bench
 
 notebooks: $(ENV)/has-notebooks
 	$(BIN)/jupyter execute --timeout=1800 $(ARGS) notebooks/*.ipynb
+	$(BIN)/python examples/whole_body.py
 
 test-ecosystem: $(ENV)-ecosystem/has-ecosystem
 	$(ENV)-ecosystem/bin/python -m pytest -m "not exhaustive" tests/ecosystem $(ARGS)

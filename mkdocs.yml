@@ -80,6 +80,7 @@ nav:
           - Inverse kinematics: inverse-kinematics.md
           - Distances between geoms: distances.md
           - Gradients through contact: gradients.md
+          - Optimal control: optimal-control.md
           - Locomotion: locomotion.md
           - Terrain and rays: terrain.md
           - Episodes: episodes.md
@@ -101,13 +102,14 @@ nav:
       - Notebooks:
           - A tour: notebooks/1_tour.md
           - RL on rough terrain: notebooks/2_rough_terrain.md
-          - Trajectory optimization and LQR: notebooks/3_trajectory_optimization.md
+          - Trajectory optimization and MPC: notebooks/3_trajectory_optimization.md
           - System identification: notebooks/4_system_identification.md
           - Model tools: notebooks/5_models.md
           - Reaching past an obstacle: notebooks/6_obstacles.md
       - Scripts:
           - A batch of Jacobians: examples/demo.md
           - Many devices: examples/sharding.md
+          - Whole-body control: examples/whole_body.md
           - A Playground environment: examples/quadruped.md
           - Training it with PPO: examples/quadruped_ppo.md
   - API:

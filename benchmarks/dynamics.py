@@ -27,6 +27,26 @@ from mjxutils.cli.robots import draw_states
 from mjxutils.mjcf.sources import read_model
 
 
+class PinocchioStates:
+    """Its free joint has the quaternion's scalar last, and linear terms in the body's axes."""
+
+    def __init__(self, qpos: np.ndarray, qvel: np.ndarray, qacc: np.ndarray) -> None:
+        is_free = qpos.shape != qvel.shape
+        self.base = Rotation.from_quat(qpos[:, 3:7], scalar_first=True) if is_free else None
+        self.q, self.v, self.a = qpos.copy(), self.to_its_axes(qvel), self.to_its_axes(qacc)
+        if is_free:
+            self.q[:, 3:7] = self.base.as_quat()
+            self.a[:, :3] -= np.cross(self.v[:, 3:6], self.v[:, :3])
+
+    def to_its_axes(self, rows: np.ndarray) -> np.ndarray:
+        return self.to_our_axes(rows, inverse=True)
+
+    def to_our_axes(self, rows: np.ndarray, inverse: bool = False) -> np.ndarray:
+        if self.base is None:
+            return rows
+        return np.hstack([self.base.apply(rows[:, :3], inverse), rows[:, 3:]])
+
+
 def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
     """Pinocchio on all cores, with its states converted and its output allocated beforehand."""
     pin = import_peer("pinocchio", "pin")
@@ -37,28 +57,16 @@ def against_pinocchio(name: str, batch: int = BATCH) -> list[bench.Result]:
     qacc = draw_states(mj_model, batch, seed=1)[1]
     ours = timing.compile_batched(lambda *x: mxu.compute_inverse_dynamics(m, *x), qpos, qvel, qacc)
 
-    # Its free joint has the quaternion's scalar last, and linear terms in the body's axes.
-    q = qpos.copy()
-    v = qvel.copy()
-    a = qacc.copy()
-    is_free = m.nq > m.nv
-    if is_free:
-        base = Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
-        q[:, 3:7] = base.as_quat()
-        v[:, :3] = base.inv().apply(qvel[:, :3])
-        a[:, :3] = base.inv().apply(qacc[:, :3]) - np.cross(v[:, 3:6], v[:, :3])
+    states = PinocchioStates(qpos, qvel, qacc)
     threads = min(batch, os.cpu_count())
     pool = pin.ModelPool(pin.buildModelFromMJCF(str(ROBOTS[name][0])), threads)
-    forces = np.zeros_like(v)
+    forces = np.zeros_like(qvel)
 
     def theirs():
-        pin.rneaInParallel(threads, pool, q.T, v.T, a.T, forces.T)
+        pin.rneaInParallel(threads, pool, states.q.T, states.v.T, states.a.T, forces.T)
         return forces
 
-    def to_ours(forces):
-        return np.hstack([base.apply(forces[:, :3]), forces[:, 3:]]) if is_free else forces
-
-    return [bench.compare(name, ours, timing.Candidate(theirs), batch, to_ours)]
+    return [bench.compare(name, ours, timing.Candidate(theirs), batch, states.to_our_axes)]
 
 
 def small_batches_synchronously() -> list[bench.Result]:

@@ -20,6 +20,7 @@ SUITES = (
     "numerics",
     "stepping",
     "gradients",
+    "control",
     "environment",
     "scaling",
     "importing",

@@ -105,6 +105,17 @@ def test_bad_problems_give_no_nan_and_harm_no_other():
     assert_close(again.costs[0], np.full(51, found.costs[2, -1]), 1e-12)
 
 
+@pytest.mark.thorough
+def test_a_shifted_result_is_applied_with_its_feedback():
+    plan = jax.tree.map(lambda x: x[0], solve_three())
+    m, moved = mjx.put_model(SLIDERS), plan.states[3] + 0.1
+    d = mxu.set_state(m, mjx.make_data(SLIDERS), moved)
+    options = {"shift": 3, "substeps": SUBSTEPS, "iterations": 0}
+    found = jax.jit(lambda d: mxu.ilqr(m, d, plan, lambda x, u, t: u @ u, **options))(d)
+    assert_close(found.controls[0], plan.controls[3] + plan.gains[3] @ np.full(5, 0.1))
+    assert_close(found.gains, np.array([*plan.gains[3:], *[plan.gains[-1]] * 3]))
+
+
 def test_the_box_qp_against_scipy():
     rng = np.random.default_rng(0)
     matrices, targets = rng.normal(size=(200, 7, 6)), 2 * rng.normal(size=(200, 7))
@@ -184,14 +195,14 @@ def test_the_hopper_hops_forward(robots_folder):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"controls": np.zeros((3, 1))}, "controls has shape"),
-        ({"controls": np.zeros((0, 2))}, "and at least one"),
+        ({"guess": np.zeros((3, 1))}, "controls has shape"),
+        ({"guess": np.zeros((0, 2))}, "and at least one"),
         ({"running_cost": lambda x, u, t: u}, "running_cost must return a scalar"),
         ({"control_limits": [0, 1]}, "control_limits has shape"),
         ({"control_limits": [[1, 0], [0, 1]]}, "high - low of control_limits"),
     ],
 )
 def test_bad_input_raises(options, message):
-    arguments = {"controls": np.zeros((3, 2)), "running_cost": lambda x, u, t: u @ u} | options
+    arguments = {"guess": np.zeros((3, 2)), "running_cost": lambda x, u, t: u @ u} | options
     with pytest.raises(ValueError, match=message):
         mxu.ilqr(mjx.put_model(SLIDERS), mjx.make_data(SLIDERS), **arguments)

@@ -18,8 +18,8 @@ BRANCHES = spec_of(
     """<body pos=".1 .2 .3"><joint type="ball" pos="0 .1 0"/><geom type="box" size=".1 .2 .3"/>
       <body pos=".4 0 0" euler="10 20 30"><joint type="slide" axis="1 1 0"/><joint pos=".1 0 0"/>
         <geom type="box" size=".1 .1 .2" pos="0 .1 .1"/></body>
-      <body pos="0 .5 0"><joint axis="1 0 1"/><joint type="ball" pos="0 .3 0"/><geom size=".1" pos=".2 0 0"/>
-    </body></body>"""
+      <body pos="0 .5 0"><joint axis="1 0 1"/><joint type="ball" pos="0 .3 0"/>
+        <geom size=".1" pos=".2 0 0"/>    </body></body>"""
 ).compile()
 
 

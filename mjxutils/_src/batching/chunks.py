@@ -1,4 +1,4 @@
-"""Cuts a batch on the last axis into chunks that suit a CPU's cache."""
+"""Cuts a batch into chunks that suit a CPU's cache."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+
+from mjxutils._src.math.arrays import stop_gradient, with_derivative_of
 
 Tree = TypeVar("Tree")
 
@@ -47,3 +49,34 @@ def join_chunks(stacked: jax.Array, size: int) -> jax.Array:
     """Joins a result of `map_chunks` along the batch, and drops the padding."""
     count, *shape, length = stacked.shape
     return jnp.moveaxis(stacked, 0, -2).reshape(*shape, count * length)[..., :size]
+
+
+def in_chunks(function: Callable[[], Tree], length: int) -> Tree:
+    """Returns `function()`. On a CPU, `vmap` runs it for `length` environments at a time.
+
+    It is for a function with large results, whose intermediate values would not fit in the cache.
+    Its inputs are the arrays that it closes over.
+    """
+    if jax.default_backend() != "cpu" or jax.device_count() > 1:
+        return function()
+    traced, shapes = jax.make_jaxpr(function, return_shape=True)()
+
+    def evaluate(inputs: list[jax.Array]) -> list[jax.Array]:
+        return jax.core.eval_jaxpr(traced.jaxpr, inputs)
+
+    chunked = jax.custom_batching.custom_vmap(evaluate)
+
+    @chunked.def_vmap
+    def map_batch(size: int, is_batched: list, inputs: list[jax.Array]) -> tuple[list, list]:
+        def evaluate_one(own: dict[int, jax.Array]) -> list[jax.Array]:
+            return evaluate([own.get(i, x) for i, x in enumerate(inputs)])
+
+        batched = {i: x for i, x in enumerate(inputs) if is_batched[0][i]}
+        results = jax.lax.map(evaluate_one, batched, batch_size=min(length, size))
+        return results, [True] * len(results)
+
+    # `custom_vmap` has no reverse mode, so the derivatives are those of the plain function.
+    results = map(
+        with_derivative_of, chunked(stop_gradient(traced.consts)), evaluate(traced.consts)
+    )
+    return jax.tree.unflatten(jax.tree.structure(shapes), results)

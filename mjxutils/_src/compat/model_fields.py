@@ -9,7 +9,6 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.compat import mjx_private
 from mjxutils._src.compat.versions import MUJOCO
 from mjxutils.types import Array, Model
 
@@ -81,13 +80,6 @@ def actuator_damping(m: mujoco.MjModel) -> np.ndarray:
 def has_yielding_springs(m: Model) -> bool:
     """Returns whether a joint or a tendon has `springyield`, which an `mjx.Model` never has."""
     return any(np.any(getattr(m, f"{kind}_springyield", 0)) for kind in ("jnt", "tendon"))
-
-
-def is_cable(m: Model) -> np.ndarray:
-    """Returns which tendons can only pull, `(ntendon,)`."""
-    if isinstance(m, mjx.Model):
-        return mjx_private.is_cable(m)
-    return getattr(m, "tendon_type", np.zeros(m.ntendon)) != 0
 
 
 def has_armature_or_damping(actuator: mujoco.MjsActuator) -> bool:

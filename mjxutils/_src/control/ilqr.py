@@ -1,7 +1,7 @@
 """The iterative linear-quadratic regulator (Li and Todorov, 2004; Tassa, Erez and Todorov, 2012).
 
 A round simulates several step sizes of the present policy as one batch, keeps the best trajectory,
-and computes the next policy about it. The first round's policy is zero, so it simulates the guess.
+and computes the next policy about it. The first round's step is zero, so it simulates the guess.
 """
 
 from collections.abc import Callable
@@ -32,7 +32,7 @@ from mjxutils._src.validation import (
 )
 from mjxutils.types import ILQRResult, ILQRStatus, Values
 
-_STEP_SIZES = (1, 0.6, 0.35, 0.2, 0.1, 0.04, 0.015, 0.004)
+STEP_SIZES = (1, 0.6, 0.35, 0.2, 0.1, 0.04, 0.015, 0.004)
 
 # The regularization is relative to the mean curvature of the running cost by the controls.
 _MIN_REGULARIZATION = 1e-3
@@ -45,10 +45,11 @@ _RUNNING = -1
 def ilqr(
     m: mjx.Model,
     d: mjx.Data,
-    controls: Values,
+    guess: Values | ILQRResult,
     running_cost: Callable[[jax.Array, jax.Array, jax.Array], jax.Array],
     final_cost: Callable[[jax.Array], jax.Array] | None = None,
     *,
+    shift: int = 0,
     substeps: int = 1,
     iterations: int = 50,
     tolerance: Values = 1e-6,
@@ -66,10 +67,12 @@ def ilqr(
     Args:
         m: An `mjx.Model` on the JAX back end.
         d: The data to start from.
-        controls: The first guess, `(steps, nu)`. For MPC, the last result, shifted by one step.
+        guess: The controls to start from, `(steps, nu)`. Or an earlier result, whose controls are
+            then applied with its feedback, as an unstable robot needs for MPC.
         running_cost: A function of the state before a control step, its `ctrl`, and its index. It
             returns a scalar, and must have two derivatives.
         final_cost: A function of the last state. By default, zero.
+        shift: How many steps of the guess have passed. They are dropped, and its last is repeated.
         substeps: The number of physics steps for which each control is held.
         iterations: The most iterations to make.
         tolerance: It has converged when an iteration expects to save less than this share of the
@@ -98,29 +101,46 @@ def ilqr(
     check_step_inputs(m, d)
     check_count("substeps", substeps, least=1)
     check_count("iterations", iterations)
+    check_count("shift", shift)
     check_not_negative(tolerance=tolerance)
     if not m.nu:
         raise ValueError("the model has no actuator, so there is nothing to optimize")
-    check_real("controls", controls)
     start = get_state(m, d)
-    guess = jnp.asarray(controls, start.dtype)
-    check_controls(guess, m.nu)
+    controls, states, gains = _read_guess(m, guess, shift, start)
     low, high = _read_limits(m, control_limits, start.dtype)
 
     final_cost = final_cost or (lambda state: jnp.zeros((), state.dtype))
     for name, result in (
-        ("running_cost", jax.eval_shape(running_cost, start, guess[0], 0)),
+        ("running_cost", jax.eval_shape(running_cost, start, controls[0], 0)),
         ("final_cost", jax.eval_shape(final_cost, start)),
     ):
         if shape_of(result):
             raise ValueError(f"{name} must return a scalar, not an array of shape {result.shape}")
 
     problem = ControlProblem(m, d, running_cost, final_cost, low, high, substeps)
-    guess = jnp.clip(jnp.nan_to_num(guess), low[None], high[None])
+    controls = jnp.clip(controls, low[None], high[None])
+    warm_starts = jnp.zeros((len(states), m.nv), start.dtype)
+    unsimulated = Trajectory(controls, states, warm_starts, jnp.array(np.inf, start.dtype))
+    least_share = read_array("tolerance", tolerance, (), start.dtype)
     with jax.default_matmul_precision("highest"):
-        return _optimize(
-            problem, guess, iterations, read_array("tolerance", tolerance, (), low.dtype)
-        )
+        return _optimize(problem, unsimulated, gains, iterations, least_share)
+
+
+def _read_guess(m: mjx.Model, guess: Values | ILQRResult, shift: int, start: jax.Array) -> Vec:
+    """Returns its controls, states and gains. Plain controls have no feedback."""
+    given = guess.controls if isinstance(guess, ILQRResult) else guess
+    check_real("controls", given)
+    controls = jnp.asarray(given, start.dtype)
+    steps = check_controls(controls, m.nu)
+    states = jnp.tile(start, (steps + 1, 1))
+    gains = jnp.zeros((steps, m.nu, 2 * m.nv + m.na), start.dtype)
+    if isinstance(guess, ILQRResult):
+        states = read_array("guess.states", guess.states, states.shape, start.dtype)
+        gains = read_array("guess.gains", guess.gains, gains.shape, start.dtype)
+    return tuple(
+        jnp.nan_to_num(x[np.minimum(np.arange(len(x)) + shift, len(x) - 1)])
+        for x in (controls, states, gains)
+    )
 
 
 def _read_limits(m: mjx.Model, limits: Values | None, dtype: np.dtype) -> Vec:
@@ -147,10 +167,14 @@ class _Progress(NamedTuple):
 
 
 def _optimize(
-    problem: ControlProblem, guess: jax.Array, iterations: int, tolerance: jax.Array
+    problem: ControlProblem,
+    guess: Trajectory,
+    gains: jax.Array,
+    iterations: int,
+    tolerance: jax.Array,
 ) -> ILQRResult:
-    dtype = guess.dtype
-    sizes = jnp.array(_STEP_SIZES, dtype)
+    dtype = gains.dtype
+    sizes = jnp.array(STEP_SIZES, dtype)
 
     def iterate(progress: _Progress) -> _Progress:
         old, policy = progress.trajectory, progress.policy
@@ -188,14 +212,7 @@ def _optimize(
             trajectory, approximation, policy, regularization, costs, progress.rounds + 1, status
         )
 
-    def held(value: jax.Array) -> jax.Array:
-        return jnp.tile(jnp.nan_to_num(value), (len(guess) + 1, 1))
-
-    m, d = problem.m, problem.d
-    unknown = Trajectory(
-        guess, held(get_state(m, d)), held(d.qacc_warmstart), jnp.array(np.inf, dtype)
-    )
-    nx, nu, steps = 2 * m.nv + m.na, m.nu, len(guess)
+    steps, nu, nx = gains.shape
 
     def zeros(*shape: int) -> jax.Array:
         return jnp.zeros(shape, dtype)
@@ -203,9 +220,9 @@ def _optimize(
     cost = Quadratic(zeros(steps, nx + nu), zeros(steps, nx + nu, nx + nu))
     stages = Stage(zeros(steps, nx, nx + nu), cost, zeros(steps, nu), zeros(steps, nu))
     start = _Progress(
-        trajectory=unknown,
+        trajectory=guess,
         approximation=(stages, Quadratic(zeros(nx), zeros(nx, nx))),
-        policy=Policy(zeros(steps, nu), zeros(steps, nu, nx), zeros()),
+        policy=Policy(zeros(steps, nu), gains, zeros()),
         regularization=zeros(),
         costs=zeros(iterations + 1),
         rounds=jnp.int32(0),

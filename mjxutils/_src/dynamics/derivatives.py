@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.batching.batch_last import batch_last
+from mjxutils._src.batching.chunks import in_chunks
 from mjxutils._src.dynamics.armature import armature_matrix, reject_spatial_armature
 from mjxutils._src.dynamics.forward_dynamics import compute_forward_dynamics, solve_mass_matrix
 from mjxutils._src.dynamics.inertias import Inertia
@@ -31,6 +32,9 @@ from mjxutils._src.math.vectors import Vec
 from mjxutils._src.model.inputs import read_array
 from mjxutils._src.model.tree import dof_mask
 from mjxutils.types import ForwardDynamicsDerivatives, InverseDynamicsDerivatives, Model, Values
+
+# A chunk of a batch is the power of two that gives a matrix more than this many entries.
+_CHUNK_ENTRIES = 200_000
 
 
 def compute_inverse_dynamics_derivatives(
@@ -92,11 +96,12 @@ def compute_inverse_dynamics_derivatives(
             _Factors(axes, momenta, axes, momenta),
         ]
 
-    by_qpos, by_qvel, rigid = _assemble(m, factors)
-    by_qacc = rigid + armature_matrix(m, dtype)
-    return InverseDynamicsDerivatives(
-        *(reject_spatial_armature(m, x) for x in (by_qpos, by_qvel, by_qacc))
-    )
+    def matrices() -> InverseDynamicsDerivatives[jax.Array]:
+        by_qpos, by_qvel, rigid = _assemble(m, factors)
+        results = by_qpos, by_qvel, rigid + armature_matrix(m, dtype)
+        return InverseDynamicsDerivatives(*(reject_spatial_armature(m, x) for x in results))
+
+    return in_chunks(matrices, 1 << max(_CHUNK_ENTRIES // m.nv**2, 1).bit_length())
 
 
 def compute_forward_dynamics_derivatives(

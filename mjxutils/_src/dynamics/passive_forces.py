@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from mjxutils._src.compat import model_fields
+from mjxutils._src.compat import engine, model_fields
 from mjxutils._src.dynamics.armature import from_actuators
 from mjxutils._src.dynamics.rnea import rnea
 from mjxutils._src.kinematics.frames import concrete_frames
@@ -20,6 +20,7 @@ from mjxutils._src.model.element_types import (
     TENDON_TRANSMISSION,
     WRAPPED_GEOMS,
     is_disabled,
+    is_spatial,
     tendons_with,
 )
 from mjxutils._src.model.inputs import parameter, read_array
@@ -118,7 +119,9 @@ def _tendons(m: Model, state: Configuration, qvel: jax.Array) -> jax.Array:
     acts = sum(x != 0 for x in (*stiffness, *_coefficients(m, "tendon_damping", dtype))) > 0
     if not m.ntendon or (is_concrete(acts) and not np.any(acts)):
         return jnp.zeros_like(qvel)
-    is_unsupported = acts & (tendons_with(m, *WRAPPED_GEOMS) | model_fields.is_cable(m))
+    low, high = parameter(m, "tendon_lengthspring", dtype).T
+    is_cable = engine.HAS_CABLES & is_spatial(m) & (low == 0) & (high > 0)
+    is_unsupported = acts & (tendons_with(m, *WRAPPED_GEOMS) | is_cable)
     if is_concrete(is_unsupported) and is_unsupported.any():
         raise NotImplementedError(
             f"{describe(m, 'tendon', int(is_unsupported.argmax()))} is a cable or wraps around a "
@@ -129,7 +132,6 @@ def _tendons(m: Model, state: Configuration, qvel: jax.Array) -> jax.Array:
         return _tendon_lengths(m, state._replace(qpos=integrate_pos(m, state.qpos, step, 1)))
 
     lengths, rates = jax.linearize(lengths_after, 0 * qvel)
-    low, high = parameter(m, "tendon_lengthspring", dtype).T
     stretch = lengths - jnp.where(low < high, clamp(lengths, low, high), low)
     tension = -stretch * polynomial(stiffness, stretch) + _dampers(m, "tendon", rates(qvel))
     (forces,) = jax.linear_transpose(rates, qvel)(tension)

@@ -57,7 +57,10 @@ def collision(m: mjx.Model, d: mjx.Data) -> mjx.Data:
         )
         budget = _contact_budget(m, len(contact.dist))
         blocks.append(contact if budget is None else _keep_least(contact, contact.dist, budget))
-    return mjx_private.with_fields(d, contact=_concatenate(blocks))
+    # With float64 on, `mjx.put_data` and `mjx.make_data` give the geoms' ids different types.
+    old = mjx_private.field(d, "contact")
+    contact = jax.tree.map(lambda x, y: x.astype(y.dtype), _concatenate(blocks), old)
+    return mjx_private.with_fields(d, contact=contact)
 
 
 def candidate_pairs(m: mjx.Model) -> list[np.ndarray]:
