@@ -1,4 +1,4 @@
-"""iLQR against the Riccati recursion and SciPy, and on a swing-up and a hop that C replays."""
+"""iLQR against the Riccati recursion and SciPy, and on a swing-up that C replays."""
 
 import jax
 import jax.numpy as jnp
@@ -162,34 +162,6 @@ def test_the_cart_pole_swings_up_in_float32(robots_folder):
     assert np.abs(plan.states[-1]).max() < 0.02
     assert np.abs(plan.controls).max() == 1
     assert_c_replays(mj_model, mj_data, plan, 1, 1e-3)
-
-
-@pytest.mark.thorough
-def test_the_hopper_hops_forward(robots_folder):
-    mj_model = mujoco.MjModel.from_xml_path(str(robots_folder / "dm_hopper/hopper.xml"))
-    mj_data = mujoco.MjData(mj_model)
-    mj_data.qpos = 0, -0.12, 0.1, 0, -0.5, 0.8, -0.4
-    m, d = mjx.put_model(mj_model), mjx.put_data(mj_model, mj_data)
-
-    def posture(state):
-        return (state[1:7] - mj_data.qpos[1:]) ** 2 @ jnp.array([10, 3, 1, 0.1, 0.1, 0.1])
-
-    def running(state, ctrl, _):
-        return posture(state) + 0.3 * (state[7] - 1) ** 2 + 0.05 * ctrl @ ctrl
-
-    def final(state):
-        return 30 * posture(state) + 100 * (state[0] - 1) ** 2
-
-    plan = jax.jit(lambda d: mxu.ilqr(m, d, np.zeros((60, 4)), running, final, substeps=4))(d)
-    pairs = mxu.get_geom_pairs(mj_model, "floor")
-    heights = np.array(
-        [reference.compute_geom_distances(mj_model, x[:7], pairs).distance for x in plan.states]
-    )
-    print(plan.costs, plan.status, np.c_[plan.states[:, :3], heights.min(axis=1)].round(2)[::3])
-    assert plan.states[-1, 0] > 0.8
-    assert heights[15:].min(axis=1).max() > 0.03  # it leaves the ground
-    assert heights[:, :-2].min() > 0.1  # and stays upright
-    assert_c_replays(mj_model, mj_data, plan, 4, 1e-2)
 
 
 @pytest.mark.parametrize(

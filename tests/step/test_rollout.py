@@ -145,3 +145,10 @@ def test_the_carry_stops_with_a_divergence_and_must_be_returned(arm):
         mxu.rollout(m, d, CONTROLS, controller=lambda d, command, _: command, carry=0)
     with pytest.raises(ValueError, match=r"got a carry of shape \(\), and returned one of \(1,\)"):
         mxu.rollout(m, d, CONTROLS, controller=lambda d, x, total: (x, total + x), carry=0.0)
+
+
+def test_data_from_the_c_engine_can_be_rolled_out_in_float64():
+    scene = '<geom type="plane" size="1 1 1"/><body><freejoint/><geom size=".1"/></body>'
+    mj_model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{scene}</worldbody></mujoco>")
+    m, d = mjx.put_model(mj_model), mjx.put_data(mj_model, mujoco.MjData(mj_model))
+    assert jax.eval_shape(lambda: mxu.rollout(m, d, np.zeros((3, 0))).outputs).shape == (3, 13)

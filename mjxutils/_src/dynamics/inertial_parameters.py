@@ -143,8 +143,8 @@ def inertial_parameters_from_log_cholesky(coordinates: Values) -> jax.Array:
         The parameters, `(..., 10)`, in the order of `get_inertial_parameters`.
 
     Example:
-        >>> mxu.inertial_parameters_from_log_cholesky(jnp.zeros(10)).tolist()
-        [1.0, 0.0, 0.0, 0.0, 2.0, 0.0, 2.0, 0.0, 0.0, 2.0]
+        >>> mxu.inertial_parameters_from_log_cholesky(jnp.zeros(10)).astype(int).tolist()
+        [1, 0, 0, 0, 2, 0, 2, 0, 0, 2]
     """
     alpha, d1, d2, d3, s12, s23, s13, *center = vectors.split(
         with_trailing_shape("coordinates", coordinates, 10)
