@@ -1,1 +1,1 @@
-"""The pairs of geoms that may collide, and ray casts against primitives, meshes and terrain."""
+"""The pairs of geoms that may collide, the distances between geoms, and ray casts."""

@@ -14,8 +14,9 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.collision import height_field, ray_primitives
+from mjxutils._src.collision.placed import Placed
 from mjxutils._src.collision.ray_primitives import MISS, SOLIDS, Solid
-from mjxutils._src.collision.ray_search import Frames, Nearest, Ray, Visit, find_nearest
+from mjxutils._src.collision.ray_search import Nearest, Ray, Visit, find_nearest
 from mjxutils._src.collision.triangle_tree import TriangleTrees
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import (
@@ -41,8 +42,7 @@ class _Geoms(NamedTuple):
 
     ids: Array
     types: Array
-    frames: Frames
-    size: Vec
+    placed: Placed
     is_visible: Array
 
     def take(self, indices: jax.Array) -> "_Geoms":
@@ -59,7 +59,7 @@ class _Hits(NamedTuple):
 
     def or_nearer(self, geoms: _Geoms, distance: jax.Array, local_normal: Vec) -> "_Hits":
         """Takes in a hit for each ray, on one geom or on a geom for each."""
-        other = _Hits(distance, geoms.ids, geoms.frames.to_world(local_normal))
+        other = _Hits(distance, geoms.ids, geoms.placed.to_world(local_normal))
         return self.replace_where(geoms.is_visible & (distance < self.distance), other)
 
     def replace_where(self, mask: Array, other: "_Hits") -> "_Hits":
@@ -150,16 +150,12 @@ def _cast(m: Model, d: mjx.Data, ids: np.ndarray, ray: Ray, hits: _Hits) -> _Hit
     is_visible = _is_visible(m)
     if is_concrete(is_visible):
         ids = ids[is_visible[ids]]
-    sizes = parameter(m, "geom_size", d.qpos.dtype)
 
     def of_shape(names: str) -> np.ndarray:
         return ids[is_shape(m.geom_type[ids], names)].astype(np.int32)
 
     def read(geom: np.ndarray) -> _Geoms:
-        matrices = d.geom_xmat.reshape(-1, 3, 3)[geom]
-        axes = tuple(vectors.split(matrices[..., i]) for i in range(3))
-        frames = Frames(vectors.split(d.geom_xpos[geom]), axes)
-        return _Geoms(geom, m.geom_type[geom], frames, vectors.split(sizes[geom]), is_visible[geom])
+        return _Geoms(geom, m.geom_type[geom], Placed.from_data(m, d, geom), is_visible[geom])
 
     for geom in of_shape("plane"):
         hits = _with_plane(read(geom), ray, hits)
@@ -169,7 +165,7 @@ def _cast(m: Model, d: mjx.Data, ids: np.ndarray, ray: Ray, hits: _Hits) -> _Hit
     for geom in of_shape("hfield"):
         plate = read(geom)
         field = height_field_data(m, m.geom_dataid[geom], d.qpos.dtype)
-        local = materialize(plate.frames.to_local(ray))
+        local = materialize(ray.in_frame_of(plate.placed))
         hits = hits.or_nearer(plate, *height_field.first_surface(*local, *field, hits.distance))
     if (geoms := of_shape("mesh")).size:
         mesh_ids, mesh_of_geom = np.unique(m.geom_dataid[geoms], return_inverse=True)
@@ -190,9 +186,9 @@ def _is_visible(m: Model) -> Array:
 
 
 def _with_plane(geom: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
-    local = geom.frames.to_local(ray)
+    local = ray.in_frame_of(geom.placed)
     distance = ray_primitives.plane(*local)
-    for x, half_width in zip(local.at(distance), geom.size[:2], strict=False):
+    for x, half_width in zip(local.at(distance), geom.placed.size[:2], strict=False):
         distance = jnp.where((half_width <= 0) | (jnp.abs(x) <= half_width), distance, MISS)
     return hits.or_nearer(geom, distance, (0, 0, 1))
 
@@ -202,29 +198,30 @@ def _with_plane(geom: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
 def _with_solids(types: tuple[int, ...], geoms: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
     """Tests the convex primitives. `types` lists the shapes among them."""
 
-    def by_type(own_types: Array, size: Vec, function: Callable[[Solid, Vec], T]) -> T:
+    def by_type(geoms: _Geoms, function: Callable[[Solid, Vec], T]) -> T:
         """Evaluates a function for every shape, and keeps the result of each geom's own."""
         result = None
         for geom_type in types:
-            is_own = own_types == geom_type
+            is_own = geoms.types == geom_type
             # Another shape's size may have zeros, which would give NaN in a derivative.
-            value = function(SOLIDS[shape_name(geom_type)], vectors.select(is_own, size, (1, 1, 1)))
+            size = vectors.select(is_own, geoms.placed.size, (1, 1, 1))
+            value = function(SOLIDS[shape_name(geom_type)], size)
             choose = functools.partial(jnp.where, is_own)
             result = value if result is None else jax.tree.map(choose, value, result)
         return cast(T, result)
 
     def intersect(geoms: _Geoms, ray: Ray) -> tuple[jax.Array, Vec]:
-        local = materialize(geoms.frames.to_local(ray))
-        span = by_type(geoms.types, geoms.size, lambda solid, size: solid.span(*local, size))
+        local = materialize(ray.in_frame_of(geoms.placed))
+        span = by_type(geoms, lambda solid, size: solid.span(*local, size))
         distance = materialize(span.first_surface())
         point = local.at(jnp.where(distance < MISS, distance, 0))
-        normal = by_type(geoms.types, geoms.size, lambda solid, size: solid.outward(point, size))
-        return distance, geoms.frames.to_world(materialize(normal))
+        normal = by_type(geoms, lambda solid, size: solid.outward(point, size))
+        return distance, geoms.placed.to_world(materialize(normal))
 
     def visit(tables: _Geoms, ray: Ray, geom: jax.Array, part: jax.Array, _: jax.Array) -> tuple:
         return *intersect(tables.take(geom), ray), jnp.zeros_like(part)
 
-    radii = by_type(geoms.types, geoms.size, lambda solid, size: solid.radius(size))
+    radii = by_type(geoms, lambda solid, size: solid.radius(size))
     nearest = _search(visit, geoms, geoms, radii, ray, hits, hits.normal)
     # The search's own values are kept, so the intersection runs again only for a derivative.
     chosen = geoms.take(nearest.geom)
@@ -238,14 +235,14 @@ def _with_solids(types: tuple[int, ...], geoms: _Geoms, ray: Ray, hits: _Hits) -
 def _with_meshes(trees: TriangleTrees, radii: Array, geoms: _Geoms, ray: Ray, hits: _Hits) -> _Hits:
     def visit(tables: tuple, ray: Ray, geom: jax.Array, node: jax.Array, limit: jax.Array) -> tuple:
         geoms, trees = tables
-        local = materialize(geoms.take(geom).frames.to_local(ray))
+        local = materialize(ray.in_frame_of(geoms.take(geom).placed))
         return trees.visit(local, geom, node, limit)
 
     nearest = _search(visit, (geoms, trees), geoms, radii, ray, hits, jnp.zeros_like(hits.geom_id))
     chosen = materialize(geoms.take(nearest.geom))
     a, b, c = materialize(trees.corners(nearest.geom, nearest.detail))
     normal = materialize(vectors.cross(vectors.sub(b, a), vectors.sub(c, a)))
-    origin, direction = chosen.frames.to_local(ray)
+    origin, direction = ray.in_frame_of(chosen.placed)
     approach = vectors.dot(normal, direction)
     is_hit = (nearest.geom >= 0) & (approach != 0)
     distance = vectors.dot(normal, vectors.sub(a, origin)) / jnp.where(is_hit, approach, 1)
@@ -258,4 +255,4 @@ def _search(
     """Looks for hits that are nearer than the present ones. `blank` has the form of a detail."""
     start = Nearest(hits.distance, jnp.full_like(hits.geom_id, -1), blank)
     radii = jnp.where(geoms.is_visible, radii, -1)
-    return find_nearest(visit, *stop_gradient((tables, ray, geoms.frames.pos, radii, start)))
+    return find_nearest(visit, *stop_gradient((tables, ray, geoms.placed.pos, radii, start)))

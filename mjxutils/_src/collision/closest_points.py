@@ -12,34 +12,13 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from mjxutils._src.collision.placed import Placed
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import clamp, materialize, stop_gradient
 from mjxutils._src.math.vectors import Part, Vec
 
 # Cores that are closer than this many roundings of their size have no direction between them.
 _ROUNDINGS = 100
-
-
-class Placed(NamedTuple):
-    """Geoms in the world: their centers, their x, y and z axes, and their `geom_size`."""
-
-    pos: Vec
-    axes: tuple[Vec, Vec, Vec]
-    size: Vec
-
-    def to_local(self, vec: Vec) -> Vec:
-        """Turns a vector from the world's axes into the geom's."""
-        return tuple(vectors.dot(axis, vec) for axis in self.axes)
-
-    def to_world(self, vec: Vec) -> Vec:
-        """Turns a vector from the geom's axes into the world's."""
-        return tuple(vectors.dot(row, vec) for row in zip(*self.axes, strict=True))
-
-    def local_point(self, point: Vec) -> Vec:
-        return self.to_local(vectors.sub(point, self.pos))
-
-    def world_point(self, point: Vec) -> Vec:
-        return vectors.add(self.pos, self.to_world(point))
 
 
 class Separation(NamedTuple):
@@ -225,13 +204,13 @@ def _nearest_to_box(segment: Segment, size: Vec) -> jax.Array:
 
     middle = fixed.at((low + high) / 2)
     planes = tuple(_sign(x) * extent for x, extent in zip(middle, size, strict=True))
-    slopes = tuple(
+    approach = tuple(
         jnp.where(jnp.abs(x) > extent, half, 0)
         for x, extent, half in zip(middle, size, segment.half, strict=True)
     )
-    numerator = vectors.dot(slopes, vectors.sub(planes, segment.center))
+    numerator = vectors.dot(approach, vectors.sub(planes, segment.center))
     square = vectors.dot(segment.half, segment.half)
-    t = _crossing(numerator, vectors.dot(slopes, slopes), square, low)
+    t = _crossing(numerator, vectors.dot(approach, approach), square, low)
     # A segment that lies almost along a face is nearest where it leaves that face.
     return jnp.where((t < low) | (t > high), clamp(t, low, high), t)
 

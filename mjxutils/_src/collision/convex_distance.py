@@ -11,9 +11,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mjxutils._src.collision.closest_points import Placed, Separation
+from mjxutils._src.collision.closest_points import Separation
 from mjxutils._src.collision.convex_search import search
 from mjxutils._src.collision.gjk import ConvexPairs, Hulls, Simplex
+from mjxutils._src.collision.placed import Placed
 from mjxutils._src.collision.support import CYLINDER, Cores
 from mjxutils._src.compat.custom_jvp import custom_jvp
 from mjxutils._src.math import vectors
@@ -147,11 +148,11 @@ def _follow(pairs: ConvexPairs, normal: Vec, sides: tuple[_Side, _Side]) -> _Wit
         witness = witness_at(unknowns)
         offset = pairs.difference(witness.first, witness.second)
         misalignment = vectors.cross(witness.normal, offset)
-        slopes = [
+        edge_tilts = [
             jnp.where(is_edge, vectors.dot(witness.normal, edge), slide)
             for is_edge, edge, slide in zip(are_edges, edges, unknowns[2:], strict=True)
         ]
-        return jnp.stack([*(vectors.dot(misalignment, x) for x in tangents), *slopes])
+        return jnp.stack([*(vectors.dot(misalignment, x) for x in tangents), *edge_tilts])
 
     zeros = jnp.zeros_like(jnp.stack([normal[0]] * 4))
     return witness_at(jax.lax.custom_root(conditions, zeros, lambda _, x: x, _solve_each))

@@ -20,9 +20,9 @@ from mjxutils._src.math.vectors import Vec
 
 # How many pairs a CPU searches at once, and how many iterations it makes before it takes new ones.
 _GJK_SLOTS = 4112
-_GJK_BATCH = 3
+_GJK_ITERATIONS = 3
 _EPA_SLOTS = 112
-_EPA_BATCH = 4
+_EPA_ITERATIONS = 4
 
 # EPA has a slot for one pair in so many, since few overlap and an idle slot costs as much.
 _RARITY = 16
@@ -65,7 +65,7 @@ def _search(pairs: ConvexPairs, hulls: Hulls) -> Simplex:
         start=lambda pairs: gjk.start(pairs, hulls, vectors.normalize(pairs.pos)),
         advance=lambda pairs, state: gjk.iterate(pairs, hulls, state),
         result=lambda state: state.simplex,
-        batch=_GJK_BATCH,
+        iterations=_GJK_ITERATIONS,
     )
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(apart.start, pairs).simplex)
     found = apart.run(pairs, zeros, None, jnp.int32(total), _slot_count(total, _GJK_SLOTS))
@@ -79,7 +79,7 @@ def _search(pairs: ConvexPairs, hulls: Hulls) -> Simplex:
         start=lambda item: epa.start(item[0], hulls, item[1]),
         advance=lambda item, state: epa.expand(item[0], hulls, state),
         result=lambda state: state.normal,
-        batch=_EPA_BATCH,
+        iterations=_EPA_ITERATIONS,
     )
     normals = parting.run((pairs, found.normal), found.normal, queue, count, slots)
 
@@ -87,7 +87,7 @@ def _search(pairs: ConvexPairs, hulls: Hulls) -> Simplex:
         start=lambda item: _start_refinement(item[0], hulls, item[1]),
         advance=lambda item, state: _refine(item[0], hulls, state),
         result=lambda state: state.simplex,
-        batch=1,
+        iterations=1,
     )
     return refining.run((pairs, normals), found, queue, count, 2 * slots)
 

@@ -5,15 +5,16 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.batching.batch_last import batch_last
-from mjxutils._src.collision.closest_points import Placed, Separation
-from mjxutils._src.collision.separations import place_geoms, separate
+from mjxutils._src.collision.closest_points import Separation
+from mjxutils._src.collision.placed import Placed
+from mjxutils._src.collision.separations import separate
 from mjxutils._src.kinematics.forward_kinematics import Kinematics, motion_axes
 from mjxutils._src.kinematics.frames import concrete_frames
 from mjxutils._src.kinematics.from_qpos import place_frames
-from mjxutils._src.kinematics.jacobians import Twist, join_axes
+from mjxutils._src.kinematics.jacobians import Twist, join_twists
 from mjxutils._src.kinematics.links import Configuration, read_configuration
 from mjxutils._src.math import vectors
-from mjxutils._src.model.inputs import check_data, parameter
+from mjxutils._src.model.inputs import check_data
 from mjxutils._src.model.selections import distance_pairs
 from mjxutils._src.model.tree import relative_motion
 from mjxutils.types import Array, GeomDistances, Model, Pairs, Values
@@ -72,12 +73,9 @@ def get_geom_distances(m: Model, d: mjx.Data, pairs: Pairs) -> GeomDistances[jax
     """
     check_data(m, d)
     ids = distance_pairs(m, pairs)
-    geoms = np.unique(ids)
 
     def measure() -> GeomDistances[jax.Array]:
-        x, y, z = (vectors.split(d.geom_xmat[geoms, :, i]) for i in range(3))
-        sizes = parameter(m, "geom_size", d.geom_xpos.dtype)[geoms]
-        placed = Placed(vectors.split(d.geom_xpos[geoms]), (x, y, z), vectors.split(sizes))
+        placed = Placed.from_data(m, d, np.unique(ids))
         return _to_result(separate(m, ids.reshape(-1, 2), placed), ids)
 
     return batch_last(measure)
@@ -114,9 +112,9 @@ def compute_geom_distance_jacobian(
 
     def jacobian() -> jax.Array:
         kinematics, separation = _separate_at(m, state, ids)
-        axes = join_axes(motion_axes(m, kinematics), np.arange(m.nv), state.qpos.dtype)
+        axes = join_twists(motion_axes(m, kinematics), np.arange(m.nv), state.qpos.dtype)
         signs = relative_motion(m, *m.geom_bodyid[ids.reshape(-1, 2).T])
-        return distance_rates(Twist(*map(tuple, axes)), separation, signs)
+        return distance_rates(axes, separation, signs)
 
     return batch_last(jacobian).reshape(*ids.shape[:-1], m.nv)
 
@@ -134,7 +132,7 @@ def distance_rates(axes: Twist, separation: Separation, signs: Array) -> jax.Arr
 def _separate_at(m: Model, state: Configuration, ids: np.ndarray) -> tuple[Kinematics, Separation]:
     geoms = np.unique(ids)
     kinematics, poses = place_frames(m, state, concrete_frames(m, geoms, "geom"))
-    return kinematics, separate(m, ids.reshape(-1, 2), place_geoms(m, geoms, poses))
+    return kinematics, separate(m, ids.reshape(-1, 2), Placed.at(m, geoms, poses))
 
 
 def _to_result(separation: Separation, ids: np.ndarray) -> GeomDistances[jax.Array]:

@@ -125,13 +125,13 @@ def _replace_faces(
     a, b, c = ((packed >> _CORNER_BITS * i) % (1 << _CORNER_BITS) for i in range(3))
     starts, ends = jnp.concatenate([a, b, c]), jnp.concatenate([b, c, a])
     is_edge = jnp.tile(removed < slot_count, (3, 1))
-    edges, twins = materialize(
+    edges, opposites = materialize(
         (
             jnp.where(is_edge, starts + (ends << _CORNER_BITS), -1),
             jnp.where(is_edge, ends + (starts << _CORNER_BITS), -1),
         )
     )
-    is_inner = materialize(functools.reduce(jnp.logical_or, (twins == x[None] for x in edges)))
+    is_inner = materialize(functools.reduce(jnp.logical_or, (opposites == x[None] for x in edges)))
     rim = _first_marked(~is_inner, max_removed + 2)
     ends, starts = divmod(materialize(_take(edges, rim)), 1 << _CORNER_BITS)
     added = materialize(_make_faces(vertices, starts, ends, apex, top, rim < len(edges)))

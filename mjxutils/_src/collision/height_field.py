@@ -61,14 +61,19 @@ class Triangle(NamedTuple):
         return self.height + vectors.dot(self.rises, vectors.sub(point[:2], self.corner))
 
 
+def surface_height(point: Vec, heights: Array, size: Sequence[float]) -> jax.Array:
+    """Returns the height of the surface under or over a point."""
+    in_cells = point_in_cells(point, heights, size)
+    return size[2] * Triangle.under(heights, in_cells).height_at(in_cells)
+
+
 def cast_down(origin: Vec, heights: Array, size: Sequence[float]) -> jax.Array:
     """Returns the distance to the surface along -z, or `MISS`, in constant time.
 
     From inside the solid, the distance is negative.
     """
     x, y, z = origin
-    point = point_in_cells(origin, heights, size)
-    top = size[2] * Triangle.under(heights, point).height_at(point)
+    top = surface_height(origin, heights, size)
     is_hit = (jnp.abs(x) <= size[0]) & (jnp.abs(y) <= size[1]) & (z >= -size[3])
     return jnp.where(is_hit, z - top, MISS)
 

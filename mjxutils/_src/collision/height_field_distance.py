@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.collision.closest_points import Segment, Separation, between_points
-from mjxutils._src.collision.height_field import Triangle, point_in_cells
+from mjxutils._src.collision.height_field import point_in_cells, surface_height
 from mjxutils._src.compat.shard_map import while_loop
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import clamp, materialize, stop_gradient
@@ -31,11 +31,6 @@ class HeightField(NamedTuple):
 
     heights: Array
     size: Sequence[float]
-
-    def surface_at(self, point: Vec) -> jax.Array:
-        """Returns the height of the surface under a point."""
-        in_cells = point_in_cells(point, self.heights, self.size)
-        return self.size[2] * Triangle.under(self.heights, in_cells).height_at(in_cells)
 
     def vertex(self, col: jax.Array, row: jax.Array) -> Vec:
         """One step past the border is the foot of the wall, so that the walls are cells too."""
@@ -102,7 +97,7 @@ def _deepest_point(field: HeightField, segment: Segment, is_point: bool) -> tupl
     is_within = points[2] >= -slack * field.size[3]
     for x, half_length in zip(points[:2], field.size[:2], strict=True):
         is_within &= jnp.abs(x) <= slack * half_length
-    depths = jnp.where(is_within, field.surface_at(points) - points[2], -jnp.inf)
+    depths = jnp.where(is_within, surface_height(points, *field) - points[2], -jnp.inf)
     deepest = jnp.argmax(depths)
 
     # On a wall it would have no depth at all. Then an end that is inside stands in for it.
@@ -120,7 +115,7 @@ def _find_nearest_triangle(field: HeightField, segment: Segment) -> Vec:
     nrow, ncol = field.heights.shape
     center, half = segment
     under = tuple(clamp(center[i], -field.size[i], field.size[i]) for i in range(2))
-    offset = vectors.sub(center, (*under, field.surface_at(under)))
+    offset = vectors.sub(center, (*under, surface_height(under, *field)))
     above_peaks = jnp.maximum(center[2] - jnp.abs(half[2]) - field.size[2] * field.heights.max(), 0)
     reach = jnp.sqrt(jnp.maximum(vectors.dot(offset, offset) - above_peaks**2, 0))
     extent = (reach + jnp.abs(half[0]), reach + jnp.abs(half[1]))

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mjxutils._src.collision.placed import Placed
 from mjxutils._src.collision.ray_loop import RayLoop
 from mjxutils._src.compat.shard_map import scan
 from mjxutils._src.math import vectors
@@ -33,20 +34,8 @@ class Ray(NamedTuple):
     def at(self, t: Part) -> Vec:
         return vectors.add(self.origin, vectors.scale(t, self.direction))
 
-
-class Frames(NamedTuple):
-    """The positions and the three axes of geoms, in the world."""
-
-    pos: Vec
-    axes: tuple[Vec, ...]
-
-    def to_local(self, ray: Ray) -> Ray:
-        vecs = vectors.sub(ray.origin, self.pos), ray.direction
-        return Ray(*(tuple(vectors.dot(axis, vec) for axis in self.axes) for vec in vecs))
-
-    def to_world(self, vec: Vec) -> Vec:
-        """Rotates a vector, and does not move it."""
-        return tuple(vectors.dot(row, vec) for row in zip(*self.axes, strict=True))
+    def in_frame_of(self, geom: Placed) -> "Ray":
+        return Ray(geom.local_point(self.origin), geom.to_local(self.direction))
 
 
 class Nearest(NamedTuple):

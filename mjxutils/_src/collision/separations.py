@@ -8,27 +8,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.collision.closest_points import CLOSED_FORMS, Placed, Segment, Separation
+from mjxutils._src.collision.closest_points import CLOSED_FORMS, Segment, Separation
 from mjxutils._src.collision.convex_distance import convex_separation
 from mjxutils._src.collision.height_field_distance import HeightField, height_field_separation
+from mjxutils._src.collision.placed import Placed
 from mjxutils._src.collision.support import read_cores, read_radii
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import materialize
 from mjxutils._src.math.static_indexing import take
-from mjxutils._src.math.vectors import PoseTuple
 from mjxutils._src.model.assets import height_field_data
 from mjxutils._src.model.element_types import is_shape, shape_name
-from mjxutils._src.model.inputs import parameter
 from mjxutils.types import Model
 
 _Method: TypeAlias = Callable[[Model, np.ndarray, Placed, Placed], Separation]
 """Maps the ids of some pairs, `(n, 2)`, and their geoms to the separation of their cores."""
-
-
-def place_geoms(m: Model, geoms: np.ndarray, pose: PoseTuple) -> Placed:
-    """Returns some geoms at the given poses."""
-    sizes = parameter(m, "geom_size", pose.pos[0].dtype)[geoms]
-    return Placed(pose.pos, vectors.matrix_columns(pose.quat), vectors.split(sizes))
 
 
 def separate(m: Model, pairs: np.ndarray, geoms: Placed) -> Separation:
@@ -100,9 +93,8 @@ def _from_height_field(
     axis = Segment.of_capsule(geom).in_frame_of(frame)
     if is_sphere:
         axis = axis._replace(half=vectors.scale(0, axis.half))
-    return jax.vmap(lambda one: height_field_separation(field, one, is_sphere))(axis).to_world(
-        frame
-    )
+    local = jax.vmap(lambda one: height_field_separation(field, one, is_sphere))(axis)
+    return local.to_world(frame)
 
 
 def _between_convex(m: Model, pairs: np.ndarray, a: Placed, b: Placed) -> Separation:

@@ -24,13 +24,13 @@ class Search(NamedTuple):
         start: Maps items to their first state, which is a named tuple with a field `is_active`.
         advance: Maps `(items, state)` to the next state. It must not change a finished result.
         result: Maps the state to what is wanted in the end, with one number for each item.
-        batch: How many iterations to make between two refills of the slots.
+        iterations: How many to make between two refills of the slots.
     """
 
     start: Callable[[PyTree], PyTree]
     advance: Callable[[PyTree, PyTree], PyTree]
     result: Callable[[PyTree], PyTree]
-    batch: int
+    iterations: int
 
     def run(
         self, items: PyTree, results: PyTree, queue: jax.Array | None, count: jax.Array, slots: int
@@ -56,7 +56,9 @@ class Search(NamedTuple):
                 loop.state,
             )
             state = state._replace(is_active=state.is_active & (places < count))
-            state, _ = scan(lambda x, _: (self.advance(own, x), None), state, length=self.batch)
+            state, _ = scan(
+                lambda x, _: (self.advance(own, x), None), state, length=self.iterations
+            )
 
             index = materialize(jnp.where(places < count, index_at(places), total))
             results = jax.tree.map(

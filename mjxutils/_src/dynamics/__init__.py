@@ -1,1 +1,1 @@
-"""The mass matrix and inverse dynamics, from `qpos`, `qvel` and `qacc` alone."""
+"""Rigid-body dynamics and their derivatives, from a state alone and without contacts."""

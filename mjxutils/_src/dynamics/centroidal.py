@@ -8,7 +8,7 @@ from mjxutils._src.batching.batch_last import batch_last
 from mjxutils._src.dynamics.inertias import body_inertias
 from mjxutils._src.kinematics.forward_kinematics import body_pose_tuples, motion_axes
 from mjxutils._src.kinematics.from_qpos import moves_all_or_none, place_subtrees, value_and_rate
-from mjxutils._src.kinematics.jacobians import Twist, join_axes
+from mjxutils._src.kinematics.jacobians import join_twists
 from mjxutils._src.kinematics.links import Configuration, read_configuration
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import masked_sums, matmul
@@ -102,6 +102,6 @@ def _centroidal_matrix(m: Model, state: Configuration, root: int) -> jax.Array:
     from_com = poses._replace(pos=vectors.sub(poses.pos, com))
     leaves, structure = jax.tree.flatten(body_inertias(m, bodies, from_com).about_origin())
     moved = jax.tree.unflatten(structure, masked_sums(dof_mask(m)[bodies].T, tuple(leaves)))
-    twists = Twist(*map(tuple, join_axes(motion_axes(m, kinematics), np.arange(m.nv), dtype)))
+    twists = join_twists(motion_axes(m, kinematics), np.arange(m.nv), dtype)
     force, torque = moved.times(twists.angular, twists.at(com))
     return jnp.stack([*force, *torque])

@@ -17,7 +17,7 @@ from mjxutils._src.kinematics.forward_kinematics import (
     forward_kinematics,
     motion_axes,
 )
-from mjxutils._src.kinematics.jacobians import Twist, join_axes
+from mjxutils._src.kinematics.jacobians import join_twists
 from mjxutils._src.kinematics.links import Configuration
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import masked_sums, materialize
@@ -92,7 +92,7 @@ def compute_motion(m: Model, state: Configuration, qvel: jax.Array, qacc: jax.Ar
     bodies = moving_bodies(m)
     kinematics = forward_kinematics(m, state, bodies, recenter=True)
     poses = materialize(body_pose_tuples(kinematics, bodies))
-    twists = Twist(*map(tuple, join_axes(motion_axes(m, kinematics), np.arange(m.nv), dtype)))
+    twists = join_twists(motion_axes(m, kinematics), np.arange(m.nv), dtype)
     axes = materialize((*twists.angular, *twists.at(ZERO)))
     is_above, is_in_group = group_masks(m)
     moves = dof_mask(m)[bodies]

@@ -14,7 +14,6 @@ import dataclasses
 import functools
 import operator
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -110,17 +109,12 @@ def add_blocks(
     return packed.at[dofs[block, row], tree.depths[dofs[block, column]]].add(entries)
 
 
-class Factors(NamedTuple):
-    """For each level of a tree, its packed rows of `L` without their unit diagonal, and of `D⁻¹`.
+def factor(tree: Tree, packed: jax.Array) -> list[jax.Array]:
+    """Factors a packed, positive definite matrix as `LᵀDL`.
 
-    A row has the entries of `L`, and last that of `D⁻¹`.
+    Returns:
+        The packed rows of each level. A row has the entries of `L`, and last that of `D⁻¹`.
     """
-
-    levels: list[jax.Array]
-
-
-def factor(tree: Tree, packed: jax.Array) -> Factors:
-    """Factors a packed, positive definite matrix as `LᵀDL`."""
     packed = materialize(packed)
     scaled: dict[int, jax.Array] = {}  # the rows of `DL`
     factors: dict[int, jax.Array] = {}
@@ -135,22 +129,22 @@ def factor(tree: Tree, packed: jax.Array) -> Factors:
         is_diagonal = np.arange(depth + 1)[None] == depth
         pivot = jnp.maximum(jnp.abs(rows[:, depth:]), least_pivot)
         factors[depth] = materialize(jnp.where(is_diagonal, 1, rows) / pivot)
-    return Factors([factors[depth] for depth in range(len(tree.levels))])
+    return [factors[depth] for depth in range(len(tree.levels))]
 
 
-def solve(tree: Tree, factors: Factors, vector: jax.Array) -> jax.Array:
+def solve(tree: Tree, factors: list[jax.Array], vector: jax.Array) -> jax.Array:
     """Returns `A⁻¹ vector`, from the factors of `A`."""
     vector = materialize(vector)
     reduced: dict[int, jax.Array] = {}  # `L⁻ᵀ vector`
     for depth in reversed(range(len(tree.levels))):
         entries = take(vector, tree.levels[depth])
         for deeper, below in reduced.items():
-            update = factors.levels[deeper][:, depth] * below
+            update = factors[deeper][:, depth] * below
             entries -= _sum_onto_ancestors(tree, update, deeper, depth)
         reduced[depth] = materialize(entries)
 
     solution: list[jax.Array] = []
-    for depth, rows in enumerate(factors.levels):
+    for depth, rows in enumerate(factors):
         entries = rows[:, depth] * reduced[depth]
         for higher, above in enumerate(solution):
             if len(above) > 1:

@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjxutils._src.collision.distances import distance_rates
-from mjxutils._src.collision.separations import place_geoms, separate
+from mjxutils._src.collision.placed import Placed
+from mjxutils._src.collision.separations import separate
 from mjxutils._src.ik.task import Rows, Scene, Task, task
 from mjxutils._src.kinematics.frames import concrete_frames
 from mjxutils._src.math import vectors
@@ -48,7 +49,7 @@ class Clearance(Task):
     def evaluate(self, scene: Scene, target: None) -> list[Rows]:
         m, pairs = scene.m, np.array(self.pairs)
         geoms = np.unique(pairs)
-        placed = place_geoms(m, geoms, scene.poses(concrete_frames(m, geoms, "geom")))
+        placed = Placed.at(m, geoms, scene.poses(concrete_frames(m, geoms, "geom")))
         separation = separate(m, pairs, placed)
         shortfall = materialize(self.distance - separation.distance)
         signs = relative_motion(m, *m.geom_bodyid[pairs.T])[:, scene.dofs]

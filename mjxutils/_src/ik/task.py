@@ -15,7 +15,7 @@ import numpy as np
 
 from mjxutils._src.kinematics.forward_kinematics import Kinematics, body_pose_tuples, motion_axes
 from mjxutils._src.kinematics.frames import Frames, place_on_bodies
-from mjxutils._src.kinematics.jacobians import Axes, Twist, join_axes
+from mjxutils._src.kinematics.jacobians import Axes, Twist, join_twists
 from mjxutils._src.math import vectors
 from mjxutils._src.math.vectors import Part, PoseTuple, Quat, Vec
 from mjxutils.types import Array, Model, PoseError
@@ -39,7 +39,7 @@ class Scene:
     @functools.cached_property
     def twists(self) -> Twist:
         """The twist of each of `dofs`."""
-        return Twist(*map(tuple, join_axes(self.axes, self.dofs, self.qpos.dtype)))
+        return join_twists(self.axes, self.dofs, self.qpos.dtype)
 
     def body_poses(self, bodies: np.ndarray) -> PoseTuple:
         return body_pose_tuples(self.kinematics, bodies)

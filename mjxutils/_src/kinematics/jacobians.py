@@ -91,7 +91,12 @@ def frame_jacobian(
     return Jacobian(jacp, jacr)
 
 
-def join_axes(blocks: list[Axes], wanted: np.ndarray, dtype: np.dtype) -> tuple[jax.Array, ...]:
+def join_twists(blocks: list[Axes], wanted: np.ndarray, dtype: np.dtype) -> Twist:
+    """The twists of `k` degrees of freedom, with components `(k,)`."""
+    return Twist(*map(tuple, _join_axes(blocks, wanted, dtype)))
+
+
+def _join_axes(blocks: list[Axes], wanted: np.ndarray, dtype: np.dtype) -> tuple[jax.Array, ...]:
     """The anchors, angular parts and linear parts of `k` degrees of freedom, each `(3, k)`."""
     return tuple(
         join([(dofs, twist[field]) for dofs, twist in blocks], wanted, (3,), dtype)
@@ -106,7 +111,7 @@ def _several_jacobians(
     dtype = frames.pos[0].dtype
     # These broadcast to (frames, 3, nv).
     anchor, angular, linear = (
-        x[None] for x in join_axes(blocks, np.arange(moves.shape[-1]), dtype)
+        x[None] for x in _join_axes(blocks, np.arange(moves.shape[-1]), dtype)
     )
     points = vectors.stack(measured_at(frames, ref)).astype(dtype).reshape(-1, 3, 1)
 

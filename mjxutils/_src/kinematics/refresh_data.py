@@ -104,8 +104,7 @@ def _with_joints(m: Model, d: mjx.Data, kinematics: Kinematics, qpos: jax.Array)
 
 def _with_velocities(m: Model, d: mjx.Data, kinematics: Kinematics, qvel: jax.Array) -> mjx.Data:
     """Writes `cdof`, `cvel` and `cdof_dot`: angular part first, about the tree's center of mass."""
-    joined = jacobians.join_axes(motion_axes(m, kinematics), np.arange(m.nv), qvel.dtype)
-    at_anchors = Twist(*map(tuple, joined))
+    at_anchors = jacobians.join_twists(motion_axes(m, kinematics), np.arange(m.nv), qvel.dtype)
     centers = vectors.split(d.subtree_com[m.body_rootid[m.dof_bodyid]])
     axes = Twist(centers, *materialize((at_anchors.angular, at_anchors.at(centers))))
     cdof = (*axes.angular, *axes.linear)

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mjxutils._src.collision.height_field import Triangle, point_in_cells
+from mjxutils._src.collision.height_field import point_in_cells, surface_height
 from mjxutils._src.compat.mjx_private import Contacts, Geom
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import clamp, materialize
@@ -73,8 +73,7 @@ def _to_solid(heights: Array, size: Sequence[float], center: Vec) -> tuple[Vec, 
     Also returns whether the center is inside the solid.
     """
     x, y = (clamp(center[i], -size[i], size[i]) for i in range(2))
-    in_cells = point_in_cells((x, y), heights, size)
-    top = size[2] * Triangle.under(heights, in_cells).height_at(in_cells)
+    top = surface_height((x, y), heights, size)
     way = vectors.sub((x, y, clamp(center[2], -size[3], top)), center)
     return way, (way[0] == 0) & (way[1] == 0) & (way[2] == 0)
 
@@ -106,12 +105,10 @@ def _nearby_triangles(
         return jnp.concatenate(list(both)).astype(z.dtype)
 
     start = z[:-1, :-1]
-    x = (first_col * spacings[0] - size[0] - center[0]) + col[:-1, :-1].astype(z.dtype) * spacings[
-        0
-    ]
-    y = (first_row * spacings[1] - size[1] - center[1]) + row[:-1, :-1].astype(z.dtype) * spacings[
-        1
-    ]
+    x = first_col * spacings[0] - size[0] - center[0]
+    y = first_row * spacings[1] - size[1] - center[1]
+    x += col[:-1, :-1].astype(z.dtype) * spacings[0]
+    y += row[:-1, :-1].astype(z.dtype) * spacings[1]
     corner = x, y, start - center[2]
     along_x = spacings[0], 0.0, z[:-1, 1:] - start
     along_y = 0.0, spacings[1], z[1:, :-1] - start

@@ -13,7 +13,7 @@ from mjxutils._src.dynamics.tree_matrix import MAX_DEPTH
 from mjxutils._src.step import newton
 from mjxutils._src.step.constraints.assemble import make_constraints
 from mjxutils._src.step.inputs import check_step_inputs
-from mjxutils._src.step.precontact import Reach, read_precontact
+from mjxutils._src.step.precontact import NearPair, read_precontact
 from mjxutils._src.step.solver import SOLUTION_NAME
 from mjxutils._src.validation import check_step_options
 from mjxutils.types import Precontact, Solver
@@ -23,7 +23,7 @@ class Options(NamedTuple):
     """Whether MJX's solver and factorizations are used, and which pairs get a surrogate."""
 
     use_mjx: bool
-    precontact: list[Reach]
+    precontact: list[NearPair]
 
 
 def read_options(

@@ -26,7 +26,7 @@ _TIME_CONSTANT = 0.1
 _MIN_STEPS = 10
 
 
-class Reach(NamedTuple):
+class NearPair(NamedTuple):
     """Two geoms, the distance within which they get the surrogate, and their contact slots."""
 
     geoms: np.ndarray
@@ -34,12 +34,12 @@ class Reach(NamedTuple):
     slots: np.ndarray
 
 
-def read_precontact(m: mjx.Model, precontact: Precontact | None) -> list[Reach]:
+def read_precontact(m: mjx.Model, precontact: Precontact | None) -> list[NearPair]:
     """Finds the slots of each pair. Raises for a pair on which the surrogate would do nothing."""
     if precontact is None:
         return []
     candidates = [np.sort(pairs, axis=1) for pairs in candidate_pairs(m)]
-    reaches = []
+    near_pairs = []
     for names, distance in precontact.items():
         geoms = np.sort([resolve_one(m, "geom", name) for name in names])
         pair = " and ".join(describe(m, "geom", geom) for geom in geoms)
@@ -58,26 +58,28 @@ def read_precontact(m: mjx.Model, precontact: Precontact | None) -> list[Reach]:
                 f"precontact names {pair}, but a {' and a '.join(map(shape_name, types))} have no "
                 "distance until they touch. Against a box, use a sphere or a capsule"
             )
-        reaches.append(Reach(geoms, distance, slots))
-    return reaches
+        near_pairs.append(NearPair(geoms, distance, slots))
+    return near_pairs
 
 
-def with_precontact(m: mjx.Model, d: mjx.Data, force: jax.Array, reaches: list[Reach]) -> jax.Array:
+def with_precontact(
+    m: mjx.Model, d: mjx.Data, force: jax.Array, near_pairs: list[NearPair]
+) -> jax.Array:
     """Returns a joint force as it is, and adds the derivatives of the springs to its own."""
-    if not reaches:
+    if not near_pairs:
         return force
-    return with_derivative_of(force, sum((_spring_force(m, d, x) for x in reaches), force))
+    return with_derivative_of(force, sum((_spring_force(m, d, x) for x in near_pairs), force))
 
 
-def _spring_force(m: mjx.Model, d: mjx.Data, reach: Reach) -> jax.Array:
-    """Returns a force that is zero, and whose derivative fades to zero at `reach.distance`."""
-    contact = jax.tree.map(lambda x: x[reach.slots], mjx_private.field(d, "contact"))
+def _spring_force(m: mjx.Model, d: mjx.Data, near: NearPair) -> jax.Array:
+    """Returns a force that is zero, and whose derivative fades to zero at `near.distance`."""
+    contact = jax.tree.map(lambda x: x[near.slots], mjx_private.field(d, "contact"))
     gap = contact.dist - contact.includemargin
-    is_this_pair = (jnp.sort(contact.geom, axis=1) == reach.geoms[None]).all(axis=1)
-    is_near = is_this_pair & (gap >= 0) & (contact.dist < reach.distance)
-    fade = jnp.where(is_near, jnp.square(1 - contact.dist / reach.distance), 0)
+    is_this_pair = (jnp.sort(contact.geom, axis=1) == near.geoms[None]).all(axis=1)
+    is_near = is_this_pair & (gap >= 0) & (contact.dist < near.distance)
+    fade = jnp.where(is_near, jnp.square(1 - contact.dist / near.distance), 0)
 
-    pairs = [reach.geoms[None]] * len(gap)
+    pairs = [near.geoms[None]] * len(gap)
     normals = contact.frame[:, :1]
     jacobian = contact_jacobian(m, d, pairs, contact.geom, contact.pos, normals, is_near[:, None])
     mass = 1 / jnp.maximum(inverse_masses(m, contact.geom), jnp.finfo(gap.dtype).eps)

@@ -12,7 +12,8 @@ import numpy as np
 from mujoco import mjx
 
 from mjxutils._src.compat import mjx_private
-from mjxutils._src.dynamics.inertias import Inertia, PrincipalInertia, Wrench
+from mjxutils._src.dynamics.inertias import Inertia, PrincipalInertia
+from mjxutils._src.dynamics.spatial import cross_force, momentum
 from mjxutils._src.math import vectors
 from mjxutils._src.math.arrays import masked_sums, materialize
 from mjxutils._src.math.vectors import PoseTuple, Vec
@@ -35,8 +36,7 @@ def inertias(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     in_subtree = subtree_mask(m) & (np.arange(m.nbody) > 0)[:, None]
     composite = masked_sums(in_subtree, cinert)
     axes = vectors.split(d.cdof)
-    force, torque = _inertia(tuple(x[m.dof_bodyid] for x in composite)).times(axes[:3], axes[3:])
-    momenta = materialize((*torque, *force))
+    momenta = materialize(momentum(_inertia(tuple(x[m.dof_bodyid] for x in composite)), axes))
 
     rows, columns = inertia_matrix.pattern(m)
     entries = vectors.dot(tuple(x[rows] for x in momenta), tuple(x[columns] for x in axes))
@@ -55,18 +55,10 @@ def bias_forces(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     inertia = _inertia(vectors.split(mjx_private.field(d, "cinert")))
     acceleration = masked_sums(dof_mask(m), vectors.scale(d.qvel, vectors.split(d.cdof_dot)))
     gravity = tuple(acting_gravity(m, d.xquat.dtype))
-    inertial = inertia.times(acceleration[:3], vectors.sub(acceleration[3:], gravity))
-
-    # Each body's wrench is `I a + cross(v, I v)`, with the spatial cross product.
+    inertial = momentum(inertia, (*acceleration[:3], *vectors.sub(acceleration[3:], gravity)))
     velocity = vectors.split(d.cvel)
-    angular, linear = velocity[:3], velocity[3:]
-    momentum = materialize(inertia.times(angular, linear))
-    force = vectors.cross(angular, momentum.force)
-    torque = vectors.add(
-        vectors.cross(angular, momentum.torque), vectors.cross(linear, momentum.force)
-    )
-    wrenches = Wrench(vectors.add(inertial.force, force), vectors.add(inertial.torque, torque))
-    return d.replace(qfrc_bias=_joint_forces(m, d, wrenches))
+    gyroscopic = cross_force(velocity, materialize(momentum(inertia, velocity)))
+    return d.replace(qfrc_bias=_joint_forces(m, d, vectors.add(inertial, gyroscopic)))
 
 
 def smooth_force(m: mjx.Model, d: mjx.Data) -> jax.Array:
@@ -74,7 +66,7 @@ def smooth_force(m: mjx.Model, d: mjx.Data) -> jax.Array:
     applied = vectors.split(d.xfrc_applied)
     force = applied[:3]
     torque = vectors.add(applied[3:], vectors.cross(_lever_arms(m, d), force))
-    qfrc_applied = d.qfrc_applied + _joint_forces(m, d, Wrench(force, torque))
+    qfrc_applied = d.qfrc_applied + _joint_forces(m, d, (*torque, *force))
     return materialize(d.qfrc_passive - d.qfrc_bias + d.qfrc_actuator + qfrc_applied)
 
 
@@ -88,7 +80,7 @@ def _lever_arms(m: mjx.Model, d: mjx.Data) -> Vec:
     return vectors.split(materialize(d.xipos - d.subtree_com[m.body_rootid]))
 
 
-def _joint_forces(m: mjx.Model, d: mjx.Data, wrenches: Wrench) -> jax.Array:
+def _joint_forces(m: mjx.Model, d: mjx.Data, wrenches: Vec) -> jax.Array:
     """Sums the wrenches of the bodies that each dof moves, and projects them onto its axis."""
-    totals = masked_sums(dof_mask(m).T, (*wrenches.torque, *wrenches.force))
+    totals = masked_sums(dof_mask(m).T, wrenches)
     return vectors.dot(vectors.split(d.cdof), totals)
