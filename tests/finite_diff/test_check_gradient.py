@@ -128,3 +128,16 @@ def test_bad_input_raises():
         mxu.check_gradient(jnp.log, np.array([1, -1]))
     with pytest.raises(TypeError, match="outside jit"):
         jax.jit(lambda x: mxu.check_gradient(jnp.sin, x))(1.0)
+
+
+def test_an_error_without_a_message_is_reported_by_its_type():
+    @jax.custom_jvp
+    def unfinished(x):
+        return x
+
+    @unfinished.defjvp
+    def unfinished_jvp(primals, tangents):
+        raise NotImplementedError
+
+    with pytest.raises(ValueError, match="forward mode: NotImplementedError"):
+        mxu.check_gradient(unfinished, 1.0)

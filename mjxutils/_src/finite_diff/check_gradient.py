@@ -229,7 +229,8 @@ def _autodiff_jacobians(
         try:
             jacobians[mode] = np.asarray(jax.jit(jacobian)(x), float)
         except (TypeError, ValueError, NotImplementedError) as error:
-            errors.append(f"{mode} mode: {str(error).splitlines()[0]}")
+            first_line = str(error).partition("\n")[0] or type(error).__name__
+            errors.append(f"{mode} mode: {first_line}")
     message = " ".join(errors)
     if not jacobians:
         raise ValueError(f"JAX cannot differentiate func. {message}")
