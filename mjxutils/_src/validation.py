@@ -234,7 +234,8 @@ def check_knots(name: str, knots: Values, dtype: DTypeLike = float) -> None:
     """Checks that knots are finite and sorted, and that rounding to `dtype` merges none."""
     shape = np.shape(knots)
     if len(shape) != 1:
-        raise ValueError(f"{name} has shape {shape}, expected (n,){_USE_VMAP}")
+        fix = _USE_VMAP if shape else ""
+        raise ValueError(f"{name} has shape {shape}, expected (n,){fix}")
     (count,) = shape
     if count == 0:
         raise ValueError(f"{name} has no knots")

@@ -134,6 +134,8 @@ def test_a_servos_gain_and_bias_move_together(m, changes):
         ({"dof_frictionloss": Resample(0, 1)}, "make_editable"),
         ({"body_ipos": Shift([0, 0], [1, 1])}, "each of its 3 columns"),
         ({"geom_friction": Scale(1, 2, columns=3)}, "from 0 to 2"),
+        ({"geom_friction": Scale(1, 2, columns=1.0)}, "distinct integers"),
+        ({"geom_friction": Scale(1, 2, columns=[False, True])}, "distinct integers"),
     ],
 )
 def test_bad_input_raises(m, changes, message):

@@ -162,6 +162,7 @@ def test_hold_keeps_flags_as_flags(lib):
         ([0, np.nan], [0, 0], "finite, not nan"),
         ([0, 1], [0, 0, 0], r"ys has shape \(3,\), expected \(2, ...\)"),
         ([[0, 1]], [0, 0], "jax.vmap"),
+        (0, [0], r"xs has shape \(\), expected \(n,\)$"),
     ],
 )
 def test_bad_knots_are_rejected(lib, name, xs, ys, message):

@@ -122,7 +122,8 @@ def sample_model_fields(
     samplers = _make_samplers(m, variations)
     fields: dict[str, jax.Array] = {}
     if deformation is not None:
-        for field in samplers.keys() & INERTIAL_FIELDS:
+        if varied_twice := samplers.keys() & INERTIAL_FIELDS:
+            field = min(varied_twice)
             raise ValueError(f"inertial_parameters varies {field} too: give only one of the two")
         fields = sample_inertial_fields(m, _field_key(key, "inertial_parameters"), deformation)
         inertia_follows_mass = False  # it already does

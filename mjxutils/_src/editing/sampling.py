@@ -120,11 +120,11 @@ def selected_columns(field: str, variation: Variation, width: int) -> np.ndarray
     else:
         columns = np.arange(width)
 
-    are_in_range = set(columns) <= set(range(width))
+    are_in_range = np.issubdtype(columns.dtype, np.integer) and set(columns) <= set(range(width))
     are_distinct = len(set(columns)) == len(columns)
     if not (columns.size and are_in_range and are_distinct):
         raise ValueError(
-            f"columns of {field} must be distinct, from 0 to {width - 1}, not {columns}"
+            f"columns of {field} must be distinct integers from 0 to {width - 1}, not {columns}"
         )
     wrong_shapes = bound_shapes - {columns.shape}
     if wrong_shapes:
