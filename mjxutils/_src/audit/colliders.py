@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import mujoco
 
-from mjxutils._src.audit.rules import Rule, has_collider
+from mjxutils._src.audit.rules import Rule, contact_budgets, has_collider
 from mjxutils._src.collision.geom_pairs import GeomPairs
 
 _ANY_SOLID = "sphere capsule ellipsoid cylinder box mesh"
@@ -62,10 +62,8 @@ def collider_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
             f"If these contacts must match C's, {fix}",
         )
 
-    # MJX reads these two limits from the model's <custom> numerics.
-    for name in ("max_contact_points", "max_geom_pairs"):
-        numeric = mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_NUMERIC, name)
-        is_set = numeric >= 0 and m.numeric_data[m.numeric_adr[numeric]] >= 0
+    for name, budget in contact_budgets(m).items():
+        is_set = budget is not None and budget >= 0
         yield Rule(
             "contact-budget",
             "model",

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from mjxutils._src.audit.rules import ON_GEOMS_OR_PAIR, Rule, has_fluid, is_enabled
+from mjxutils._src.audit.rules import (
+    ON_GEOMS_OR_PAIR,
+    Rule,
+    contact_budgets,
+    has_actuator_damping,
+    has_fluid,
+    is_enabled,
+)
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.compat import mjx_private
 from mjxutils._src.model.element_types import is_disabled, is_one_of, wrap_tendons
@@ -26,7 +33,7 @@ def option_rules(m: mujoco.MjModel, pairs: GeomPairs) -> Iterator[Rule]:
     yield Rule(
         "contact-budget-order",
         "model",
-        any(_is_misread(m, name) for name in ("max_contact_points", "max_geom_pairs")),
+        _misreads_a_budget(m),
         "MJX misreads a max_contact_points or max_geom_pairs that follows a vector numeric",
         "Make them the first numerics in <custom>",
     )
@@ -40,7 +47,7 @@ def actuator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         return Rule(f"actuator-{attribute}", "actuator", applies, problem, fix)
 
     to_its_target = "to the joint or tendon instead, multiplied by the square of the gear"
-    has_damping = (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
+    has_damping = has_actuator_damping(m)
     yield ignored("armature", m.actuator_armature != 0, f"Add it {to_its_target}")
     yield ignored("damping", has_damping, f"Remove it, and add its linear term {to_its_target}")
     yield ignored(
@@ -179,12 +186,12 @@ def _is_adhesive(m: mujoco.MjModel, pairs: GeomPairs) -> np.ndarray:
     return pairs.setting(m.pair_adhesion != 0, first | second)
 
 
-def _is_misread(m: mujoco.MjModel, budget: str) -> bool:
+def _misreads_a_budget(m: mujoco.MjModel) -> bool:
     """Whether MJX, which takes a numeric's id for its address, gets another value."""
-    numeric = mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_NUMERIC, budget)
-    if numeric < 0:
-        return False
-    return mjx_private.budget(m, budget) != int(m.numeric_data[m.numeric_adr[numeric]])
+    return any(
+        budget is not None and mjx_private.budget(m, name) != int(budget)
+        for name, budget in contact_budgets(m).items()
+    )
 
 
 def _margin_rule(kind: str, is_limited: np.ndarray, ranges: np.ndarray, margin: np.ndarray) -> Rule:

@@ -23,7 +23,7 @@ from mjxutils._src.model.element_types import (
     is_one_of,
 )
 
-_USE_EULER = f"Use {USE_EXPLICIT}"
+_CHANGE_INTEGRATOR = f"Use {USE_EXPLICIT}"
 
 
 def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
@@ -59,14 +59,14 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "tendon",
         tendon_couples & (m.tendon_damping != 0) & is_implicit,
         "under implicitfast, its damping couples branches of the tree in MJX, but not in C",
-        _USE_EULER,
+        _CHANGE_INTEGRATOR,
     )
     yield Rule(
         "implicit-muscle",
         "actuator",
         is_one_of(m.actuator_gaintype, mujoco.mjtGain.mjGAIN_MUSCLE) & is_implicit,
         "MJX's implicitfast leaves out how a muscle's force falls with speed",
-        _USE_EULER,
+        _CHANGE_INTEGRATOR,
     )
 
     # In an affine gain or bias, the third parameter multiplies the velocity.
@@ -80,7 +80,7 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "actuator",
         is_damper.any() and is_damper & actuators_across_branches(m, tendon_couples),
         "under implicitfast, its velocity gain couples branches of the tree in MJX, but not in C",
-        _USE_EULER,
+        _CHANGE_INTEGRATOR,
     )
 
     has_ctrl_limit = np.isin(m.actuator_ctrladr, np.flatnonzero(m.actuator_ctrllimited))
@@ -102,7 +102,7 @@ def integrator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         "actuator",
         saturates & ~can_be_passive,
         "while its force or control saturates, MJX's implicitfast damps as if it did not",
-        _USE_EULER,
+        _CHANGE_INTEGRATOR,
     )
 
 

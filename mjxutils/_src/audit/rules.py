@@ -11,7 +11,8 @@ from mjxutils._src.compat import mjx_private
 AT_A_STABLE_TIMESTEP = ", at a timestep that the doctor finds stable"
 """Follows the integrators that a fix names, since a change of integrator can make a model explode.
 
-The audit does not simulate. The doctor does, and replaces these words with what it found.
+The audit does not simulate. The doctor, `mjcf.diagnose`, does, and replaces these words with what
+it found.
 """
 
 USE_EXPLICIT = f"Euler or RK4{AT_A_STABLE_TIMESTEP}"
@@ -50,6 +51,20 @@ def has_collider(pairs: GeomPairs) -> np.ndarray:
     combinations = np.stack(np.meshgrid(GEOM_TYPES, GEOM_TYPES, indexing="ij"), axis=-1)
     table = mjx_private.has_collider(combinations.reshape(-1, 2)).reshape(len(GEOM_TYPES), -1)
     return table[pairs.types[:, 0], pairs.types[:, 1]]
+
+
+def has_actuator_damping(m: mujoco.MjModel) -> np.ndarray:
+    """Whether each actuator has damping of its own, linear or polynomial."""
+    return (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
+
+
+def contact_budgets(m: mujoco.MjModel) -> dict[str, float | None]:
+    """Returns the limits on contacts that MJX takes from `<custom>`, or None where one is unset."""
+    budgets = {}
+    for name in ("max_contact_points", "max_geom_pairs"):
+        numeric = mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_NUMERIC, name)
+        budgets[name] = m.numeric_data[m.numeric_adr[numeric]] if numeric >= 0 else None
+    return budgets
 
 
 def has_fluid(m: mujoco.MjModel) -> bool:

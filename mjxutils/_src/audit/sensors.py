@@ -6,7 +6,6 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.audit.rules import ON_GEOMS_OR_PAIR, Rule
-from mjxutils._src.audit.unsupported import RAY_SHAPES
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.model.element_types import (
     TENDON_TRANSMISSION,
@@ -19,6 +18,8 @@ from mjxutils._src.model.tree import subtree_mask
 
 _Sensor = mujoco.mjtSensor
 _Obj = mujoco.mjtObj
+
+_RAY_SHAPES = "plane sphere capsule ellipsoid box mesh"  # those that MJX's rays can hit
 
 # Column 0 of `sensor_intprm` has one bit for each quantity that a sensor reports.
 _RAY_DISTANCE = 1 << int(mujoco.mjtRayDataField.mjRAYDATA_DIST)
@@ -112,7 +113,7 @@ def _rangefinder_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     alpha = m.geom_rgba[:, 3].copy()
     has_material = m.geom_matid >= 0
     alpha[has_material] = m.mat_rgba[m.geom_matid[has_material], 3]
-    missed_bodies = m.geom_bodyid[~is_shape(m.geom_type, RAY_SHAPES) & (alpha > 0)]
+    missed_bodies = m.geom_bodyid[~is_shape(m.geom_type, _RAY_SHAPES) & (alpha > 0)]
     two_missed_bodies = np.unique(missed_bodies)[:2]  # if there are two, one is not the site's
     affected_sites = np.flatnonzero((m.site_bodyid[:, None] != two_missed_bodies).any(axis=1))
     yield Rule(

@@ -15,6 +15,7 @@ from mjxutils._src.audit.rules import (
     ON_GEOMS_OR_PAIR,
     USE_EXPLICIT,
     Rule,
+    has_actuator_damping,
     has_collider,
     has_fluid,
     is_enabled,
@@ -25,9 +26,6 @@ from mjxutils._src.model.element_types import TENDON_TRANSMISSION, is_one_of, is
 _Integrator = mujoco.mjtIntegrator
 _Obj = mujoco.mjtObj
 _Sensor = mujoco.mjtSensor
-
-RAY_SHAPES = "plane sphere capsule ellipsoid box mesh"
-"""The shapes that MJX's rays can hit."""
 
 _TOUCH_ZONE_SHAPES = "plane sphere capsule ellipsoid box"
 _REDUCE_NET_FORCE = 3  # reduce="netforce" of a contact sensor, in column 1 of `sensor_intprm`
@@ -73,9 +71,8 @@ def element_rules(m: mujoco.MjModel) -> Iterator[Rule]:
         problem = "MJX has no plastic springs"
         yield Rule(f"{kind}-plasticity", kind, addresses >= 0, problem, "Remove its springyield")
 
-    actuator_has_damping = (m.actuator_damping != 0) | m.actuator_dampingpoly.any(axis=1)
     actuator_is_on_tendon = m.actuator_trntype == TENDON_TRANSMISSION
-    damped_tendons = m.actuator_trnid[actuator_has_damping & actuator_is_on_tendon, 0]
+    damped_tendons = m.actuator_trnid[has_actuator_damping(m) & actuator_is_on_tendon, 0]
     conflicts_with_capstan = (
         tendons_with(m, mujoco.mjtWrap.mjWRAP_PULLEY)
         | m.tendon_stiffnesspoly.any(axis=1)

@@ -14,7 +14,7 @@ import numpy as np
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.compat import mjx_private, model_fields, versions, warp
 from mjxutils._src.model.addresses import FREE
-from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, tendons_with
+from mjxutils._src.model.element_types import WRAPPED_GEOMS, is_one_of, is_shape, tendons_with
 from mjxutils._src.model.tree import dof_mask, subtree_mask
 from mjxutils.types import Model
 
@@ -105,7 +105,7 @@ def locks(m: Model, field: str) -> Iterator[Lock]:
         yield Lock(~is_limited, reason, is_unused=True)
     elif field == "geom_size":
         reason = f"its size comes from its mesh or height field. Scale that {_AND_RECOMPILE}"
-        yield Lock(_is_mesh_or_height_field(m.geom_type), reason, is_unused=True)
+        yield Lock(is_shape(m.geom_type, "mesh hfield"), reason, is_unused=True)
     elif field in ("geom_margin", "pair_margin"):
         yield Lock(
             _sets_margin_against_asset(m, field),
@@ -155,14 +155,10 @@ def is_simple_sliding(m: Model) -> np.ndarray:
     return (m.body_simple == _SIMPLE_SLIDING) & (m.body_dofnum > 0)
 
 
-def _is_mesh_or_height_field(geom_types: np.ndarray) -> np.ndarray:
-    return is_one_of(geom_types, mujoco.mjtGeom.mjGEOM_MESH, mujoco.mjtGeom.mjGEOM_HFIELD)
-
-
 def _sets_margin_against_asset(m: Model, field: str) -> np.ndarray:
     """The geoms or explicit pairs whose margin applies to a contact with a mesh or height field."""
     geoms, types, explicit_ids, _ = GeomPairs.of(m)
-    has_asset = _is_mesh_or_height_field(types).any(axis=1)
+    has_asset = is_shape(types, "mesh hfield").any(axis=1)
     if field == "pair_margin":
         return np.isin(np.arange(m.npair), explicit_ids[has_asset])
     return np.isin(np.arange(m.ngeom), geoms[has_asset & (explicit_ids < 0)])

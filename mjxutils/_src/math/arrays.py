@@ -10,10 +10,9 @@ import numpy as np
 
 from mjxutils._src.compat.custom_jvp import custom_jvp
 from mjxutils._src.validation import check_real, is_concrete
-from mjxutils.types import Array, Values
+from mjxutils.types import Array, ArrayT, Values
 
 T = TypeVar("T")
-AnyArray = TypeVar("AnyArray", jax.Array, np.ndarray)
 
 
 @contextlib.contextmanager
@@ -78,7 +77,7 @@ def align_batches(**vecs: jax.Array) -> list[jax.Array]:
     return [to_rank(vec, rank) for vec in vecs.values()]
 
 
-def leading(array: AnyArray, other: jax.Array) -> AnyArray:
+def leading(array: ArrayT, other: jax.Array) -> ArrayT:
     """Appends axes of length one, so that `array` lines up with the leading axes of `other`."""
     return array.reshape(array.shape + (1,) * (other.ndim - array.ndim))
 
@@ -88,7 +87,7 @@ def matmul(a: jax.Array | np.ndarray, b: jax.Array | np.ndarray) -> jax.Array:
     return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
 
 
-def masked_sums(mask: np.ndarray, arrays: tuple[AnyArray, ...]) -> tuple[jax.Array, ...]:
+def masked_sums(mask: np.ndarray, arrays: tuple[ArrayT, ...]) -> tuple[jax.Array, ...]:
     """For each array, `(n,)`, sums the entries that each row of a mask, `(k, n)`, selects."""
     return tuple(matmul(mask.astype(array.dtype), array) for array in arrays)
 
