@@ -118,7 +118,7 @@ def chain(links):
 
 
 def test_the_limits_of_size(monkeypatch, tmp_path):
-    monkeypatch.setattr(validation, "MAX_LEVELS", 5)
+    monkeypatch.setattr(validation, "MAX_DEPTH", 5)
     mxu.get_body_children(chain(5).compile(), 0)
     with pytest.raises(ValueError, match="6 bodies deep, and the limit is 5"):
         mxu.compute_com(chain(6).compile(), [])
@@ -145,7 +145,7 @@ def test_the_limits_of_size(monkeypatch, tmp_path):
     "write", [mxu.mjcf.reduced_xml, lambda spec: mxu.mjcf.portable_xml(spec).xml]
 )
 def test_the_deepest_mjcf_that_we_write_loads(write):
-    limit = validation.MAX_LEVELS_IN_XML
+    limit = validation.MAX_DEPTH_IN_XML
     assert mujoco.MjModel.from_xml_string(write(chain(limit))).nbody == limit + 1
     with pytest.raises(ValueError, match=f"the limit is {limit} in MJCF"):
         write(chain(limit + 1))

@@ -28,9 +28,9 @@ Shape: TypeAlias = tuple[int, ...]
 
 # Masks over the kinematic tree grow as the square of the number of bodies.
 MAX_BODIES = 5000
-MAX_LEVELS = 1000
+MAX_DEPTH = 1000
 # MuJoCo's parser rejects elements that are nested 500 deep.
-MAX_LEVELS_IN_XML = 450
+MAX_DEPTH_IN_XML = 450
 # float32 cannot tell many more knots apart.
 MAX_KNOTS = 10_000_000
 
@@ -56,7 +56,7 @@ def check_size(m: Model, *, as_xml: bool = False) -> None:
     """Checks the number of bodies and the tree's depth, whose limit is lower for writing MJCF."""
     if m.nbody > MAX_BODIES:
         raise ValueError(f"the model has {m.nbody} bodies, and the limit is {MAX_BODIES}")
-    max_depth = MAX_LEVELS_IN_XML if as_xml else MAX_LEVELS
+    max_depth = MAX_DEPTH_IN_XML if as_xml else MAX_DEPTH
     if m.nbody <= max_depth:
         return
     depths = [0]

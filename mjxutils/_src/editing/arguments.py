@@ -34,7 +34,7 @@ def with_full_field_names(changes: Mapping[str, T]) -> dict[str, T]:
     return {editable_field(field): change for field, change in changes.items()}
 
 
-def known_values(value: Values) -> np.ndarray:
+def concrete_or_nan(value: Values) -> np.ndarray:
     """Returns the values as a new NumPy array, which is all NaN if they are traced."""
     return np.array(value, float) if is_concrete(value) else np.full(shape_of(value), np.nan)
 

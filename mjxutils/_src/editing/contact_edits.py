@@ -12,7 +12,7 @@ from mujoco import mjx
 
 from mjxutils._src.collision.geom_pairs import GeomPairs
 from mjxutils._src.compat import model_fields
-from mjxutils._src.editing.arguments import FieldIndex, known_values
+from mjxutils._src.editing.arguments import FieldIndex, concrete_or_nan
 from mjxutils._src.editing.field_access import read_field
 from mjxutils._src.editing.field_rows import table_shape
 from mjxutils._src.model.names import abridged, describe
@@ -34,11 +34,11 @@ def check_contact_edits(
     m: mjx.Model, field: str, edits: Sequence[tuple[FieldIndex, Values]]
 ) -> None:
     """Warns about each of `edit_model`'s writes to a field that changes no contact."""
-    before = known_values(read_field(m, field))
+    before = concrete_or_nan(read_field(m, field))
     after = before.copy()
     selections = np.zeros((len(edits), *before.shape), bool)
     for selection, (index, value) in zip(selections, edits, strict=True):
-        after[index] = known_values(value)
+        after[index] = concrete_or_nan(value)
         selection[index] = True
     shape = table_shape(field, before.shape)
     masks = [selection.reshape(shape) for selection in selections]
@@ -71,7 +71,7 @@ def warn_if_no_contact_changes(
         if is_edited.any() and cause:
             geoms_by_cause.setdefault(cause, []).extend(np.flatnonzero(is_edited.any(axis=1)))
     for cause, geoms in geoms_by_cause.items():
-        warn(f"{field} of {_list(m, 'geom', geoms)} changes no contact: {cause}")
+        warn(f"{field} of {_describe_all(m, 'geom', geoms)} changes no contact: {cause}")
 
 
 def _why_no_contact_changes(
@@ -105,24 +105,27 @@ def _why_no_contact_changes(
 
     if (lost := rule_out(explicit[:, None] >= 0)).any():
         pair_field = field.replace("geom", "pair")
-        causes.append(f"it is set by {_list(m, 'pair', explicit[lost])}, so edit {pair_field}")
+        causes.append(
+            f"it is set by {_describe_all(m, 'pair', explicit[lost])}, so edit {pair_field}"
+        )
     if field != "geom_margin":
         priority = (m.geom_priority[own] - m.geom_priority[other])[:, None]
         if (lost := rule_out(priority < 0)).any():
-            winners = _list(m, "geom", other[lost])
+            winners = _describe_all(m, "geom", other[lost])
             causes.append(f"the higher priority of {winners} wins, so edit that instead")
         if field == "geom_friction":
             condim = pairs.condim(m)[rows]
             if (lost := rule_out(condim[:, None] < _CONDIM_FOR_FRICTION)).any():
                 causes.append(f"condim {condim[lost].max()} has no such friction, so raise condim")
-        # The other geom may be edited too, and gets no credit for this one's change.
+        # The other geom may be edited too. So that only this geom's edit counts, the other is
+        # kept at its old value, and then at its new one.
         is_same = np.ones_like(may_change)
-        for held in (before[other], after[other]):
-            pair_values = (np.stack([x[own], held]) for x in (before, after))
+        for other_values in (before[other], after[other]):
+            pair_values = (np.stack([x[own], other_values]) for x in (before, after))
             rule, is_same_here = _mixes_to_the_same(m, field, *pair_values)
             is_same &= is_same_here
         if (lost := rule_out((priority == 0) & is_same)).any():
-            winners = _list(m, "geom", other[lost])
+            winners = _describe_all(m, "geom", other[lost])
             causes.append(f"{winners} wins, because {rule}, so edit that too")
     return None if may_change.any() else "; ".join(causes)
 
@@ -145,5 +148,5 @@ def _mixes_to_the_same(
     return "", np.zeros(before.shape[1:], bool)  # an average changes with either value
 
 
-def _list(m: mjx.Model, kind: str, ids: Sequence[int] | np.ndarray) -> str:
+def _describe_all(m: mjx.Model, kind: str, ids: Sequence[int] | np.ndarray) -> str:
     return abridged([describe(m, kind, i) for i in np.unique(ids)])

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from mujoco import mjx
 
-from mjxutils._src.editing.arguments import known_values
+from mjxutils._src.editing.arguments import concrete_or_nan
 from mjxutils._src.editing.contact_edits import warn_if_no_contact_changes
 from mjxutils._src.editing.field_access import read_field
 from mjxutils._src.editing.field_rows import (
@@ -142,7 +142,7 @@ def _extremes(old: np.ndarray, samplers: list[FieldSampler]) -> tuple[np.ndarray
     for variation, rows, columns, _ in samplers:
         selected = np.ix_(rows, columns)
         outcomes = [
-            variation.combine(values[selected], known_values(bound))
+            variation.combine(values[selected], concrete_or_nan(bound))
             for values in (smallest, largest)
             for bound in (variation.low, variation.high)
         ]
@@ -153,7 +153,7 @@ def _extremes(old: np.ndarray, samplers: list[FieldSampler]) -> tuple[np.ndarray
 
 def check_contact_variations(m: mjx.Model, field: str, samplers: list[FieldSampler]) -> None:
     """Warns about each name, pattern or whole field whose samples all give the same contacts."""
-    old = known_values(read_field(m, field)).reshape(m.ngeom, -1)
+    old = concrete_or_nan(read_field(m, field)).reshape(m.ngeom, -1)
     smallest, largest = _extremes(old, samplers)
     selections = []
     for variation, rows, columns, _ in samplers:

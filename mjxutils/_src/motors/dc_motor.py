@@ -9,7 +9,7 @@ import numpy as np
 
 from mjxutils._src.math.arrays import as_numbers, polynomial, standard_promotion
 from mjxutils._src.motors.inputs import as_motor_arrays, check_type, or_zero, read_inputs
-from mjxutils._src.motors.limits import clamp, clamp_if_set
+from mjxutils._src.motors.limits import clamp_if_set, clamp_symmetric
 from mjxutils._src.motors.parameters import Parameters, PerMotor
 from mjxutils._src.motors.pid import PID, advance_controller, check_pid, pid_init
 from mjxutils._src.user_warnings import warn
@@ -246,7 +246,7 @@ def dcmotor_step(
             temperature += warming
     current = jnp.broadcast_to(_next_current(motor, current, steady_current, timestep), pos.shape)
 
-    torque = clamp(motor.motorconst * current, motor.effort_limit)
+    torque = clamp_symmetric(motor.motorconst * current, motor.effort_limit)
     if motor.cogging is not None:
         torque += motor.cogging.amplitude * jnp.sin(motor.cogging.poles * pos + motor.cogging.phase)
     if motor.lugre is not None:

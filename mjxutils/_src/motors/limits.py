@@ -11,14 +11,14 @@ from mjxutils._src.validation import check_not_negative, check_positive
 from mjxutils.types import Values
 
 
-def clamp(value: jax.Array, bound: jax.Array) -> jax.Array:
+def clamp_symmetric(value: jax.Array, bound: jax.Array) -> jax.Array:
     """Limits a value to `±bound`. At the bound its derivative is 1, where `jnp.clip` has 1/2."""
     return jnp.where(value > bound, bound, jnp.where(value < -bound, -bound, value))
 
 
 def clamp_if_set(value: jax.Array, bound: jax.Array) -> jax.Array:
-    """Like `clamp`, except that a bound of zero means no limit, as in MJCF."""
-    return jnp.where(bound > 0, clamp(value, bound), value)
+    """Like `clamp_symmetric`, except that a bound of zero means no limit, as in MJCF."""
+    return jnp.where(bound > 0, clamp_symmetric(value, bound), value)
 
 
 @standard_promotion()
@@ -60,4 +60,4 @@ def limit_torque_speed(
     torque = jnp.where(torque > upper, upper, jnp.where(torque < lower, lower, torque))
     # Comparisons with NaN are false, so the bounds alone would hide a NaN in the velocity.
     torque = jnp.where(jnp.isnan(vel), vel, torque)
-    return clamp(torque, as_motor_arrays(vel, "effort_limit", effort_limit))
+    return clamp_symmetric(torque, as_motor_arrays(vel, "effort_limit", effort_limit))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from mjxutils._src.math.arrays import float_type, standard_promotion
 from mjxutils._src.motors.inputs import as_motor_arrays, check_type, or_zero, read_inputs
-from mjxutils._src.motors.limits import clamp, clamp_if_set
+from mjxutils._src.motors.limits import clamp_if_set, clamp_symmetric
 from mjxutils._src.motors.parameters import Parameters, PerMotor
 from mjxutils._src.validation import check_not_negative, check_positive, check_values
 from mjxutils.types import Command, PIDState, Values
@@ -52,7 +52,7 @@ def ideal_pd(
     torque = _pd_torque(
         command, pos, vel, as_motor_arrays(pos, "kp", kp), as_motor_arrays(pos, "kd", kd)
     )
-    return clamp(torque, as_motor_arrays(pos, "effort_limit", effort_limit))
+    return clamp_symmetric(torque, as_motor_arrays(pos, "effort_limit", effort_limit))
 
 
 def _pd_torque(
