@@ -4,8 +4,8 @@ Import it with `import mjxutils as mxu`. The `get_*` functions read a model or i
 `compute_*` functions work from `qpos`, `qvel` and `qacc` alone. None of them is compiled for you:
 apply `jax.jit`, and `jax.vmap` for a batch of environments.
 
-The top level has kinematics, dynamics, inverse kinematics, simulation, model editing, locomotion,
-splines and finite differences. The rest is in namespaces:
+The top level has kinematics, dynamics, inverse kinematics, simulation, iLQR, rays and distances,
+model editing, locomotion, splines and finite differences. The rest is in namespaces:
 
 - `rotations`: quaternions, rotation matrices and Euler angles.
 - `linalg`: blocks, band matrices, 3 by 3 matrices, and fitting rotations to data.

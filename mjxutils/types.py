@@ -194,7 +194,7 @@ class IKResult(NamedTuple):
 
 
 class HeldDynamics(NamedTuple, Generic[ArrayT]):
-    """The result of `compute_forward_dynamics` with held frames.
+    """The result of `compute_forward_dynamics` with frames that are `held` still.
 
     Attributes:
         qacc: The joint accelerations, `(nv,)`.
@@ -211,9 +211,9 @@ class InverseDynamicsDerivatives(NamedTuple, Generic[ArrayT]):
     """The Jacobians of the joint forces, each `(nv, nv)`.
 
     Attributes:
-        qpos: By a step of `qpos` in its tangent space.
-        qvel: By the velocities.
-        qacc: By the accelerations, which is the mass matrix.
+        qpos: With respect to a step of `qpos` in its tangent space.
+        qvel: With respect to the velocities.
+        qacc: With respect to the accelerations, which is the mass matrix.
     """
 
     qpos: ArrayT
@@ -225,9 +225,9 @@ class ForwardDynamicsDerivatives(NamedTuple, Generic[ArrayT]):
     """The Jacobians of the joint accelerations, each `(nv, nv)`.
 
     Attributes:
-        qpos: By a step of `qpos` in its tangent space.
-        qvel: By the velocities.
-        qfrc: By the joint forces, which is the inverse of the mass matrix.
+        qpos: With respect to a step of `qpos` in its tangent space.
+        qvel: With respect to the velocities.
+        qfrc: With respect to the joint forces, which is the inverse of the mass matrix.
     """
 
     qpos: ArrayT
@@ -353,19 +353,7 @@ class ConstraintJacobian(NamedTuple, Generic[ArrayT]):
     active: ArrayT
 
 
-# Locomotion.
-
-
-class Ground(NamedTuple, Generic[ArrayT]):
-    """The ground under some points.
-
-    Attributes:
-        height: The world z of the ground under each point, in meters.
-        hit: Whether there is any ground under the point. If not, `height` is `if_missed`.
-    """
-
-    height: ArrayT
-    hit: ArrayT
+# Rays and distances.
 
 
 class RayHits(NamedTuple, Generic[ArrayT]):
@@ -395,6 +383,21 @@ class GeomDistances(NamedTuple, Generic[ArrayT]):
     distance: ArrayT
     fromto: ArrayT
     normal: ArrayT
+
+
+# Locomotion.
+
+
+class Ground(NamedTuple, Generic[ArrayT]):
+    """The ground under some points.
+
+    Attributes:
+        height: The world z of the ground under each point, in meters.
+        hit: Whether there is any ground under the point. If not, `height` is `if_missed`.
+    """
+
+    height: ArrayT
+    hit: ArrayT
 
 
 class Terrain(NamedTuple):
@@ -573,7 +576,7 @@ EditKind: TypeAlias = Literal["safe", "set_const", "derived", "ignored", "recomp
 
 
 class EditRule(NamedTuple):
-    """Whether a field of an `mjx.Model` may be edited, and what must be recomputed afterwards.
+    """Whether a field of an `mjx.Model` may be edited, and what must be recomputed afterward.
 
     Attributes:
         field: The field's full name, such as `"body_mass"` or `"opt.gravity"`.

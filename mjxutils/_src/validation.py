@@ -397,6 +397,9 @@ def check_controls(controls: PyTree, width: int | None) -> int:
     return lengths.pop()
 
 
+# Inertial parameters.
+
+
 def check_physical(parameters: Values) -> None:
     """Checks that concrete inertial parameters are those of real bodies, up to rounding."""
     check_real("parameters", parameters)
@@ -404,11 +407,15 @@ def check_physical(parameters: Values) -> None:
         return
     check_values("parameters", parameters, "finite", np.isfinite)
     for row in np.reshape(np.asarray(parameters, float), (-1, 10)):
-        mass, *moment = row[:4]
-        tensor = row[[[4, 5, 7], [5, 6, 8], [7, 8, 9]]]
-        spread = np.trace(tensor) / 2 * np.eye(3) - tensor - np.outer(moment, moment) / (mass or 1)
-        if mass < 0 or np.linalg.eigvalsh(spread)[0] < -1e-5 * abs(np.trace(tensor)):
+        mass = row[0]
+        first_moment = row[1:4]
+        inertia = row[[[4, 5, 7], [5, 6, 8], [7, 8, 9]]]
+        # The second moment of mass, `∫ r rᵀ dm`, about the origin and then the center of mass.
+        second_moment = np.trace(inertia) / 2 * np.eye(3) - inertia
+        second_moment -= np.outer(first_moment, first_moment) / (mass or 1)
+        if mass < 0 or np.linalg.eigvalsh(second_moment)[0] < -1e-5 * abs(np.trace(inertia)):
             raise ValueError(
-                f"no real body has the inertial parameters {row.tolist()}: its mass and its spread "
-                "in every direction cannot be negative. Fit log-Cholesky coordinates instead"
+                f"no real body has the inertial parameters {row.tolist()}: the mass cannot be "
+                "negative, and the principal moments must satisfy the triangle inequality. Fit "
+                "log-Cholesky coordinates instead"
             )

@@ -102,7 +102,7 @@ def direction_and_length(vec: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 def clamp(x: jax.Array, low: jax.Array | float, high: jax.Array | float) -> jax.Array:
-    """Like `jnp.clip`, which halves the derivative at a limit. This has the one from inside."""
+    """Like `jnp.clip`, but at a limit the derivative is 1, where that of `jnp.clip` is 1/2."""
     return jnp.where(x < low, low, jnp.where(x > high, high, x))
 
 

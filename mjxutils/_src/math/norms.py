@@ -127,7 +127,7 @@ def _expand_jvp(
 ) -> tuple[_Expansion, _Expansion]:
     """Takes the derivatives of the value and the gradient with respect to `x` from closed forms.
 
-    Autodiff would go through the guards at zero and lose them. All other derivatives are its own.
+    Autodiff would go through the guards at zero and lose them. It gives all the other derivatives.
     """
     expansion = _expand(formula, *args)
     total = jax.tree.map(jnp.zeros_like, expansion)

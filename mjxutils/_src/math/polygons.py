@@ -18,7 +18,7 @@ from mjxutils._src.math.arrays import (
 from mjxutils._src.validation import check_points, check_shape
 from mjxutils.types import Hull, Values
 
-# A point is no vertex if the boundary turns there by less than this many machine epsilons, in
+# A point is not a vertex if the boundary turns there by less than this many machine epsilons, in
 # radians.
 _MIN_TURN_IN_EPSILONS = 16
 
@@ -198,7 +198,7 @@ def _convex_hull(points: jax.Array, active: jax.Array) -> Hull[jax.Array]:
 
 
 class _Projection(NamedTuple):
-    """The nearest point of a hull, the signed distance to its boundary, and if it has no points."""
+    """A hull's nearest point, the signed distance to its boundary, and whether it is empty."""
 
     nearest: jax.Array
     margin: jax.Array

@@ -27,7 +27,7 @@ class Segments(NamedTuple):
     Attributes:
         knot: The last knot that is not above it, or 0 if all are.
         start: The knot at which its segment starts. That is never the last of several knots.
-        offset: Its distance from that knot, which is negative before the first.
+        offset: Its distance from the knot `start`, which is negative before the first knot.
         widths: The widths of the segment before, its own and the one after. Zero if there is none.
         knot_count: The number of knots.
     """

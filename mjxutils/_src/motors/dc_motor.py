@@ -240,7 +240,7 @@ def dcmotor_step(
         net_power = resistance * heating_current**2 - temperature / thermal.resistance
         warming = timestep * net_power / thermal.capacitance
         if motor.lugre is None and temperature.dtype == jnp.float32:
-            # The state has a fixed form, so the remainder is kept in the field that is unused.
+            # Without LuGre friction `bristle` is unused, so it carries the rounding error.
             temperature, bristle = _compensated_add(temperature, bristle, warming)
         else:
             temperature += warming

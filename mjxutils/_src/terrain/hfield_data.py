@@ -12,6 +12,7 @@ from mjxutils._src.model.names import describe, resolve_one
 from mjxutils._src.validation import check_one_axis, is_concrete
 from mjxutils.types import Element, Model, Terrain
 
+# How far rounding may put a height outside the model's range, in meters.
 _ROUNDING = 1e-5
 
 
@@ -58,10 +59,11 @@ def to_hfield_data(m: Model, terrain: Terrain, geom: Element = "terrain") -> jax
 
     low = parameter(m, "geom_pos", data.dtype)[geom_id, 2]
     if is_concrete(terrain.heights, low):
-        least, most = np.min(np.asarray(terrain.heights)), np.max(np.asarray(terrain.heights))
-        if least < low - _ROUNDING or most > low + elevation + _ROUNDING:
+        lowest = np.min(np.asarray(terrain.heights))
+        highest = np.max(np.asarray(terrain.heights))
+        if lowest < low - _ROUNDING or highest > low + elevation + _ROUNDING:
             raise ValueError(
-                f"the terrain's heights run from {least:g} to {most:g}, and the model holds only "
-                f"{low:g} to {low + elevation:g}: give add_terrain a wider height_range"
+                f"the terrain's heights run from {lowest:g} to {highest:g}, and the model holds "
+                f"only {low:g} to {low + elevation:g}: give add_terrain a wider height_range"
             )
     return data.at[span].set(clamp((heights - low) / elevation, 0, 1).ravel())
