@@ -110,7 +110,9 @@ class Sample:
         """A few pairs of convex geoms, from all over the model."""
         m = self.m
         is_convex = is_shape(m.geom_type, "sphere capsule ellipsoid cylinder box")
-        is_convex |= is_shape(m.geom_type, "mesh") & (m.geom_contype != 0)
+        # Only a mesh that collides has a convex hull. `put_robot` has cleared its `contype`.
+        has_hull = np.isin(m.geom_dataid, np.flatnonzero(m.mesh_graphadr >= 0))
+        is_convex |= is_shape(m.geom_type, "mesh") & has_hull
         geoms = np.flatnonzero(is_convex)
         pairs = np.column_stack([geoms, geoms[::-1]])[: len(geoms) // 2]
         return pairs[:: len(pairs) // 4 + 1]

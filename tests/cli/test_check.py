@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 import pytest
 
@@ -9,6 +10,7 @@ import mjxutils as mxu
 from mjxutils.cli import check, report
 from mjxutils.cli.errors import measure_error
 from mjxutils.cli.main import main
+from mjxutils.cli.robots import put_robot
 from mjxutils.cli.samples import Sample, draw_inputs
 from tests import models
 from tests.cli.robot_files import PENDULUM, UNSUPPORTED
@@ -56,6 +58,18 @@ def test_check_does_what_it_can_on_a_robot_that_mjx_rejects(write, capsys):
 @pytest.mark.usefixtures("few_cases")
 def test_check_passes_on_offsets_that_c_would_round_away(write):
     assert main(["check", write(PENDULUM.replace(".5 0 0", "5e-7 0 0")), "--x64"]) == 0
+
+
+def test_check_measures_the_distances_of_meshes_that_collide():
+    vertices = "0 0 0  1 0 0  0 1 0  0 0 1"
+    m = mujoco.MjModel.from_xml_string(f"""<mujoco>
+      <asset><mesh name="hull" vertex="{vertices}"/>
+        <mesh name="shell" vertex="{vertices}" face="0 2 1  0 1 3  0 3 2  1 2 3"/></asset>
+      <worldbody><geom type="mesh" mesh="hull"/><body><joint/><geom size="1"/>
+        <geom type="mesh" mesh="shell" contype="0" conaffinity="0"/></body></worldbody>
+    </mujoco>""")
+    m = put_robot(m).mj_model
+    assert Sample(m, **draw_inputs(m, 0)).geom_pairs().tolist() == [[0, 1]]
 
 
 def check_with_fault(monkeypatch, path, name, spoil):
