@@ -9,7 +9,7 @@ import numpy as np
 
 from mjxutils._src.model.addresses import BALL, FREE, HINGE, dof_width
 from mjxutils._src.validation import check_choice, check_not_negative, check_positive, check_values
-from mjxutils.mjcf.specs import copy_settings, find_element, is_joint_limited
+from mjxutils.mjcf.specs import find_element, is_joint_limited, reset_settings
 
 Gear: TypeAlias = float | Sequence[float]
 
@@ -271,8 +271,7 @@ class _Target:
         for field, value in target_settings.items():
             setattr(self.element, field, value)
         actuator = self.spec.add_actuator(name=self.element.name)
-        empty_spec = mujoco.MjSpec()  # named, so that it outlives the use of its defaults
-        copy_settings(empty_spec.default.actuator, actuator)
+        reset_settings(actuator, "actuator")
         actuator.trntype = getattr(mujoco.mjtTrn, f"mjTRN_{self.kind.upper()}")
         actuator.target = self.element.name
         actuator.gear = self.gear

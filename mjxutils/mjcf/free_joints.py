@@ -10,7 +10,7 @@ from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import FREE, HINGE, SLIDE
 from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS
 from mjxutils._src.validation import check_values
-from mjxutils.mjcf.specs import copy_settings, find_element, unique_name
+from mjxutils.mjcf.specs import copy_settings, find_element, reset_settings, unique_name
 
 _SPLIT_TYPES = [SLIDE, SLIDE, SLIDE, HINGE, HINGE, HINGE]
 _MIN_COS_PITCH = 1e-6
@@ -301,6 +301,5 @@ def _move_actuators_to_site(
 
 def _add_site_at_origin(spec: mujoco.MjSpec, body: mujoco.MjsBody, name: str) -> mujoco.MjsSite:
     site = body.add_site(name=unique_name(name, {site.name for site in spec.sites}))
-    empty_spec = mujoco.MjSpec()
-    copy_settings(empty_spec.default.site, site)  # a default class could have moved it
+    reset_settings(site, "site")  # a default class could have moved it
     return site

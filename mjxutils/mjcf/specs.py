@@ -155,3 +155,9 @@ def copy_settings(source: mujoco.MjsElement, target: mujoco.MjsElement) -> None:
         if type(value).__name__.endswith("Vec"):
             value = list(value)
         setattr(target, field, value)
+
+
+def reset_settings(element: mujoco.MjsElement, kind: str) -> None:
+    """Gives an element, such as a `"geom"`, MuJoCo's built-in defaults in place of its class's."""
+    empty_spec = mujoco.MjSpec()  # in a variable, so that it outlives the use of its defaults
+    copy_settings(getattr(empty_spec.default, kind), element)

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from mjxutils._src.validation import check_matrix, check_positive, check_shape, check_values
-from mjxutils.mjcf.specs import copy_settings
+from mjxutils.mjcf.specs import reset_settings
 from mjxutils.types import Terrain, Values
 
 _BASE_THICKNESS = 1.0  # m; a robot that is placed this far under the lowest point still finds it
@@ -49,16 +49,17 @@ def add_terrain(
     geom = spec.geom(name)
     if geom is not None and geom.parent is not spec.worldbody:
         raise ValueError(f"geom {name!r} is on body {geom.parent.name!r}: choose another name")
-    others = {x.hfieldname for x in spec.geoms if x is not geom}
-    if name in others:
+    used_by_others = {other.hfieldname for other in spec.geoms if other is not geom}
+    if name in used_by_others:
         raise ValueError(f"another geom uses the height field {name!r}: choose another name")
 
     if geom is None:
         geom = spec.worldbody.add_geom(name=name)
-        empty_spec = mujoco.MjSpec()  # named, so that it outlives the use of its defaults
-        copy_settings(empty_spec.default.geom, geom)
-    for unused in [x for x in spec.hfields if x.name in {name, geom.hfieldname} - others]:
-        spec.delete(unused)
+        reset_settings(geom, "geom")
+    replaced_names = {name, geom.hfieldname} - used_by_others
+    for hfield in spec.hfields:
+        if hfield.name in replaced_names:
+            spec.delete(hfield)
     nrow, ncol = heights.shape
     half_lengths = float(terrain.spacing) / 2 * np.array([ncol - 1, nrow - 1])
     size = [*half_lengths, max(np.ptp(heights), _MIN_ELEVATION), _BASE_THICKNESS]
@@ -66,8 +67,8 @@ def add_terrain(
     geom.type = mujoco.mjtGeom.mjGEOM_HFIELD
     geom.hfieldname = name
     geom.meshname = ""
-    geom.fromto[0] = np.nan
-    if geom.frame is not None:
+    geom.fromto[0] = np.nan  # which means "not given"
+    if geom.frame is not None:  # a <frame> would move the terrain
         geom.set_frame(spec.worldbody.add_frame())
     geom.pos = [0, 0, heights.min()]
     geom.quat = [1, 0, 0, 0]

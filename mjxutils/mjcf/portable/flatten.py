@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mjxutils.mjcf.portable.document import Document, as_text, parse, read_numbers, read_orientation
-from mjxutils.mjcf.specs import copy_settings
+from mjxutils.mjcf.specs import reset_settings
 
 _KINDS_WITH_DEFAULTS = (
     "actuator",
@@ -39,11 +39,10 @@ def write_without_classes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Documen
     spec.compiler.savecompiled = False  # keep every digit
     spec.compiler.savecanonical = True  # write radians and quaternions
     classes = parse(spec.to_xml()).iter("default")
-    empty_spec = mujoco.MjSpec()
     for name in {element.get("class", "main") for element in classes}:
         default_class = spec.find_default(name)
         for kind in _KINDS_WITH_DEFAULTS:
-            copy_settings(getattr(empty_spec.default, kind), getattr(default_class, kind))
+            reset_settings(getattr(default_class, kind), kind)
 
     document = Document(spec.to_xml(), model)
     for section in document.root.findall("default"):
