@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from mjxutils import mjcf
 from mjxutils._src.model.names import abridged
 from mjxutils.cli import inspection, report
-from mjxutils.mjcf.sources import input_files, read_model, write_atomically
+from mjxutils.mjcf.atomic_write import write_atomically
+from mjxutils.mjcf.sources import input_files, read_model
 from mjxutils.types import Finding
 
 # Formats of meshes and images, besides those that Pillow knows.

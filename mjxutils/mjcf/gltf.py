@@ -11,10 +11,11 @@ import numpy as np
 from mjxutils._src.model.names import resolve_one
 from mjxutils._src.user_warnings import warn
 from mjxutils._src.validation import check_choice, check_shape, check_values
+from mjxutils.mjcf.atomic_write import write_atomically
 from mjxutils.mjcf.geoms import MJCF_NO_ID, check_compiled, geom_name, get_geom_material
 from mjxutils.mjcf.gltf_materials import Materials
 from mjxutils.mjcf.meshes import get_geom_mesh
-from mjxutils.mjcf.sources import PathLike, write_atomically
+from mjxutils.mjcf.sources import PathLike
 from mjxutils.mjcf.specs import unique_name
 from mjxutils.types import Values
 

@@ -1,10 +1,8 @@
-"""Reads model files through MuJoCo's loaders, and writes output files atomically."""
+"""Reads model files through MuJoCo's loaders, with errors that name the file."""
 
 import contextlib
 import os
 import pathlib
-import secrets
-import shutil
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
@@ -156,26 +154,3 @@ def input_files(source: PathLike, package_dirs: PackageDirs = ()) -> list[PathLi
     if file.suffix.lower() in _XML_SUFFIXES:
         return [file, *mujoco.mju_getXMLDependencies(str(file))]
     return [file]
-
-
-def write_atomically(path: PathLike, content: bytes) -> None:
-    """Writes a temporary file and renames it, so that a failure leaves the old file intact.
-
-    A file that is replaced keeps its permissions.
-    """
-    target = pathlib.Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise OSError(f"cannot write {path}: not a regular file")
-    temporary = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        if target.exists():
-            temporary.touch(mode=0o600)  # so that a private file's content is never exposed
-        temporary.write_bytes(content)
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
