@@ -1,7 +1,7 @@
 """Tools for model files, `MjSpec` and `MjModel`. They run on the host, outside `jit`.
 
-An argument named `path` takes an MJCF or URDF file or an `MjSpec`, and does not modify it. The
-functions that add or replace elements take a `spec`, and edit it in place.
+The functions that diagnose, reduce or convert a model take a `path`: a model file or an `MjSpec`,
+which they do not modify. Those that add or replace elements take a `spec`, and edit it in place.
 """
 
 from mjxutils.mjcf.actuators import (

@@ -76,7 +76,7 @@ def servos_to_motors(spec: mujoco.MjSpec, actuators: Elements | None = None) -> 
         actuator.ctrllimited = bool(m.actuator_forcelimited[i])
         actuator.ctrlrange = m.actuator_forcerange[i]
 
-    kp, kd = 0 - m.actuator_biasprm[ids, 1:3].T
+    kp, kd = 0 - m.actuator_biasprm[ids, 1:3].T  # unlike negation, this never gives -0.0
     unlimited = [-np.inf, np.inf]
     targets = np.where(m.actuator_ctrllimited[ctrls, None], m.actuator_ctrlrange[ctrls], unlimited)
     forces = np.where(m.actuator_forcelimited[ids, None], m.actuator_forcerange[ids], unlimited)

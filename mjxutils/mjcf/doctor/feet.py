@@ -85,8 +85,8 @@ def _height_above(context: Context, floor: int, geom: int) -> float:
 def _needs_grip(context: Context, feet: np.ndarray, slips: np.ndarray) -> np.ndarray:
     """Marks the feet of one tree that are not casters or skids, which are meant to slide.
 
-    All of a walker's feet need grip. Of a vehicle's, the driven wheels do, or all wheels if none
-    has any.
+    All of a walker's feet need grip. Of a vehicle's, the driven wheels do. If every wheel slips,
+    all of them are marked.
     """
     axles = np.array([_axle(context, geom) for geom in feet])
     is_wheel = axles >= 0

@@ -7,17 +7,16 @@ from mjxutils.mjcf.doctor.context import MAX_LISTED_NAMES
 from mjxutils.types import Finding
 
 _MAX_REPEATS = 5
-_PARTICULARS = re.compile(r"'[^']*'|-?\d[\d.]*(e[-+]?\d+)?")  # quoted names, and numbers
+_NAMES_AND_NUMBERS = re.compile(r"'[^']*'|-?\d[\d.]*(e[-+]?\d+)?")
 
 
 def group_repeats(findings: list[Finding]) -> list[Finding]:
-    """Merges findings if over five have one code and one fix, and differ only in particulars."""
+    """Merges over five findings with one code and one fix that differ only in names and numbers."""
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in findings:
         text = finding.element if _names_a_file(finding) else finding.element + finding.problem
-        groups.setdefault((finding.code, _PARTICULARS.sub("", text), finding.fix), []).append(
-            finding
-        )
+        key = (finding.code, _NAMES_AND_NUMBERS.sub("", text), finding.fix)
+        groups.setdefault(key, []).append(finding)
     grouped = []
     for group in groups.values():
         grouped += [_merge(group)] if len(group) > _MAX_REPEATS else group

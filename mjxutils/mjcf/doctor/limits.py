@@ -6,7 +6,8 @@ import numpy as np
 
 from mjxutils._src.compat import model_fields
 from mjxutils._src.model.addresses import BALL, FREE, HINGE, SLIDE
-from mjxutils._src.model.element_types import JOINT_TRANSMISSIONS, is_disabled
+from mjxutils._src.model.element_types import is_disabled
+from mjxutils.mjcf.doctor.actuators import is_on_joint
 from mjxutils.mjcf.doctor.context import Context, warning
 from mjxutils.types import Finding
 
@@ -28,7 +29,7 @@ def check_range_units(context: Context) -> Iterator[Finding]:
     ]
     all_are_small = all(np.abs(joint.range).max() < _FULL_TURN for joint in joints)
     use_degrees = "Write the range in degrees"
-    if all_are_small:  # or else radians would break the ranges that are right
+    if all_are_small:  # otherwise, angle="radian" would break the ranges that are right
         use_degrees += ', or add <compiler angle="radian"/> if all angles in the file are radians'
     for joint in joints:
         element = context.describe("joint", joint.id)
@@ -58,8 +59,7 @@ def check_control_units(context: Context) -> Iterator[Finding]:
     m = context.m
     targets = m.actuator_trnid[:, 0]
     limited_hinges = np.flatnonzero((m.jnt_type == HINGE) & m.jnt_limited)
-    is_on_joint = np.isin(m.actuator_trntype, JOINT_TRANSMISSIONS)
-    is_on_hinge = is_on_joint & np.isin(targets, limited_hinges)
+    is_on_hinge = is_on_joint(m) & np.isin(targets, limited_hinges)
     is_position_servo = (
         (m.actuator_biasprm[:, 1] == -m.actuator_gainprm[:, 0])
         & (m.actuator_actnum == 0)

@@ -40,8 +40,8 @@ def stabilizing_changes(context: Context, instability: Instability) -> list[str]
     """Returns the mildest change of each kind that removes an instability, as advice."""
     m = context.m
     joint = m.dof_jntid[instability.dof]
-    # A change might only put an explosion off, so a trial lasts twice as long as that took. Chatter
-    # and the luck of random controls need the whole time of the first simulation.
+    # A change might only delay an explosion, so a trial lasts twice as long as that took. Chatter,
+    # and an explosion under random controls, get the whole time of the first simulation.
     steps = 2 * instability.steps if instability.kind == "explodes" else STEPS
     first_that_works = functools.partial(
         _first_that_works,
@@ -97,8 +97,13 @@ def _first_that_works(
         except mujoco.FatalError:
             return False
 
-    firsts = (next((each.advice for each in one if works(each.model)), None) for one in series)
-    return [advice for advice in firsts if advice is not None]
+    advice = []
+    for candidates in series:
+        for candidate in candidates:
+            if works(candidate.model):
+                advice.append(candidate.advice)
+                break
+    return advice
 
 
 def _stalls(context: Context, m: mujoco.MjModel) -> bool:

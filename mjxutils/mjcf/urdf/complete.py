@@ -27,7 +27,7 @@ def complete_urdf(
     remove_visuals(spec)
 
     paths = {}
-    if not spec.strippath:  # with which the file asks for all meshes to come from `meshdir`
+    if not spec.strippath:  # with `strippath`, all meshes come from `meshdir`
         paths = resolve_uris(urdf_text.filenames(text, "mesh"), file, package_dirs)
     for mesh in spec.meshes:
         mesh.file = paths.get(mesh.file, mesh.file)

@@ -35,7 +35,7 @@ def keep_fixed_links(spec: mujoco.MjSpec) -> None:
 
 
 def _fixed_links_by_carrier(spec: mujoco.MjSpec) -> dict[str, list[mujoco.MjsBody]]:
-    """Groups the fixed links by the name of the nearest moving link above them, or the world's."""
+    """Groups the fixed links by their carrier: the nearest moving link above, or the world."""
     groups = collections.defaultdict(list)
     carriers: dict[str, str] = {}
     for body in spec.bodies[1:]:
@@ -61,8 +61,7 @@ def _clear_inertia_without_mass(
                 link.inertia = [0, 0, 0]
                 cleared.append(repr(link.name))
     if cleared:
-        message = f"ignored the inertia of fixed links that have no mass: {', '.join(cleared)}"
-        warn(message)
+        warn(f"ignored the inertia of fixed links that have no mass: {', '.join(cleared)}")
 
 
 def _principal_inertia(link: mujoco.MjsBody) -> np.ndarray:
