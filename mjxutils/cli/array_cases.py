@@ -33,17 +33,17 @@ _MOTOR = motors.DCMotor(
 )
 
 
-def _spline(f: Function, s: Sample) -> chex.ArrayTree:
-    return [f(s.table, s.knots, s.table, derivative=order) for order in range(3)]
+def _spline(f: Function, s: Sample, **options: int) -> chex.ArrayTree:
+    return [f(s.table, s.knots, s.table, derivative=order, **options) for order in range(3)]
 
 
-def _parameters(s: Sample) -> Array:
+def _inertial_parameters(s: Sample) -> Array:
     """The inertial parameters of a body that is nearly a ball."""
     return s.table.ravel()[:10] / 20 + np.array([1, 0, 0, 0, 2, 0, 2, 0, 0, 2], s.table.dtype)
 
 
-def _differences(f: Function, s: Sample) -> chex.ArrayTree:
-    """With a step so long that rounding plays no part."""
+def _finite_differences(f: Function, s: Sample) -> chex.ArrayTree:
+    """Differentiates a polynomial, with a step so long that rounding plays no part."""
 
     def polynomial(x: Array) -> Array:
         return (x**3).sum() + x[0] * x[1] ** 2
@@ -82,15 +82,13 @@ ARRAY_CASES: dict[str, Case] = {
     "find_interval": lambda f, s: f(s.knots, s.table),
     "zero_order_hold": _spline,
     "linear_interpolation": _spline,
-    "b_spline": lambda f, s: [
-        f(s.table, s.knots, s.table, at_rest=1, derivative=i) for i in range(3)
-    ],
-    "inertial_parameters_from_log_cholesky": lambda f, s: f(s.table.ravel()[:10] / 2),
-    "inertial_parameters_to_log_cholesky": lambda f, s: f(_parameters(s)),
     "cubic_interpolation": _spline,
-    "finite_difference_gradient": _differences,
-    "finite_difference_jacobian": _differences,
-    "finite_difference_hessian": _differences,
+    "b_spline": lambda f, s: _spline(f, s, at_rest=1),
+    "inertial_parameters_from_log_cholesky": lambda f, s: f(s.table.ravel()[:10] / 2),
+    "inertial_parameters_to_log_cholesky": lambda f, s: f(_inertial_parameters(s)),
+    "finite_difference_gradient": _finite_differences,
+    "finite_difference_jacobian": _finite_differences,
+    "finite_difference_hessian": _finite_differences,
     "reflected_inertia": lambda f, s: f(s.sizes, s.knots),
     "reflected_inertia_two_stage": lambda f, s: f(s.sizes[:3], (1, *s.sizes[3:5])),
     "rpm_to_rad": lambda f, s: f(s.vec),

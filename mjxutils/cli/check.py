@@ -68,7 +68,8 @@ def compare(robot: Robot, names: Iterable[str] = CASES) -> Iterator[Outcome]:
         try:
             expected = reference_results(name, samples)
         except VersionError as error:
-            yield Outcome(name, None, str(error).partition(", but")[0])
+            requirement, _, _ = str(error).partition(", but")  # without the advice to upgrade
+            yield Outcome(name, None, requirement)
             continue
         if not any(leaf.size for leaf in jax.tree.leaves(expected)):
             yield Outcome(name, None, "the model has nothing for it")

@@ -1,4 +1,4 @@
-"""How far a result is from the right one, in measures that do not hide small entries."""
+"""How `mjxutils check` measures each function's error, so that small entries count too."""
 
 from collections.abc import Callable
 
@@ -28,8 +28,8 @@ def _inertia_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) ->
     In float32 the second bound is ten times wider. A thin rod's inertia about its own axis is a
     small difference of its other moments, and on Cassie its error is 1.4e-4.
     """
-    width = 10 if actual.dtype == np.float32 else 1
-    return max(relative_error(actual, expected), diagonal_error(actual, expected) / width)
+    allowance = 10 if actual.dtype == np.float32 else 1
+    return max(relative_error(actual, expected), diagonal_error(actual, expected) / allowance)
 
 
 def _joint_force_error(samples: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
@@ -47,20 +47,22 @@ def _normal_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) -> 
 
 
 def _ik_error(samples: list[Sample], actual: IKResult, _: IKResult) -> float:
-    """Judges solutions by the C engine's forward kinematics, since two solvers' can differ.
+    """Judges solutions by the C engine's forward kinematics, since they are not unique.
 
     Each target is reachable, so it must be reached. The reported errors must be the true ones.
     """
     if not np.all(actual.success):
         return np.inf
     solutions = np.asarray(actual.qpos, float)
-    misses = np.array([_miss(s, qpos) for s, qpos in zip(samples, solutions, strict=True)])
+    true_errors = np.array(
+        [_pose_error(s, qpos) for s, qpos in zip(samples, solutions, strict=True)]
+    )
     reported = np.stack(actual.error, axis=-1)
-    excess = misses - (IK_POSITION_TOLERANCE, IK_ORIENTATION_TOLERANCE)
-    return max(relative_error(reported, misses), float(excess.max()))
+    excess = true_errors - (IK_POSITION_TOLERANCE, IK_ORIENTATION_TOLERANCE)
+    return max(relative_error(reported, true_errors), float(excess.max()))
 
 
-def _miss(sample: Sample, qpos: np.ndarray) -> tuple[float, float]:
+def _pose_error(sample: Sample, qpos: np.ndarray) -> tuple[float, float]:
     """The distance and the angle between the moving body and its target."""
     body = sample.moving_body()
     pos, quat = reference.compute_frame_pose(sample.m, qpos, body, "body", **sample.mocap)

@@ -1,4 +1,4 @@
-"""Loads a robot for the commands, and draws states for it."""
+"""Prepares a robot for `mjxutils check` and `mjxutils bench`, and draws states for it."""
 
 import copy
 import pathlib
