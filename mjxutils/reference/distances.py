@@ -32,7 +32,8 @@ def get_geom_distances(
     exact.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_NATIVECCD)
 
     shape = ids.shape[:-1]
-    distance, fromto = np.zeros(shape), np.zeros((*shape, 6))
+    distance = np.zeros(shape)
+    fromto = np.zeros((*shape, 6))
     for i in np.ndindex(shape):
         distance[i], fromto[i] = _distance(exact, d, *ids[i])
     offset = np.sign(distance)[..., None] * (fromto[..., 3:] - fromto[..., :3])
@@ -48,10 +49,11 @@ def _distance(
     if is_shape(m.geom_type[second], "hfield"):
         distance, fromto = height_field_distance(m, d, second, first)
         return distance, np.roll(fromto, 3)
-    apart = np.linalg.norm(d.geom_xpos[first] - d.geom_xpos[second])
-    far = 1 + 2 * (apart + m.geom_rbound[first] + m.geom_rbound[second])
+    # C gives up beyond `distmax`, so make that larger than any possible distance.
+    between_centers = np.linalg.norm(d.geom_xpos[first] - d.geom_xpos[second])
+    distmax = 1 + 2 * (between_centers + m.geom_rbound[first] + m.geom_rbound[second])
     fromto = np.zeros(6)
-    return mujoco.mj_geomDistance(m, d, first, second, far, fromto), fromto
+    return mujoco.mj_geomDistance(m, d, first, second, distmax, fromto), fromto
 
 
 def compute_geom_distances(
@@ -80,10 +82,10 @@ def compute_geom_distance_jacobian(
     ids = distance_pairs(m, pairs)
     _, fromto, normal = get_geom_distances(m, d, ids)
     jacobian = np.zeros((*ids.shape[:-1], m.nv))
-    first, second = np.zeros((2, 3, m.nv))
+    first_jacp, second_jacp = np.zeros((2, 3, m.nv))
     for i in np.ndindex(ids.shape[:-1]):
         bodies = m.geom_bodyid[ids[i]]
-        mujoco.mj_jac(m, d, first, None, fromto[i][:3], bodies[0])
-        mujoco.mj_jac(m, d, second, None, fromto[i][3:], bodies[1])
-        jacobian[i] = normal[i] @ (second - first)
+        mujoco.mj_jac(m, d, first_jacp, None, fromto[i][:3], bodies[0])
+        mujoco.mj_jac(m, d, second_jacp, None, fromto[i][3:], bodies[1])
+        jacobian[i] = normal[i] @ (second_jacp - first_jacp)
     return jacobian

@@ -16,6 +16,7 @@ from mjxutils.reference.kinematics_from_qpos import compute_frame_pose
 from mjxutils.types import Element, FrameType, Ground, Values
 
 _DOWN = np.array([0.0, 0.0, -1.0])
+_UP = -_DOWN
 _PAST_SURFACE = 1e-7  # m; how far behind a surface the search for the next one starts
 
 
@@ -36,7 +37,7 @@ def ground_height(
     check_data(m, d)
     check_shape("a point", np.shape(points)[-1:], (3,))
     geoms = ground_geoms(m, groups)
-    starts = np.asarray(points) - above * _DOWN
+    starts = np.asarray(points) + above * _UP
     d = copy.copy(d)
     mujoco.mj_kinematics(m, d)
 
@@ -52,14 +53,16 @@ def _height_on(m: mujoco.MjModel, d: mujoco.MjData, geom: int, start: np.ndarray
     """Returns the height of one geom's surface for one ray, or minus infinity if it misses."""
     shape = shape_name(m.geom_type[geom])
     if shape == "hfield" and _is_in_height_field(m, d, geom, start):
-        # Its base has a top of its own, which lies inside it.
-        for point, _ in _crossings(m, d, geom, start, -_DOWN):
-            if not _is_in_height_field(m, d, geom, point - _PAST_SURFACE * _DOWN):
+        # A ray also hits the top of the base, which is inside the solid, so go on until it is out.
+        for point, _ in _crossings(m, d, geom, start, _UP):
+            if not _is_in_height_field(m, d, geom, point + _PAST_SURFACE * _UP):
                 return point[2]
     elif shape not in ("hfield", "plane"):
-        overhead = list(_crossings(m, d, geom, start, -_DOWN))
+        overhead = list(_crossings(m, d, geom, start, _UP))
         tops = [point[2] for point, normal in overhead if normal[2] > 0]
-        if len(tops) > len(overhead) - len(tops) and _reaches_below(m, d, geom, start):
+        # From inside a geom, an upward ray leaves it more often than it enters.
+        is_inside = len(tops) > len(overhead) - len(tops)
+        if is_inside and _reaches_below(m, d, geom, start):
             return tops[0]
     return next((point[2] for point, _ in _crossings(m, d, geom, start, _DOWN)), -np.inf)
 
@@ -76,7 +79,7 @@ def _reaches_below(m: mujoco.MjModel, d: mujoco.MjData, geom: int, point: np.nda
 def _is_in_height_field(m: mujoco.MjModel, d: mujoco.MjData, geom: int, point: np.ndarray) -> bool:
     """Whether the line along its z axis meets its surface both above and below the point."""
     axis = d.geom_xmat[geom].reshape(3, 3)[:, 2]
-    return all(mujoco.mj_rayHfield(m, d, geom, point, way) >= 0 for way in (1 * axis, -axis))
+    return all(mujoco.mj_rayHfield(m, d, geom, point, sign * axis) >= 0 for sign in (1, -1))
 
 
 def _crossings(

@@ -22,7 +22,8 @@ from mjxutils.types import Element, Elements, FrameType, IKResult, Pairs, PoseEr
 # box bounds cannot express, which are equalities, clearances and the limits of ball joints.
 _POSTURE_WEIGHT = 1e-4
 _CONSTRAINT_WEIGHT = 10
-_SPARE_CLEARANCE = 2e-4
+
+_SPARE_CLEARANCE = 2e-4  # m; a penalty leaves a small violation, so it aims beyond the clearance
 
 
 def solve_ik(
@@ -66,8 +67,8 @@ def solve_ik(
         frame_name, frame_type, relative_to, relative_type, com_body, joints, equalities, avoid
     )
     given = Arrays(*map(_read, (qpos, pos, quat, direction, com, posture)))
-    shared = position_weight, orientation_weight, direction_weight, com_weight, axis, clearance
-    weights = Weights(*map(_read, shared))
+    unbatched = position_weight, orientation_weight, direction_weight, com_weight, axis, clearance
+    weights = Weights(*map(_read, unbatched))
     structure = resolve_structure(m, names, com is not None, posture is not None)
     batch, shapes = check_ik_arrays(m, names, structure, given, weights)
     m = with_only_equalities(m)
@@ -86,7 +87,7 @@ def solve_ik(
         def displaced(displacement: np.ndarray, is_final: bool = False) -> np.ndarray:
             qvel = np.zeros(m.nv)
             qvel[dofs] = displacement
-            if is_final:
+            if is_final:  # take the shorter way around for hinges without limits
                 qvel[periodic] = (qvel[periodic] + np.pi) % (2 * np.pi) - np.pi
             return integrate_pos(m, start, qvel, 1)
 
@@ -120,6 +121,7 @@ def solve_ik(
                 np.where(weight > 0, np.linalg.norm(error, axis=-1), 0)
                 for weight, error in zip(weights[:3], errors[:3], strict=True)
             )
+            # The error of a direction is the chord between two unit vectors.
             angle = np.maximum(angle, 2 * np.arcsin(np.minimum(chord / 2, 1)))
             gaps = [distance, np.where(weights.com > 0, errors.com, 0), errors.equalities]
             success: Any = (

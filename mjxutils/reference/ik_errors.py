@@ -15,7 +15,7 @@ from mjxutils.types import FrameType, Pose
 
 
 class Errors(NamedTuple):
-    """What a configuration misses. The targets' errors are vectors, and have no weights yet."""
+    """The errors of a configuration, without weights. Those of the targets are vectors."""
 
     position: np.ndarray
     orientation: np.ndarray
@@ -63,9 +63,10 @@ def measure_errors(
         clearance = np.broadcast_to(weights.clearance, structure.is_pair_kept.shape)
         distances = get_geom_distances(m, d, structure.pairs).distance
         intrusions = clearance[structure.is_pair_kept] - distances
-    gaps = np.zeros(6 * len(structure.equalities))  # C drops a row that no joint can change
-    gaps[: d.nefc] = d.efc_pos
-    return Errors(position, orientation, direction, com, gaps, intrusions)
+    # The size is fixed at six rows for each, because C drops a row that no joint can change.
+    equalities = np.zeros(6 * len(structure.equalities))
+    equalities[: d.nefc] = d.efc_pos
+    return Errors(position, orientation, direction, com, equalities, intrusions)
 
 
 def _reference_poses(

@@ -8,19 +8,18 @@ import numpy as np
 from mjxutils._src.model.names import resolve, resolve_one
 from mjxutils.types import Element, Elements, JointIndices
 
+_QPOS_WIDTHS = {"mjJNT_FREE": 7, "mjJNT_BALL": 4, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}
+_DOF_WIDTHS = {"mjJNT_FREE": 6, "mjJNT_BALL": 3, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}
+
 
 def qpos_width(joint_type: SupportsInt) -> int:
     """Reference for `mxu.qpos_width`: a table, keyed by the name of the joint's type."""
-    return {"mjJNT_FREE": 7, "mjJNT_BALL": 4, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}[
-        _type_name(joint_type)
-    ]
+    return _QPOS_WIDTHS[_type_name(joint_type)]
 
 
 def dof_width(joint_type: SupportsInt) -> int:
     """Reference for `mxu.dof_width`: a table, keyed by the name of the joint's type."""
-    return {"mjJNT_FREE": 6, "mjJNT_BALL": 3, "mjJNT_SLIDE": 1, "mjJNT_HINGE": 1}[
-        _type_name(joint_type)
-    ]
+    return _DOF_WIDTHS[_type_name(joint_type)]
 
 
 def _type_name(joint_type: SupportsInt) -> str:

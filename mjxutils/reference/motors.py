@@ -32,7 +32,7 @@ __all__ = [
 
 # C stores a state, such as the integral, only if its parameter is nonzero. These values replace
 # zero: they keep the state, and have no effect on the force.
-_NO_GAIN = 1e-300
+_ALMOST_ZERO = 1e-300
 _NO_SLEW_LIMIT = 1e300
 
 # One motor's entries of `act`, by name. They are floats, and stand in for arrays in the states.
@@ -146,7 +146,7 @@ def pid_step(
         pos: float, vel: float, dt: float, pid: Any, state: PIDState, command: Command
     ) -> tuple[float, PIDState]:
         spec, actuator = _test_model()
-        ki = pid.ki or _NO_GAIN
+        ki = pid.ki or _ALMOST_ZERO
         slewmax = pid.slewmax or _NO_SLEW_LIMIT
         actuator.set_to_pid(
             pid.kp, pid.kd, ki=ki, imax=pid.imax, slewmax=slewmax, ctrlspec=_input_flags(command)
@@ -181,7 +181,7 @@ def _dcmotor_attributes(
         kp, ki, kd, slewmax, imax = (
             getattr(motor.controller, name, 0) for name in ("kp", "ki", "kd", "slewmax", "imax")
         )
-        ki = 0 if command.pos is None else ki or _NO_GAIN
+        ki = 0 if command.pos is None else ki or _ALMOST_ZERO
         attributes["controller"] = [kp, ki, kd, slewmax or _NO_SLEW_LIMIT, imax, motor.vmax]
         act = state.controller._asdict() if ki else {"setpoint": state.controller.setpoint}
     if motor.thermal:
@@ -199,7 +199,7 @@ def _dcmotor_attributes(
         attributes["cogging"] = [motor.cogging.amplitude, motor.cogging.poles, motor.cogging.phase]
     if motor.lugre:
         lugre = motor.lugre
-        stiffness = lugre.stiffness or _NO_GAIN
+        stiffness = lugre.stiffness or _ALMOST_ZERO
         damping = lugre.damping if lugre.stiffness else 0
         attributes["lugre"] = [stiffness, damping, lugre.coulomb, lugre.static, lugre.stribeck]
         act["bristle"] = state.bristle
@@ -228,7 +228,7 @@ def _step_dcmotor(
         return _step_actuator(spec, act, command, pos, vel, dt)
 
     # In C, a limit of zero means no limit. In `DCMotor`, it means no torque.
-    effort_limit = 0 if math.isinf(motor.effort_limit) else motor.effort_limit or _NO_GAIN
+    effort_limit = 0 if math.isinf(motor.effort_limit) else motor.effort_limit or _ALMOST_ZERO
     torque, next_act = step(effort_limit)
 
     if not motor.inductance:
@@ -236,7 +236,7 @@ def _step_dcmotor(
         # step, which has no effort limit, cogging or friction.
         overrides: dict[str, list[float]] = {"cogging": [0, 0, 0]}
         if motor.lugre:
-            overrides["lugre"] = [_NO_GAIN, 0, 1, 1, 1]
+            overrides["lugre"] = [_ALMOST_ZERO, 0, 1, 1, 1]
         electrical_torque, _ = step(0, **overrides)
         next_act["current"] = electrical_torque / (motor.motorconst or 1)
 

@@ -26,21 +26,25 @@ def cast_rays(
 ) -> RayHits[np.ndarray]:
     """Reference for `mxu.cast_rays`. It hides the geoms of excluded bodies in a copy of `m`."""
     check_data(m, d)
-    starts, ways = np.broadcast_arrays(np.asarray(origins, float), np.asarray(directions, float))
+    starts, vectors = np.broadcast_arrays(np.asarray(origins, float), np.asarray(directions, float))
     check_shape("a ray", starts.shape[-1:], (3,))
     if exclude_bodies is not None:
         m = copy.copy(m)
         is_excluded = np.isin(m.geom_bodyid, resolve(m, "body", exclude_bodies))
+        # `mj_ray` skips a geom that is fully transparent.
         m.geom_matid[is_excluded] = -1
         m.geom_rgba[is_excluded] = 0
     mask = None if groups is None else np.isin(range(mujoco.mjNGROUP), list(groups)).view(np.uint8)
 
     shape = starts.shape[:-1]
     hits = RayHits(np.full(shape, -1.0), np.full(shape, -1, np.int32), np.zeros(starts.shape))
-    geom, normal = np.zeros(1, np.int32), np.zeros(3)
+    geom = np.zeros(1, np.int32)
+    normal = np.zeros(3)
     for i in np.ndindex(shape):
-        ray = starts[i].copy(), ways[i].copy()
+        ray = starts[i].copy(), vectors[i].copy()
         distance = mujoco.mj_ray(m, d, *ray, mask, include_static, -1, geom, normal)
         if 0 <= distance < (max_distance or np.inf):
-            hits.distance[i], hits.geom_id[i], hits.normal[i] = distance, geom[0], normal
+            hits.distance[i] = distance
+            hits.geom_id[i] = geom[0]
+            hits.normal[i] = normal
     return hits

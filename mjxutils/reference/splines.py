@@ -164,9 +164,11 @@ def b_spline(
     at_rest: int = 0,
 ) -> np.ndarray:
     """Reference for `mxu.b_spline`, by `scipy.interpolate.BSpline`."""
-    points, knots, queries = (np.asarray(values, float) for values in (ys, xs, x))
+    queries = np.asarray(x, float)
+    knots = np.asarray(xs, float)
+    points = np.asarray(ys, float)
     count = check_b_spline(knots, points.shape, degree, derivative, at_rest)
-    if len(knots) != count:
+    if len(knots) != count:  # only the two ends were given
         knots = np.linspace(knots[0], knots[1], count)
     padding = [(at_rest, at_rest)] + [(0, 0)] * (points.ndim - 1)
     spline = BSpline(np.pad(knots, degree, "edge"), np.pad(points, padding, "edge"), degree)

@@ -1,4 +1,4 @@
-"""Reference for the state vector `[qpos, qvel, act]`, by MuJoCo's C engine."""
+"""Reference for the state vector `[qpos, qvel, act]`, by the C engine, and for `reset_where`."""
 
 import copy
 

@@ -93,11 +93,12 @@ def rollout(
     length = check_controls(controls, None if policy or controller else m.nu)
 
     def apply(
-        function: Callable[..., PyTree] | None, d: mujoco.MjData, inputs: PyTree, own: PyTree
+        function: Callable[..., PyTree] | None, d: mujoco.MjData, inputs: PyTree, carry: PyTree
     ) -> tuple[PyTree, PyTree]:
+        """Calls the policy or the controller, and returns its output and the next carry."""
         if function is None:
-            return inputs, own
-        return (function(d, inputs), None) if own is None else function(d, inputs, own)
+            return inputs, carry
+        return (function(d, inputs), None) if carry is None else function(d, inputs, carry)
 
     outputs = []
     diverged_at = -1
