@@ -246,12 +246,14 @@ class ILQRStatus(enum.IntEnum):
         MAX_ITERATIONS: It made all its iterations.
         STALLED: No step lowered the cost, however short. That is usual at a contact's kink.
         DIVERGED: The first guess diverged, or its cost is not finite, so nothing was optimized.
+        NOT_DIFFERENTIABLE: A cost or the step has no finite derivative on the trajectory.
     """
 
     CONVERGED = 0
     MAX_ITERATIONS = 1
     STALLED = 2
     DIVERGED = 3
+    NOT_DIFFERENTIABLE = 4
 
 
 class ILQRResult(NamedTuple):

@@ -18,7 +18,7 @@ from mjxutils._src.control.riccati import Policy, Quadratic, Stage, backward_pas
 from mjxutils._src.control.trajectories import ControlProblem, Trajectory
 from mjxutils._src.math import vectors
 from mjxutils._src.math.vectors import Vec
-from mjxutils._src.model.inputs import read_array, shape_of
+from mjxutils._src.model.inputs import read_array
 from mjxutils._src.step.actuation import control_limits as limits_of_model
 from mjxutils._src.step.inputs import check_step_inputs
 from mjxutils._src.step.state import get_state
@@ -70,14 +70,16 @@ def ilqr(
         guess: The controls to start from, `(steps, nu)`. Or an earlier result, whose controls are
             then applied with its feedback, as an unstable robot needs for MPC.
         running_cost: A function of the state before a control step, its `ctrl`, and its index. It
-            returns a scalar, and must have two derivatives.
+            returns a scalar, and must have two derivatives. The index is traced, so what it
+            indexes must be a JAX array.
         final_cost: A function of the last state. By default, zero.
         shift: How many steps of the guess have passed. They are dropped, and its last is repeated.
         substeps: The number of physics steps for which each control is held.
         iterations: The most iterations to make.
         tolerance: It has converged when an iteration expects to save less than this share of the
             cost.
-        control_limits: `[low, high]` for each control, `(nu, 2)`. By default, its `ctrlrange`.
+        control_limits: `[low, high]` for each control, `(nu, 2)`. They can only narrow its
+            `ctrlrange`, which always applies.
 
     Returns:
         `ILQRResult(controls, states, gains, costs, status)`.
@@ -109,13 +111,8 @@ def ilqr(
     controls, states, gains = _read_guess(m, guess, shift, start)
     low, high = _read_limits(m, control_limits, start.dtype)
 
-    final_cost = final_cost or (lambda state: jnp.zeros((), state.dtype))
-    for name, result in (
-        ("running_cost", jax.eval_shape(running_cost, start, controls[0], 0)),
-        ("final_cost", jax.eval_shape(final_cost, start)),
-    ):
-        if shape_of(result):
-            raise ValueError(f"{name} must return a scalar, not an array of shape {result.shape}")
+    running_cost = _read_cost("running_cost", running_cost, start, controls[0], jnp.int32(0))
+    final_cost = _read_cost("final_cost", final_cost or (lambda _: 0), start)
 
     problem = ControlProblem(m, d, running_cost, final_cost, low, high, substeps)
     controls = jnp.clip(controls, low[None], high[None])
@@ -124,6 +121,14 @@ def ilqr(
     least_share = read_array("tolerance", tolerance, (), start.dtype)
     with jax.default_matmul_precision("highest"):
         return _optimize(problem, unsimulated, gains, iterations, least_share)
+
+
+def _read_cost(name: str, cost: Callable[..., Values], *example: jax.Array) -> Callable:
+    """Checks that a cost returns one number, and gives that the state's precision."""
+    result = jax.eval_shape(cost, *example)
+    if getattr(result, "shape", None) != ():
+        raise ValueError(f"{name} must return a scalar, not {result}")
+    return lambda *arguments: jnp.asarray(cost(*arguments), example[0].dtype)
 
 
 def _read_guess(m: mjx.Model, guess: Values | ILQRResult, shift: int, start: jax.Array) -> Vec:
@@ -144,7 +149,7 @@ def _read_guess(m: mjx.Model, guess: Values | ILQRResult, shift: int, start: jax
 
 
 def _read_limits(m: mjx.Model, limits: Values | None, dtype: np.dtype) -> Vec:
-    """The engine clamps controls to the model's range, so given limits can only narrow that."""
+    """Returns the low and the high limits. A traced NaN is no limit."""
     low, high = limits_of_model(m).astype(dtype)
     if limits is None:
         return low, high
@@ -153,7 +158,7 @@ def _read_limits(m: mjx.Model, limits: Values | None, dtype: np.dtype) -> Vec:
         check_values(
             "high - low of control_limits", np.diff(limits), "zero or more", lambda x: x >= 0
         )
-    return jnp.clip(given[:, 0], low, high), jnp.clip(given[:, 1], low, high)
+    return jnp.fmin(jnp.fmax(given[:, 0], low), high), jnp.fmax(jnp.fmin(given[:, 1], high), low)
 
 
 class _Progress(NamedTuple):
@@ -202,6 +207,7 @@ def _optimize(
         endings = {
             ILQRStatus.DIVERGED: jnp.isinf(trajectory.cost),
             ILQRStatus.MAX_ITERATIONS: is_last,
+            ILQRStatus.NOT_DIFFERENTIABLE: ~_is_finite(approximation),
             ILQRStatus.STALLED: regularization > _MAX_REGULARIZATION,
             ILQRStatus.CONVERGED: (policy.saving <= least_saving) & (regularization <= 1),
         }
@@ -230,7 +236,27 @@ def _optimize(
     )
     end = while_loop(lambda progress: progress.status == _RUNNING, iterate, start)
     controls, states, *_ = end.trajectory
-    return ILQRResult(controls, states, end.policy.gains, end.costs, end.status)
+    return ILQRResult(controls, states, _final_gains(problem, end), end.costs, end.status)
+
+
+def _is_finite(approximation: tuple[Stage, Quadratic]) -> jax.Array:
+    stages, final = approximation
+    return jnp.array([jnp.isfinite(x).all() for x in (stages.dynamics, *stages.cost, *final)]).all()
+
+
+def _final_gains(problem: ControlProblem, end: _Progress) -> jax.Array:
+    """Returns the feedback for the result, of the controls that are within their limits.
+
+    The search's own gains are damped, and are zero wherever its next step would reach a limit.
+    """
+    stages, final = end.approximation
+    controls = end.trajectory.controls
+    is_inside = (problem.low[None] < controls) & (controls < problem.high[None])
+    room = jnp.where(is_inside, jnp.inf, jnp.zeros_like(controls))
+    is_unapproximated = (end.rounds == 1) & (end.status != ILQRStatus.CONVERGED)
+    approximation = stages._replace(low=-room, high=room), final
+    least = jnp.zeros_like(end.regularization)
+    return _convex_policy(approximation, end.policy, least, is_unapproximated)[0].gains
 
 
 def _raised(regularization: jax.Array) -> jax.Array:

@@ -59,7 +59,7 @@ class ControlProblem:
         applied, *later = run.outputs
         states, warm_starts = map(jnp.vstack, zip(observe(self.d)[1:], later, strict=True))
         costs = jax.vmap(self.running_cost)(states[:-1], applied, jnp.arange(len(applied)))
-        cost = (costs.sum() + self.final_cost(states[-1])).astype(states.dtype)
+        cost = costs.sum() + self.final_cost(states[-1])
         is_valid = jnp.isfinite(cost) & jnp.logical_not(run.diverged)
         return Trajectory(applied, states, warm_starts, jnp.where(is_valid, cost, jnp.inf))
 
