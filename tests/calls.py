@@ -27,6 +27,7 @@ OTHERS = {
         lambda f, s: f(s.m, s.d, *_WHEEL),
     ),
     "rollout": lambda f, s: f(s.m, s.d, s.table[:, :2]),
+    "set_inertial_parameters": lambda f, s: f(s.m, mxu.get_inertial_parameters(s.m)[2], 2),
     "mul_jac_vec": lambda f, s: f(s.m, s.d, s.qvel),
     "mul_jac_t_vec": lambda f, s: f(s.m, s.d, s.d._impl.efc_force),
     "random_configuration": lambda f, s: f(s.m, jax.random.key(0)),

@@ -223,6 +223,13 @@ def test_writing_parameters_and_their_derivative_at_equal_moments(tolerance):
         assert_close(getattr(edited, field), getattr(expected, field), tolerance)
     assert_close(mxu.get_inertial_parameters(edited)[1:], other[1:], tolerance)
 
+    # A thin rod keeps its small moment, and a point's inertia has a derivative.
+    rod, point = [1, 0, 0, 0, 0.1, 0, 0.1, 0, 0, 2e-6], [2, 0.2, 0, 0, 0, 0, 0.02, 0, 0, 0.02]
+    jacobian, edited = both(np.array([np.zeros(10), rod, point]))
+    assert_close(edited.body_inertia[1, 2] / 2e-6, 1, tolerance)
+    expected = reference.compute_inertial_regressor(mj_model, *state)
+    assert_close(jacobian[:, 2], expected[:, 2], 1e-5 if tolerance < 1e-6 else 3e-3)
+
 
 @pytest.mark.thorough
 def test_random_bodies_are_real_and_near_the_nominal_one():

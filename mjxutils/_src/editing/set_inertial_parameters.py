@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 from mujoco import mjx
 
@@ -26,8 +27,8 @@ from mjxutils.types import Elements, Values
 
 INERTIAL_FIELDS = ("body_mass", "body_ipos", "body_iquat", "body_inertia")
 
-# By the bits of a float: the least gap between two principal moments, relative to the largest.
-_LEAST_GAPS = {32: 1e-4, 64: 2e-10}
+# By the bits of a float: the gap between equal principal moments, relative to the largest.
+_GAPS = {32: 1e-4, 64: 2e-10}
 
 
 def set_inertial_parameters(
@@ -36,8 +37,9 @@ def set_inertial_parameters(
     """Returns a model in which bodies have the given inertial parameters, as `edit_model` would.
 
     MuJoCo stores principal moments and axes, which have no derivative where two moments are equal.
-    So equal moments are parted by 2e-10 of their size in float64, and by 1e-4 in float32.
-    Derivatives of the dynamics by the parameters are then right there too.
+    So equal moments are moved apart by 2e-10 of their size in float64, and by 1e-4 in float32.
+    The derivatives of the dynamics then keep five digits there, or two in float32. A body without
+    mass has no center and no inertia, and only its mass has a derivative.
 
     Args:
         m: An unbatched `mjx.Model`.
@@ -72,25 +74,27 @@ def set_inertial_parameters(
 def _to_fields(parameters: jax.Array) -> dict[str, jax.Array]:
     mass, center, (xx, yy, zz, xy, xz, yz) = about_center(parameters)
     tensors = vectors.stack((xx, xy, xz, xy, yy, yz, xz, yz, zz)).reshape(-1, 3, 3)
-    has_inertia = xx + yy + zz > 0
-    stand_in = np.diag(np.array([3, 2, 2], mass.dtype))[None]
-    tensors = jnp.where(has_inertia[:, None, None], tensors, stand_in)
 
-    # Adding one, two and three gaps parts the moments, and keeps the triangle inequality.
+    # A moment that is lost in the parameters' rounding, as a point's is, is raised to that level.
     moments, axes = jnp.linalg.eigh(jax.lax.stop_gradient(tensors))
-    gap = _LEAST_GAPS[jnp.finfo(mass.dtype).bits] * moments[:, 2:]
-    is_close = (jnp.diff(moments) < gap).any(axis=1, keepdims=True)
-    added = jnp.where(is_close, gap * np.array([[1, 2, 3]], mass.dtype), 0)
+    precision = jnp.finfo(mass.dtype)
+    about_origin = jax.lax.stop_gradient(jnp.abs(parameters[:, 4:]).max(axis=1))
+    least = jnp.maximum(precision.eps * about_origin, mujoco.mjMINVAL)
+    small, middle, large = (jnp.maximum(x, least) for x in vectors.split(moments))
+    # Gaps of at most half the smallest moment keep the triangle inequality.
+    gap = jnp.clip(small / 2, 8 * precision.eps * large, _GAPS[precision.bits] * large)
+    middle = jnp.maximum(middle, small + gap)
+    added = vectors.stack((small, middle, jnp.maximum(large, middle + gap))) - moments
     moments, axes = jnp.linalg.eigh(tensors + matmul(axes * added[:, None], axes.mT))
 
     z, y = vectors.split(axes[..., 0]), vectors.split(axes[..., 1])
     quats = mat_to_quat(jnp.stack([vectors.stack(x) for x in (vectors.cross(y, z), y, z)], axis=-1))
-    moments = jnp.where(has_inertia[:, None], moments[:, ::-1], 0)
+    moments = jnp.where(mass[:, None] > 0, moments[:, ::-1], 0)
     return dict(zip(INERTIAL_FIELDS, (mass, vectors.stack(center), quats, moments), strict=True))
 
 
 def sample_inertial_fields(m: mjx.Model, key: jax.Array, shift: object) -> dict[str, jax.Array]:
-    """Deforms bodies by random log-Cholesky coordinates, in units of each body's own spread."""
+    """Deforms bodies by random log-Cholesky coordinates, in units of each body's own size."""
     if not isinstance(shift, Shift):
         raise TypeError(f"inertial_parameters needs a Shift, not {shift!r}")
     ids = moving_bodies(m) if shift.names is None else resolve_distinct(m, "body", shift.names)
