@@ -38,6 +38,11 @@ def _derived_fields(m: Model) -> list[Array]:
     return [getattr(m, field).ravel() for field in DERIVED]
 
 
+def _distances(result: chex.ArrayTree) -> list[chex.Array]:
+    """Leaves out the nearest points and the normals, which are not unique."""
+    return jax.tree.leaves(result)[:1]
+
+
 def _with_pairs(f: Function, s: Sample, state: object, **options: object) -> chex.ArrayTree:
     pairs = s.geom_pairs()
     return f(s.m, state, pairs, **options) if pairs.size else []
@@ -127,10 +132,8 @@ MODEL_CASES: dict[str, Case] = {
     "ground_height": lambda f, s: f(s.m, s.d, s.table[:, :3]),
     "height_scan": lambda f, s: f(s.m, s.d, s.moving_body(), "body", s.vec, s.knots, above=9.0),
     "cast_rays": lambda f, s: f(s.m, s.d, s.table[:, :3], s.target.pos - s.table[:, :3]),
-    "compute_geom_distances": lambda f, s: jax.tree.leaves(_with_pairs(f, s, s.qpos, **s.mocap))[
-        :1
-    ],
-    "get_geom_distances": lambda f, s: jax.tree.leaves(_with_pairs(f, s, s.d))[:1],
+    "compute_geom_distances": lambda f, s: _distances(_with_pairs(f, s, s.qpos, **s.mocap)),
+    "get_geom_distances": lambda f, s: _distances(_with_pairs(f, s, s.d)),
     "compute_geom_distance_jacobian": lambda f, s: _with_pairs(f, s, s.qpos, **s.mocap),
     "solve_ik": _solve_ik,
     "compute_projected_gravity": lambda f, s: f(s.m, s.qpos, s.ids("body"), **s.mocap),

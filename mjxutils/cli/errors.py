@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import chex
+import jax
 import mujoco
 import numpy as np
 
@@ -23,13 +24,23 @@ def measure_error(
 
 
 def _inertia_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
-    """Holds each entry to the tolerance of the largest, and also to that of its own diagonal.
+    """Holds each entry to the tolerance of the largest, and also to that of its own diagonal."""
+    by_diagonal = diagonal_error(actual, expected) / _small_inertia_width(actual)
+    return max(relative_error(actual, expected), by_diagonal)
 
-    In float32 the second bound is ten times wider. A thin rod's inertia about its own axis is a
-    small difference of its other moments, and on Cassie its error is 1.4e-4.
+
+def _inverse_inertia_error(_: list[Sample], actual: chex.ArrayTree, expected: np.ndarray) -> float:
+    """A solve with the mass matrix inherits the error of its small entries, and so their bound."""
+    return relative_error(actual, expected) / _small_inertia_width(actual)
+
+
+def _small_inertia_width(result: chex.ArrayTree) -> int:
+    """How many times wider the tolerance is for small inertias.
+
+    A thin rod's inertia about its own axis is a small difference of its other moments, and on
+    Cassie its error in float32 is 1.4e-4.
     """
-    allowance = 10 if actual.dtype == np.float32 else 1
-    return max(relative_error(actual, expected), diagonal_error(actual, expected) / allowance)
+    return 10 if jax.tree.leaves(result)[0].dtype == np.float32 else 1
 
 
 def _joint_force_error(samples: list[Sample], actual: np.ndarray, expected: np.ndarray) -> float:
@@ -74,6 +85,9 @@ def _pose_error(sample: Sample, qpos: np.ndarray) -> tuple[float, float]:
 _MEASURES: dict[str, Callable[..., float]] = {
     "compute_mass_matrix": _inertia_error,
     "compute_operational_space_inertia": _inertia_error,
+    "solve_mass_matrix": _inverse_inertia_error,
+    "compute_forward_dynamics": _inverse_inertia_error,
+    "compute_forward_dynamics_derivatives": _inverse_inertia_error,
     "compute_bias_forces": _joint_force_error,
     "compute_gravity_torques": _joint_force_error,
     "compute_inverse_dynamics": _joint_force_error,

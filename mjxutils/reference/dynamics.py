@@ -149,7 +149,7 @@ def compute_forward_dynamics(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray | HeldDynamics[np.ndarray]:
-    """Reference for `mxu.compute_forward_dynamics`: it solves in the null space of the holds."""
+    """Reference for `mxu.compute_forward_dynamics`, in the null space of the frames' Jacobian."""
     mocap = {"mocap_pos": mocap_pos, "mocap_quat": mocap_quat}
     rows = part_rows(part)
     matrix = compute_mass_matrix(m, qpos, **mocap)

@@ -1,6 +1,7 @@
 """Reference for the derivatives of the dynamics, by finite differences of the C engine.
 
-The differences have order eight, so they are good to about twelve digits.
+Along one degree of freedom they are exact. Along a motion they have order eight, which is good to
+about twelve digits.
 """
 
 from collections.abc import Callable
@@ -15,8 +16,29 @@ from mjxutils.reference.kinematics_from_qpos import compute_frame_jacobian, pose
 from mjxutils.reference.manifold import integrate_pos
 from mjxutils.types import Element, ForwardDynamicsDerivatives, InverseDynamicsDerivatives
 
+# Those of the central differences over one, two, three and four steps.
 _WEIGHTS = (4 / 5, -1 / 5, 4 / 105, -1 / 280)
 _STEP = 0.01
+
+# The joint forces are a polynomial of degree two in a slide's position, and in the sine and cosine
+# of an angle. These weights differentiate both exactly, with steps so long that rounding is small.
+_LONG_STEPS = np.array([0.6, 1.2, 1.8])
+_EXACT_WEIGHTS = np.linalg.solve(
+    2 * np.array([_LONG_STEPS, np.sin(_LONG_STEPS), np.sin(2 * _LONG_STEPS)]), [1, 1, 2]
+)
+
+
+def _central_changes(
+    m: mujoco.MjModel,
+    function: Callable[[np.ndarray], np.ndarray],
+    qpos: ArrayLike,
+    qvel: ArrayLike,
+    times: np.ndarray,
+) -> list[np.ndarray]:
+    return [
+        function(integrate_pos(m, qpos, qvel, t)) - function(integrate_pos(m, qpos, qvel, -t))
+        for t in times
+    ]
 
 
 def _rate(
@@ -27,11 +49,7 @@ def _rate(
 ) -> np.ndarray:
     """Returns the time derivative of a function of the configuration."""
     dt = _STEP / max(float(np.linalg.norm(np.asarray(qvel))), 1)
-    changes = [
-        function(integrate_pos(m, qpos, qvel, i * dt))
-        - function(integrate_pos(m, qpos, qvel, -i * dt))
-        for i in range(1, len(_WEIGHTS) + 1)
-    ]
+    changes = _central_changes(m, function, qpos, qvel, dt * np.arange(1, len(_WEIGHTS) + 1))
     return np.tensordot(_WEIGHTS, changes, axes=1) / dt
 
 
@@ -53,7 +71,7 @@ def compute_inverse_dynamics_derivatives(
 
     by_qpos, by_qvel = np.zeros((2, m.nv, m.nv))
     for i, unit in enumerate(np.eye(m.nv)):
-        by_qpos[:, i] = _rate(m, forces, qpos, unit)
+        by_qpos[:, i] = _EXACT_WEIGHTS @ _central_changes(m, forces, qpos, unit, _LONG_STEPS)
         # The forces are quadratic in the velocity, so a central difference is exact.
         by_qvel[:, i] = (forces(qpos, velocity + unit) - forces(qpos, velocity - unit)) / 2
     by_qacc = dynamics.compute_mass_matrix(m, qpos, **mocap)
@@ -87,7 +105,10 @@ def compute_coriolis_matrix(
     mocap_pos: ArrayLike | None = None,
     mocap_quat: ArrayLike | None = None,
 ) -> np.ndarray:
-    """Reference for `mxu.compute_coriolis_matrix`: `Σ Jᵀ (I dJ/dt + B J)` over the bodies."""
+    """Reference for `mxu.compute_coriolis_matrix`: `Σ Jᵀ (I dJ/dt + B J)` over the bodies.
+
+    `B` is a body's own Coriolis matrix, which gives its gyroscopic torque.
+    """
     mocap = {"mocap_pos": mocap_pos, "mocap_quat": mocap_quat}
     bodies = np.arange(m.nbody)
 

@@ -13,24 +13,30 @@ from mjxutils.reference.c_interface import check_model, read_array
 from mjxutils.reference.kinematics_from_qpos import posed_data
 from mjxutils.types import Elements
 
+# The rows and columns of the parameters' tensor entries, and of the log-Cholesky coordinates.
 _TENSOR = ([0, 0, 1, 0, 1, 2], [0, 1, 1, 2, 2, 2])
 _FACTOR = ([0, 1, 2, 0, 1, 0, 0, 1, 2], [0, 1, 2, 1, 2, 2, 3, 3, 3])
 
+# The parameters in the order of `cinert`: xx, yy, zz, xy, xz, yz, the first moment, the mass.
+_CINERT_ORDER = [4, 6, 9, 5, 7, 8, 1, 2, 3, 0]
 
-def _swap_moments(matrix: np.ndarray, share: float) -> np.ndarray:
-    """Turns second moments of mass into an inertia tensor with a share of 1, and back with 1/2."""
-    return share * np.trace(matrix, axis1=-2, axis2=-1)[..., None, None] * np.eye(3) - matrix
+
+def _trace_times_identity(matrix: np.ndarray) -> np.ndarray:
+    return np.trace(matrix, axis1=-2, axis2=-1)[..., None, None] * np.eye(3)
 
 
 def _from_pseudo_inertia(matrix: np.ndarray) -> np.ndarray:
-    tensor = _swap_moments(matrix[..., :3, :3], 1)
+    second_moments = matrix[..., :3, :3]
+    tensor = _trace_times_identity(second_moments) - second_moments
     return np.concatenate([matrix[..., 3, [3, 0, 1, 2]], tensor[..., *_TENSOR]], axis=-1)
 
 
 def _to_pseudo_inertia(parameters: np.ndarray) -> np.ndarray:
+    """Returns the integral of `[x, y, z, 1]ᵀ [x, y, z, 1]` over the body's mass."""
+    tensor = np.zeros((*parameters.shape[:-1], 3, 3))
+    tensor[..., *_TENSOR] = tensor[..., *_TENSOR[::-1]] = parameters[..., 4:]
     matrix = np.zeros((*parameters.shape[:-1], 4, 4))
-    matrix[..., *_TENSOR] = matrix[..., *_TENSOR[::-1]] = parameters[..., 4:]
-    matrix[..., :3, :3] = _swap_moments(matrix[..., :3, :3], 0.5)
+    matrix[..., :3, :3] = _trace_times_identity(tensor) / 2 - tensor
     matrix[..., 3, :] = matrix[..., :, 3] = parameters[..., [1, 2, 3, 0]]
     return matrix
 
@@ -74,12 +80,15 @@ def set_inertial_parameters(
     check_physical(table)
     edited = copy.copy(m)
     for i, matrix in zip(ids.ravel(), _to_pseudo_inertia(table), strict=True):
-        if i:
-            mass = edited.body_mass[i] = matrix[3, 3]
-            center = edited.body_ipos[i] = matrix[3, :3] / (mass or 1)
-            spread, axes = np.linalg.eigh(matrix[:3, :3] - mass * np.outer(center, center))
-            edited.body_inertia[i] = spread.sum() - spread
-            edited.body_iquat[i] = rotations.mat_to_quat(axes * np.linalg.det(axes))
+        if i == 0:  # the world
+            continue
+        mass = matrix[3, 3]
+        center = matrix[3, :3] / (mass or 1)
+        second_moments, axes = np.linalg.eigh(matrix[:3, :3] - mass * np.outer(center, center))
+        edited.body_mass[i] = mass
+        edited.body_ipos[i] = center
+        edited.body_inertia[i] = second_moments.sum() - second_moments
+        edited.body_iquat[i] = rotations.mat_to_quat(axes * np.linalg.det(axes))
     mujoco.mj_setConst(edited, mujoco.MjData(edited))
     return edited
 
@@ -105,6 +114,6 @@ def compute_inertial_regressor(
         moved = _from_pseudo_inertia(pose @ _to_pseudo_inertia(np.eye(10)) @ pose.T)
         d.cinert[:] = 0
         for forces, parameters in zip(regressor[body], moved, strict=True):
-            d.cinert[body] = parameters[[4, 6, 9, 5, 7, 8, 1, 2, 3, 0]]
+            d.cinert[body] = parameters[_CINERT_ORDER]
             mujoco.mj_rne(m, d, 1, forces)
     return regressor.transpose(2, 0, 1)
