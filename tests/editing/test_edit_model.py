@@ -229,3 +229,9 @@ def test_make_differentiable_starts_the_impedance_from_zero():
     mj_data = mujoco.MjData(mj_model)
     mujoco.mj_forward(mj_model, mj_data)
     assert mj_data.efc_KBIP[0, 2] == pytest.approx(0.019098, abs=1e-6)
+
+
+def test_an_option_is_given_once():
+    m = mjx.put_model(mujoco.MjModel.from_xml_string(PLAIN_HINGE))
+    with pytest.raises(ValueError, match="with and without `opt"):
+        mxu.edit_model(m, gravity=[0, 0, 1], **{"opt.gravity": [0, 0, 2]})

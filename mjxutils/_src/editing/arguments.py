@@ -31,7 +31,10 @@ T = TypeVar("T")
 
 def with_full_field_names(changes: Mapping[str, T]) -> dict[str, T]:
     """Expands keys such as `gravity` to `opt.gravity`, and raises if one is not editable."""
-    return {editable_field(field): change for field, change in changes.items()}
+    expanded = {editable_field(field): change for field, change in changes.items()}
+    if len(expanded) < len(changes):
+        raise ValueError(f"an option is given with and without `opt.`: {', '.join(changes)}")
+    return expanded
 
 
 def concrete_or_nan(value: Values) -> np.ndarray:

@@ -68,7 +68,7 @@ def axis_angle_to_quat(axis: Values, angle: Values) -> jax.Array:
     For a unit axis, it matches `mju_axisAngle2Quat`.
 
     Args:
-        axis: The axis, `(..., 3)`, of any length but zero.
+        axis: The axis, `(..., 3)`, of any length from 1e-15 up.
         angle: The angle, `(...)`, in radians.
 
     Returns:
@@ -165,7 +165,7 @@ def zaxis_to_quat(zaxis: Values) -> jax.Array:
     horizontal axis would do, it rotates about x.
 
     Args:
-        zaxis: The direction, `(..., 3)`, of any length but zero.
+        zaxis: The direction, `(..., 3)`, of any length from 1e-15 up.
 
     Returns:
         The unit quaternion, `(..., 4)`.
