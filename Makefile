@@ -64,7 +64,7 @@ test-ecosystem: $(ENV)-ecosystem/has-ecosystem
 # Apart, since its packages bring their own wishes for versions.
 $(ENV)-ecosystem/has-ecosystem: pyproject.toml
 	@sh scripts/make_env.sh "$(@D)" "$(PYTHON)"
-	$(@D)/bin/python -m pip install --quiet --editable ".[ecosystem]"
+	$(@D)/bin/python -m pip install -qq --editable ".[ecosystem]"
 	@touch $@
 
 $(ENV)/has-package: pyproject.toml
@@ -72,5 +72,5 @@ $(ENV)/has-package: pyproject.toml
 	@touch $@
 
 $(ENV)/has-test $(ENV)/has-docs $(ENV)/has-lint $(ENV)/has-bench $(ENV)/has-notebooks: $(ENV)/has-%: $(ENV)/has-package
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install -qq --editable ".[$*]"
 	@touch $@

@@ -107,7 +107,7 @@ nav:
           - Model tools: notebooks/5_models.md
           - Reaching past an obstacle: notebooks/6_obstacles.md
       - Scripts:
-          - A batch of Jacobians: examples/demo.md
+          - Timing the step: examples/demo.md
           - Many devices: examples/sharding.md
           - Whole-body control: examples/whole_body.md
           - A Playground environment: examples/quadruped.md

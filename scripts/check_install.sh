@@ -14,7 +14,7 @@ cd "$scratch"
 
 install_and_check() {
     "$python" -m venv --clear env
-    env/bin/python -m pip install --quiet --prefer-binary --only-binary numpy,scipy,pillow "$@"
+    env/bin/python -m pip install -qq --prefer-binary --only-binary numpy,scipy,pillow "$@"
     env/bin/mjxutils check ${robot:+"$robot"} --only 'compute_[bfm]*'
     [ -z "$robot" ] || env/bin/mjxutils export "$robot" --output robot.glb
 }

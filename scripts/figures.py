@@ -12,16 +12,29 @@ SAME_SPEED = 1.1
 
 NOISY = "too noisy"
 
-# The README's label of a row, and its section's title, the start of its job, and its precision.
+# The README's label of a row, its precision, and where its batch and its single state are: each as
+# a section's title and the start of a job.
 HEADLINES = {
-    "A physics step, Go1 quadruped": ("Batch 1024, against MJX", "Go1", "float32"),
-    "The same, against the C engine": ("Batch 1024, against mujoco.rollout", "Go1", "float32"),
-    "A site's Jacobian, iiwa arm": ("iiwa", "frame Jacobian", "float32"),
-    "The same, G1 humanoid": ("G1", "frame Jacobian", "float32"),
-    "The same, in float64": ("Frame Jacobian", "G1", "float64"),
-    "Bias forces, G1": ("G1", "bias forces", "float32"),
-    "Inverse kinematics, iiwa": ("Inverse kinematics of iiwa", "a batch", "float32"),
-    "A height scan of 187 points": ("Height scan", "187", "float32"),
+    "A physics step, Go1 quadruped": (
+        "float32",
+        ("Batch 1024, against MJX", "Go1"),
+        ("One environment, against MJX", "Go1"),
+    ),
+    "The same, against the C engine": (
+        "float32",
+        ("Batch 1024, against mujoco.rollout", "Go1"),
+        ("One environment, against mujoco.rollout", "Go1"),
+    ),
+    "A site's Jacobian, iiwa arm": ("float32", ("iiwa", "frame Jacobian"), ("One state", "iiwa")),
+    "The same, G1 humanoid": ("float32", ("G1", "frame Jacobian"), ("One state", "G1, frame")),
+    "The same, in float64": ("float64", ("Frame Jacobian", "G1"), ("One state", "G1")),
+    "Bias forces, G1": ("float32", ("G1", "bias forces"), ("One state", "G1, bias")),
+    "Inverse kinematics, iiwa": (
+        "float32",
+        ("Inverse kinematics of iiwa", "a batch"),
+        ("iiwa, inverse kinematics", "batch 1"),
+    ),
+    "A height scan of 187 points": ("float32", ("Height scan", "187"), ("Height scan", "batch 1")),
 }
 
 
@@ -138,25 +151,24 @@ def setting():
     return f"Measured on {machine}, with {', '.join(versions)}.\n"
 
 
+def find(precision, title, job):
+    """The first result whose job starts with `job`, with its section."""
+    section, result = next(
+        (section, result)
+        for section, result in all_rows()
+        if (section["title"], section["precision"]) == (title, precision)
+        and result["job"].startswith(job)
+    )
+    if not is_steady(result):
+        raise ValueError(f"{title}, {job} is {NOISY}: run its suite again")
+    return section, result
+
+
 def headlines():
     rows = []
-    for label, (title, job, precision) in HEADLINES.items():
-        ((section, result),) = [
-            (section, result)
-            for section, result in all_rows()
-            if (section["title"], section["precision"]) == (title, precision)
-            and result["job"].startswith(job)
-        ]
-        time = median_time(result["mjxutils"])
-        if not is_steady(result):
-            raise ValueError(f"{label} is {NOISY}: run its suite again")
-        rows.append([label, time, section["peer"], significant(result["speedup"], 2)])
-    return table(
-        [
-            "On two CPU cores, in a large batch",
-            "Each",
-            "Peer",
-            "Times faster",
-        ],
-        rows,
-    )
+    for label, (precision, *places) in HEADLINES.items():
+        (section, batch), (_, alone) = (find(precision, *place) for place in places)
+        times = [median_time(result["mjxutils"]) for result in (alone, batch)]
+        rows.append([label, *times, section["peer"], comparison(batch["speedup"])])
+    head = ["On two CPU cores", "One alone", "Each in a batch", "Peer", "The batch is"]
+    return table(head, rows)

@@ -33,7 +33,7 @@ while read -r minor python; do
     [ -n "$python" ] || continue
     echo "Installing into $folder with Python 3.$minor" >&2
     if "$python" -m venv --clear "$folder" &&
-        "$folder/bin/python" -m pip install --quiet --prefer-binary --editable . "$@" </dev/null; then
+        "$folder/bin/python" -m pip install -qq --prefer-binary --editable . "$@" </dev/null; then
         exit 0
     fi
 done <<LIST
