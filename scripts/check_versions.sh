@@ -4,4 +4,4 @@
 set -eu
 python=$1
 shift
-exec "$python" -m pytest -m "not exhaustive" tests/compat tests/batching tests/test_promotion.py "$@"
+exec "$python" -m pytest tests/compat tests/batching tests/test_promotion.py "$@"

@@ -1,7 +1,7 @@
 """Every function beside MuJoCo's C engine, under jit and vmap, in both precisions.
 
 Each pair of a function and a model is a program to compile. So every function runs on one small
-model in both precisions, and the larger models share the functions out in `PARTS`.
+model in both precisions, and the larger models each take a part of the functions.
 """
 
 import functools
@@ -18,6 +18,7 @@ from mjxutils.cli.errors import measure_error
 from mjxutils.cli.robots import put_robot
 from mjxutils.mjcf.sources import read_model
 from tests import models
+from tests.tiers import in_tiers
 
 ROBOTS = [
     "g1/g1.xml",
@@ -36,10 +37,14 @@ ROBOTS = [
 MAY_BE_SKIPPED = {"move_mocap_to_frame", "get_sensor_data", "compute_limit_distances"}
 
 PART_COUNT = 4
-PARTS = [
-    pytest.param(part, marks=pytest.mark.exhaustive if part else pytest.mark.thorough)
-    for part in range(PART_COUNT)
-]
+
+
+def model_parts(count, in_ci):
+    """Each part of each model, by index. CI takes part 0 of the first few models."""
+    cases = {
+        f"{index}-{part}": (index, part) for part in range(PART_COUNT) for index in range(count)
+    }
+    return in_tiers(cases, quick=0, thorough=in_ci)
 
 
 def assert_agrees(mj_model, names, precision):
@@ -55,7 +60,7 @@ def assert_agrees(mj_model, names, precision):
 def assert_part_agrees(mj_model, index, part, monkeypatch):
     """Compares a quarter of the functions. The quarter and the precision rotate with the index.
 
-    Over eight models in a row, part 0 alone has every function in both precisions.
+    Over four models in a row, part 0 alone has every function.
     """
     names = list(MODEL_CASES)[(index + part) % PART_COUNT :: PART_COUNT]
     precision = ("float32", "float64")[(index // PART_COUNT + part) % 2]
@@ -64,15 +69,15 @@ def assert_part_agrees(mj_model, index, part, monkeypatch):
     assert skipped <= MAY_BE_SKIPPED | (set() if mj_model.nu else {"set_actuator_ctrl"})
 
 
-@pytest.mark.parametrize("part", PARTS)
-@pytest.mark.parametrize("path", ROBOTS)
-def test_real_robots(robots_folder, path, part, monkeypatch):
-    assert_part_agrees(read_model(robots_folder / path), ROBOTS.index(path), part, monkeypatch)
+@pytest.mark.parametrize("case", model_parts(len(ROBOTS), in_ci=PART_COUNT))
+def test_real_robots(robots_folder, case, monkeypatch):
+    index, part = case
+    assert_part_agrees(read_model(robots_folder / ROBOTS[index]), index, part, monkeypatch)
 
 
-@pytest.mark.parametrize("part", PARTS)
-@pytest.mark.parametrize("seed", range(3))
-def test_random_trees(seed, part, monkeypatch):
+@pytest.mark.parametrize("case", model_parts(3, in_ci=2))
+def test_random_trees(case, monkeypatch):
+    seed, part = case
     assert_part_agrees(models.random_tree(seed), seed, part, monkeypatch)
 
 

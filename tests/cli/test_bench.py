@@ -10,6 +10,13 @@ from mjxutils.cli import bench, jobs, timing
 from mjxutils.cli.main import main
 from tests.cli.robot_files import UNSUPPORTED
 
+WITH_SHORT_TIMINGS = """
+import runpy
+from mjxutils.cli import timing
+timing._SECONDS_PER_TURN, timing.MAX_SPREAD = 0, 1e9
+runpy.run_module("mjxutils", run_name="__main__")
+"""
+
 
 @pytest.fixture
 def short_timings(monkeypatch):
@@ -23,7 +30,7 @@ def test_bench_needs_a_joint(write, capsys):
 
 @pytest.mark.thorough
 def test_bench_writes_nothing_but_json_to_standard_output(write):
-    command = [sys.executable, "-m", "mjxutils", "bench", write(), "--json", "--batch", "4"]
+    command = [sys.executable, "-c", WITH_SHORT_TIMINGS, "bench", write(), "--json", "--batch", "4"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     record = json.loads(done.stdout)
     assert (record["frame"], record["batch"], record["precision"]) == ("site 'bob'", 4, "float32")

@@ -16,7 +16,8 @@ from tests.mjcf.files import forward, spec_of
 from tests.oracles import assert_close
 from tests.step.harness import by_reverse_mode, data_at, jacobian_in_c, put_state
 
-pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("quiet_engine")]
+# In CI, `make test-install` runs these on the oldest version.
+pytestmark = [pytest.mark.exhaustive, pytest.mark.usefixtures("quiet_engine")]
 
 GHOST = 'contype="0" conaffinity="0"'
 POST = '<site name="post" pos="0 1 1"/>'

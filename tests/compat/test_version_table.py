@@ -153,8 +153,14 @@ def test_every_call_has_a_row():
     assert set(CALLS) < set(FIRST_VERSIONS)
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("example", FIRST_VERSIONS)
+# In CI, `make test-install` runs the rows of the oldest version on that version.
+ROWS_IN_TIERS = [
+    pytest.param(row, marks=pytest.mark.thorough if first > OLDEST else pytest.mark.exhaustive)
+    for row, first in FIRST_VERSIONS.items()
+]
+
+
+@pytest.mark.parametrize("example", ROWS_IN_TIERS)
 def test_a_row_works_from_its_version(example, tmp_path):
     if FIRST_VERSIONS[example] > versions.MUJOCO:
         pytest.skip("the next test checks its error")

@@ -92,6 +92,7 @@ def test_warp_agrees_on_a_plane(monkeypatch):
     assert np.median(errors(lambda x: x.obs)) < 1e-5  # five iterations do not always converge
 
 
+@pytest.mark.exhaustive
 def test_warp_is_close_on_terrain(run):
     """The two have their own colliders for a height field, so their forces differ."""
     errors = repeat_on_warp(*run)

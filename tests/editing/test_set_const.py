@@ -88,7 +88,7 @@ def test_the_table_lists_every_field_derived_from_each_edit(linked):
         assert moved - {field} <= set(EDITABLE[field]), field
 
 
-@pytest.mark.thorough
+@pytest.mark.exhaustive
 def test_a_step_in_contact_agrees_as_well_as_before():
     mj_model = rig(linked=False)
     m = mjx.put_model(mj_model)

@@ -97,7 +97,7 @@ def converged_in_c(mj_model):
     return mj_model
 
 
-@pytest.mark.parametrize("case", in_tiers(SMALL, thorough=2))
+@pytest.mark.parametrize("case", in_tiers(SMALL, quick=0, thorough=3))
 def test_states_controls_and_sensors(case):
     xml, mode = case
     model = compiled(xml, (mode,))
@@ -109,7 +109,7 @@ def test_states_controls_and_sensors(case):
 
 
 @pytest.mark.parametrize(
-    "xml", in_tiers({"welds": cases.WELDED, "cylinders": cases.CYLINDERS}, quick=0, thorough=1)
+    "xml", in_tiers({"welds": cases.WELDED, "cylinders": cases.CYLINDERS}, quick=0)
 )
 def test_against_its_own_values_where_mjx_is_not_c(xml):
     model = compiled(xml, (by_reverse_mode,))

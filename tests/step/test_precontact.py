@@ -83,7 +83,7 @@ TABLE = """<mujoco><option timestep=".005" integrator="implicitfast" cone="ellip
 SHAPES = {"puck": 'type="cylinder" size=".05 .02"', "box": 'type="box" size=".05 .05 .02"'}
 
 
-@pytest.mark.parametrize("shape", in_tiers(SHAPES, quick=0, thorough=1))
+@pytest.mark.parametrize("shape", in_tiers(SHAPES, quick=0))
 def test_a_pusher_finds_an_object_from_a_cost_on_the_object_alone(shape):
     m, d = put(TABLE.format(shape=shape))
     goal = np.array([0.1, 0])

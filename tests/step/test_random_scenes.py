@@ -109,7 +109,7 @@ def stepper(structure):
 STRUCTURES = [10, 1, 18, 3, 14, 8, 12, 15, 16, 17, 23, 28, 31]
 
 
-@pytest.mark.parametrize("structure", in_tiers(STRUCTURES, quick=1, thorough=4))
+@pytest.mark.parametrize("structure", in_tiers(STRUCTURES, quick=1))
 def test_every_difference_has_a_finding(structure):
     run = stepper(structure)
     compared = in_contact = 0

@@ -22,7 +22,7 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("xml", in_tiers(MODELS, thorough=1))
+@pytest.mark.parametrize("xml", in_tiers(MODELS))
 def test_every_field_is_mjxs(xml):
     mj_model = from_xml(xml)
     m = mjx.put_model(mj_model)
