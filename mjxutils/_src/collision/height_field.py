@@ -43,28 +43,36 @@ class Triangle(NamedTuple):
     @classmethod
     def under(cls, heights: Array, point: Vec) -> "Triangle":
         """Returns the triangle under a fractional column and row, or the nearest one."""
-        nrow, ncol = heights.shape
-        col = jnp.clip(jnp.floor(point[0]), 0, ncol - 2)
-        row = jnp.clip(jnp.floor(point[1]), 0, nrow - 2)
-        is_below_diagonal = point[0] - col >= point[1] - row
-        first = row.astype(jnp.int32) * ncol + col.astype(jnp.int32)
-        middle = first + jnp.where(is_below_diagonal, 1, ncol)
-        # The barrier lets XLA vectorize this arithmetic, which inside a gather it would not.
-        first, middle = jax.lax.optimization_barrier((first, middle))
-        at_first, at_middle, at_last = (
-            rows(jnp.ravel(heights), vertex) for vertex in (first, middle, first + (ncol + 1))
-        )
+        corner, is_below_diagonal, (at_first, at_middle, at_last) = _corners_under(heights, point)
         edges = (at_middle - at_first, at_last - at_middle)
-        return cls((col, row), at_first, vectors.select(is_below_diagonal, edges, edges[::-1]))
+        return cls(corner, at_first, vectors.select(is_below_diagonal, edges, edges[::-1]))
 
     def height_at(self, point: Vec) -> jax.Array:
         return self.height + vectors.dot(self.rises, vectors.sub(point[:2], self.corner))
 
 
+def _corners_under(heights: Array, point: Vec) -> tuple[Vec, jax.Array, Vec]:
+    """Returns a point's cell, whether it is below the diagonal, and its triangle's heights."""
+    nrow, ncol = heights.shape
+    col = jnp.clip(jnp.floor(point[0]), 0, ncol - 2)
+    row = jnp.clip(jnp.floor(point[1]), 0, nrow - 2)
+    is_below_diagonal = point[0] - col >= point[1] - row
+    # The barrier lets XLA vectorize this arithmetic, which inside a gather it would not.
+    index = materialize(row.astype(jnp.int32) * ncol + col.astype(jnp.int32))
+    first, right, up, last = (rows(jnp.ravel(heights), index + i) for i in (0, 1, ncol, ncol + 1))
+    return (col, row), is_below_diagonal, (first, jnp.where(is_below_diagonal, right, up), last)
+
+
 def surface_height(point: Vec, heights: Array, size: Sequence[float]) -> jax.Array:
-    """Returns the height of the surface under or over a point."""
+    """Returns the height of the surface under or over a point.
+
+    Through a `Triangle` it would take twice as long, since XLA then stores more arrays.
+    """
     in_cells = point_in_cells(point, heights, size)
-    return size[2] * Triangle.under(heights, in_cells).height_at(in_cells)
+    corner, is_below_diagonal, (first, middle, last) = _corners_under(heights, in_cells)
+    within = vectors.sub(in_cells, corner)
+    longer, shorter = vectors.select(is_below_diagonal, within, within[::-1])
+    return materialize(size[2] * (first + (middle - first) * longer + (last - middle) * shorter))
 
 
 def cast_down(origin: Vec, heights: Array, size: Sequence[float]) -> jax.Array:
