@@ -85,6 +85,14 @@ def test_an_empty_selection_raises_or_gives_nothing(name):
             assert "mjxutils" in raised_in.parts[-4:], error
 
 
+@pytest.mark.parametrize("name", ["rollout", "norms.norm", "compute_inverse_dynamics"])
+def test_vmap_over_numpy_arrays_inside_jit(name):
+    """These pass their arguments straight to a custom derivative rule."""
+    with jax.enable_x64(False):
+        call, leaves = with_traced_floats(*valid_call(name))
+        assert jax.eval_shape(lambda: jax.vmap(call)(*(np.array([x]) for x in leaves)))
+
+
 # These compile most of a step each. CI takes `step` itself.
 LIKE_STEP = sorted(STEPPING - {"step"})
 NOT_IN_CASES = [

@@ -1,13 +1,15 @@
 """Cuts a batch into chunks that suit a CPU's cache."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+from jax.custom_derivatives import SymbolicZero
 
-from mjxutils._src.math.arrays import stop_gradient, with_derivative_of
+from mjxutils._src.compat.custom_jvp import canonical
 
 Tree = TypeVar("Tree")
 
@@ -51,10 +53,10 @@ def join_chunks(stacked: jax.Array, size: int) -> jax.Array:
     return jnp.moveaxis(stacked, 0, -2).reshape(*shape, count * length)[..., :size]
 
 
-def in_chunks(function: Callable[[], Tree], length: int) -> Tree:
+def in_chunks(function: Callable[[], Tree], length: int = 256) -> Tree:
     """Returns `function()`. On a CPU, `vmap` runs it for `length` environments at a time.
 
-    It is for a function with large results, whose intermediate values would not fit in the cache.
+    It is for a function whose intermediate values, in a large batch, would not fit in the cache.
     Its inputs are the arrays that it closes over.
     """
     if jax.default_backend() != "cpu" or jax.device_count() > 1:
@@ -64,19 +66,29 @@ def in_chunks(function: Callable[[], Tree], length: int) -> Tree:
     def evaluate(inputs: list[jax.Array]) -> list[jax.Array]:
         return jax.core.eval_jaxpr(traced.jaxpr, inputs)
 
+    def evaluate_with(inputs: list[jax.Array], changes: dict[int, jax.Array]) -> list[jax.Array]:
+        return evaluate([changes.get(i, x) for i, x in enumerate(inputs)])
+
     chunked = jax.custom_batching.custom_vmap(evaluate)
 
     @chunked.def_vmap
     def map_batch(size: int, is_batched: list, inputs: list[jax.Array]) -> tuple[list, list]:
-        def evaluate_one(own: dict[int, jax.Array]) -> list[jax.Array]:
-            return evaluate([own.get(i, x) for i, x in enumerate(inputs)])
-
         batched = {i: x for i, x in enumerate(inputs) if is_batched[0][i]}
-        results = jax.lax.map(evaluate_one, batched, batch_size=min(length, size))
+        evaluate_one = functools.partial(evaluate_with, inputs)
+        if size <= length:
+            results = jax.vmap(evaluate_one)(batched)
+        else:
+            results = jax.lax.map(evaluate_one, batched, batch_size=length)
         return results, [True] * len(results)
 
-    # `custom_vmap` has no reverse mode, so the derivatives are those of the plain function.
-    results = map(
-        with_derivative_of, chunked(stop_gradient(traced.consts)), evaluate(traced.consts)
-    )
+    # `custom_vmap` has no reverse mode, so a derivative runs the plain function instead.
+    differentiable = jax.custom_jvp(lambda inputs: chunked(inputs))
+
+    @functools.partial(differentiable.defjvp, symbolic_zeros=True)
+    def plain_jvp(primals: tuple[list], tangents: tuple[list]) -> tuple[list, list]:
+        perturbed = {i: x for i, x in enumerate(*tangents) if not isinstance(x, SymbolicZero)}
+        point = {i: primals[0][i] for i in perturbed}
+        return jax.jvp(functools.partial(evaluate_with, *primals), (point,), (perturbed,))
+
+    results = differentiable(canonical(traced.consts))
     return jax.tree.unflatten(jax.tree.structure(shapes), results)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import jax
+import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
@@ -65,3 +66,11 @@ batching.primitive_batchers[_opaque_call] = _batching_rule
 mlir.register_lowering(_opaque_call, mlir.lower_fun(_evaluate, multiple_results=False))
 
 custom_jvp = jax.custom_jvp if jax.__version_info__ >= (0, 12) else _OpaqueCustomJvp
+
+
+def canonical(inputs: Sequence[jax.Array]) -> list[jax.Array]:
+    """Returns inputs that a `jax.custom_jvp` accepts.
+
+    Inside `jit`, JAX 0.12 fails an assertion if `vmap` hands it a NumPy array that nothing has read.
+    """
+    return [jnp.copy(x) if isinstance(x, jax.core.Tracer) else x for x in inputs]

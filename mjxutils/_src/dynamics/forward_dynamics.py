@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import jax.scipy.linalg
 
 from mjxutils._src.batching.batch_last import batch_last
+from mjxutils._src.batching.chunks import in_chunks
 from mjxutils._src.dynamics import tree_matrix
 from mjxutils._src.dynamics.armature import armature_matrix, reject_spatial_armature
 from mjxutils._src.dynamics.mass_matrix import axes_and_momenta, mass_matrix
@@ -102,7 +103,8 @@ def compute_forward_dynamics(
         return qfrc - rnea(m, state, parameter(m, "body_mass", dtype), qvel)
 
     if held is None:
-        return reject_spatial_armature(m, batch_last(lambda: _factor(m, state)(net_force())))
+        qacc = in_chunks(lambda: batch_last(lambda: _factor(m, state)(net_force())))
+        return reject_spatial_armature(m, qacc)
     frames = concrete_frames(m, held, frame_type)
     if not frames.ids.size:
         raise ValueError("held names no frame: leave it out, and the result is qacc alone")

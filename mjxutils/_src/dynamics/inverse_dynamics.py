@@ -2,6 +2,7 @@
 
 import jax
 
+from mjxutils._src.batching.chunks import in_chunks
 from mjxutils._src.dynamics.armature import armature_forces, reject_spatial_armature
 from mjxutils._src.dynamics.rnea import rnea
 from mjxutils._src.kinematics.links import read_configuration
@@ -49,8 +50,9 @@ def compute_inverse_dynamics(
     dtype = state.qpos.dtype
     qvel = read_array("qvel", qvel, (m.nv,), dtype)
     qacc = read_array("qacc", qacc, (m.nv,), dtype)
-    forces = rnea(m, state, parameter(m, "body_mass", dtype), qvel, qacc)
-    return reject_spatial_armature(m, forces + armature_forces(m, qacc))
+    masses = parameter(m, "body_mass", dtype)
+    forces = in_chunks(lambda: rnea(m, state, masses, qvel, qacc) + armature_forces(m, qacc))
+    return reject_spatial_armature(m, forces)
 
 
 def compute_bias_forces(

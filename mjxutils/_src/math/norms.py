@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
+from mjxutils._src.compat.custom_jvp import canonical
 from mjxutils._src.compat.shard_map import jvp
 from mjxutils._src.math.arrays import as_floats, direction_and_length, to_rank
 from mjxutils._src.validation import check_norm
@@ -114,7 +115,7 @@ def _check_and_expand(
     batch = jnp.broadcast_shapes(residual.shape[:-1], *(each.shape for each in parameters))
     residual = jnp.broadcast_to(residual, (*batch, residual.shape[-1]))
     parameters = [to_rank(each[..., None], residual.ndim) for each in parameters]
-    return _expand(_FORMULAS[norm_type], residual, *parameters)
+    return _expand(_FORMULAS[norm_type], *canonical([residual, *parameters]))
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
+from mjxutils._src.compat.custom_jvp import canonical
 from mjxutils._src.compat.shard_map import varying_axes
 
 T = TypeVar("T")
@@ -58,5 +59,6 @@ def with_nan_guard(run: Callable[[], tuple[T, jax.Array]]) -> T:
 
     guarded = jax.custom_jvp(evaluate)
     guarded.defjvp(guarded_jvp, symbolic_zeros=True)
-    result, _ = jax.tree.unflatten(jax.tree.structure(output_shapes), guarded(list(traced.consts)))
+    outputs = guarded(canonical(traced.consts))
+    result, _ = jax.tree.unflatten(jax.tree.structure(output_shapes), outputs)
     return result
