@@ -222,7 +222,7 @@ def check_destinations(mocaps: Shape, frames: Shape) -> None:
 
 
 def check_duration(dt: Values) -> None:
-    """Checks the concrete time step of `differentiate_pos`."""
+    """Checks the concrete timestep of `differentiate_pos`."""
     if dt == 0:
         raise ValueError("dt is zero, so no velocity leads from qpos1 to qpos2")
 

@@ -104,7 +104,7 @@ def couple_yaw(
     """Couples a floating body's yaw to a hinge, and leaves its position and tilt free.
 
     It adds the equality `yaw - yaw0 = ratio * (angle - angle0)`, where `yaw0` and `angle0` are the
-    values in `qpos0`. The equality acts on both joints, and is as stiff as the time step allows.
+    values in `qpos0`. The equality acts on both joints, and is as stiff as the timestep allows.
     If the body still has its free joint, `split_free_joint` is applied first.
 
     Args:

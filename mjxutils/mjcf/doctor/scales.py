@@ -30,10 +30,10 @@ _LENGTH_SUFFIXES = ("pos", "size", "vert", "margin")
 
 
 def check_invalid_numbers(context: Context) -> Iterator[Finding]:
-    """Reports a time step that is not positive, and each field's first NaN or huge length."""
+    """Reports a timestep that is not positive, and each field's first NaN or huge length."""
     m = context.m
     if not 0 < m.opt.timestep < np.inf:
-        problem = f"its time step is {m.opt.timestep:g}"
+        problem = f"its timestep is {m.opt.timestep:g}"
         yield error("absurd-number", "the model", problem, 'Set timestep="0.002" in <option>')
     for field in dir(m):
         if not field.startswith(_SIMULATED_PREFIXES):

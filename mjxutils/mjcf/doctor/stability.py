@@ -42,9 +42,9 @@ def check_stability(context: Context) -> Iterator[Finding]:
 
 def _cause(context: Context, instability: Instability) -> str:
     if instability.kind == "explodes when driven":
-        return "its actuators move it too fast for the time step"
+        return "its actuators move it too fast for the timestep"
     passive = copy.copy(context.m)
     passive.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
     if model_fields.count_actuators(context.m) > 0 and find_instability(context, passive) is None:
-        return "its actuators are too stiff for the time step"
-    return "its springs or contacts are too stiff for the time step"
+        return "its actuators are too stiff for the timestep"
+    return "its springs or contacts are too stiff for the timestep"
