@@ -118,27 +118,11 @@ def ten_robots(name: str) -> list[bench.Result]:
     return time_alone({job: timing.compile_batched(way, *states) for job, way in jobs.items()}, 256)
 
 
-def one_call() -> Iterator[Section]:
-    """The README's rows for a single state. They have no peer."""
-
-    def alone(name: str, job: str) -> bench.Result:
-        robot, frame = load(name)
-        (result,) = bench.against_mjx(robot._replace(model=None), frame, 1, [job])
-        return result._replace(job=f"{name}, {job}")
-
-    robots = available_robots()
-    results = [alone(name, "frame Jacobian") for name in robots]
-    yield Section("One state", [*results, alone(robots[-1], "bias forces")])
-    with jax.enable_x64():
-        yield Section("One state", [alone(robots[-1], "frame Jacobian")], precision="float64")
-
-
 def sections() -> Iterator[Section]:
     names = available_robots()
     for name in names:
         yield Section(name, bench.against_mjx(*load(name), BATCH), "MJX")
     yield jacobians_in_float64(names)
-    yield from one_call()
     yield Section("Panda", against_frax(), "frax")
     largest = names[-1]
     yield Section(f"{largest}, with the model as an argument", with_the_model_as_argument(largest))

@@ -13,6 +13,7 @@ from mjxutils.cli import bench, report, timing
 
 SUITES = (
     "kinematics",
+    "one_state",
     "dynamics",
     "tasks",
     "rays",

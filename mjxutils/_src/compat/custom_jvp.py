@@ -71,6 +71,6 @@ custom_jvp = jax.custom_jvp if jax.__version_info__ >= (0, 12) else _OpaqueCusto
 def canonical(inputs: Sequence[jax.Array]) -> list[jax.Array]:
     """Returns inputs that a `jax.custom_jvp` accepts.
 
-    Inside `jit`, JAX 0.12 fails an assertion if `vmap` hands it a NumPy array that nothing has read.
+    Inside `jit`, JAX 0.12 fails an assertion if `vmap` hands it a plain NumPy array.
     """
     return [jnp.copy(x) if isinstance(x, jax.core.Tracer) else x for x in inputs]
