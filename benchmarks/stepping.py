@@ -75,7 +75,7 @@ def sections() -> Iterator[Section]:
             go1._replace(name="With its sensors", kept="sensors"),
             Job("With all of `Data`", go1.mj_model, "data"),
             Job("With 10 and 20 iterations", converged, against_c=True),
-            Job("On a height field", go1_on_a_height_field()),
+            Job("On a height field", go1_on_a_height_field(), has_own_contacts=True),
             Job('With `solver="mjx"`', go1.mj_model, solver="mjx"),
         ]
         alone.append(go1)

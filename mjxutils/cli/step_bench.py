@@ -22,7 +22,11 @@ CONTROL_NOISE = 0.2
 
 
 class Job(NamedTuple):
-    """A model and what is kept of each step. C is a peer only where its contacts are MJX's."""
+    """A model and what is kept of each step. C is a peer only where its contacts are MJX's.
+
+    With `has_own_contacts` ours are not MJX's either, so the result is checked against that of
+    MJX's solver on our contacts.
+    """
 
     name: str
     mj_model: mujoco.MjModel
@@ -30,6 +34,7 @@ class Job(NamedTuple):
     against_c: bool = False
     solver: Solver = "auto"
     steps: int = 20
+    has_own_contacts: bool = False
 
 
 def _settled(mj_model: mujoco.MjModel) -> mujoco.MjData:
@@ -103,5 +108,7 @@ def compare(job: Job, batch: int | None) -> list[bench.Result]:
         if job.against_c:
             peers.append(stack.enter_context(_in_c(job, start, controls)))
         our_time, *times = timing.measure([ours, *peers], (batch or 1) * job.steps)
+        if job.has_own_contacts:
+            peers[0] = _in_jax(job, functools.partial(mxu.step, solver="mjx"), start, controls)
         errors = [_typical_error(ours.call(), peer.call()) for peer in peers]
     return [bench.Result(job.name, our_time, *pair) for pair in zip(times, errors, strict=True)]
