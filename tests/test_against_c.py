@@ -91,7 +91,17 @@ def test_a_fingertip_keeps_its_digits_in_float32(robots_folder):
     assert report.diagonal_error(matrices, expected) <= report.TOLERANCES["float32"]
 
 
-@pytest.mark.parametrize("name", CASES)
+def cases_and_precisions():
+    """In CI, the functions of a model get float32 on the real robots instead."""
+    for name in CASES:
+        yield pytest.param(name, "float64", id=f"float64-{name}")
+        marks = [pytest.mark.exhaustive] * (name in MODEL_CASES)
+        yield pytest.param(name, "float32", id=f"float32-{name}", marks=marks)
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"), list(cases_and_precisions()), indirect=["tolerance"]
+)
 def test_every_case_on_one_model(name, tolerance):
     """With the same program: new values do not retrace it, and a NaN stays in its environment."""
     robot, states, batch = zoo_and_batch(report.precision())

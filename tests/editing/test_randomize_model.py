@@ -66,6 +66,7 @@ def test_each_mass_gets_its_own_derived_fields():
         assert_close(models.dof_invweight0[i], expected.dof_invweight0)
 
 
+@pytest.mark.filterwarnings("ignore:geom_friction of geom .skid. changes no contact")
 def test_distributions(m):
     models, _ = mxu.randomize_model(
         m,

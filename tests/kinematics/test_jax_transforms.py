@@ -205,7 +205,13 @@ def test_gradient_of_a_batch_is_the_jacobian(zoo):
 
 
 # These take no state, and keep the model's precision.
-OF_THE_MODEL = ("custom_configuration_vector", "set_const", "edit_model", "make_differentiable")
+OF_THE_MODEL = (
+    "get_inertial_parameters",
+    "custom_configuration_vector",
+    "set_const",
+    "edit_model",
+    "make_differentiable",
+)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name not in OF_THE_MODEL])
