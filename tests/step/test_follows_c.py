@@ -215,6 +215,20 @@ def test_one_step(xml):
     assert_close([ours.qvel, ours.act], [mj_data.qvel, mj_data.act])
 
 
+def test_a_rangefinder_in_a_model_without_materials():
+    mj_model = from_xml("""
+    <mujoco><worldbody>
+      <geom type="plane" size="2 2 .1"/>
+      <body pos="0 0 1">
+        <joint axis="0 1 0"/><geom size=".1"/>
+        <site name="eye" euler="0 160 0"/>
+      </body>
+    </worldbody><sensor><rangefinder site="eye"/></sensor></mujoco>""")
+    m = mjx.put_model(mj_model)
+    ours = jax.jit(lambda d: mxu.step(m, d).sensordata)(mjx.make_data(mj_model))
+    assert_close(ours, np.array([1 / np.cos(np.radians(20))]))
+
+
 # The model is an argument, so models that differ only in their parameters share one program.
 _step = jax.jit(mxu.step)
 

@@ -30,6 +30,9 @@ def sensor_pos(m: mjx.Model, d: mjx.Data) -> mjx.Data:
     stages = np.where(is_rangefinder, int(mujoco.mjtStage.mjSTAGE_NONE), m.sensor_needstage)
     sensordata = mjx.sensor_pos(m.replace(sensor_needstage=stages), d).sensordata
 
+    if not m.nmat:  # `mjx.ray` looks up a material for every geom, even if there is none
+        m = m.replace(mat_rgba=jnp.ones((1, 4), m.geom_rgba.dtype))
+
     # A ray ignores the body that it is on. That must be static, so rays are cast body by body.
     rangefinders = np.flatnonzero(is_rangefinder)
     bodies = m.site_bodyid[m.sensor_objid[rangefinders]]
