@@ -41,10 +41,10 @@ docs: $(ENV)/has-docs
 	$(BIN)/mkdocs build --strict
 	@echo "To read the manual: python3 -m http.server --bind 127.0.0.1 --directory build/site"
 
-lint: $(ENV)/has-lint
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+lint: $(ENV)-lint/has-lint
+	$(<D)/bin/ruff check .
+	$(<D)/bin/ruff format --check .
+	$(<D)/bin/mypy
 
 bench: $(ENV)/has-bench
 	@mkdir -p $(RESULTS)/images
@@ -61,16 +61,16 @@ notebooks: $(ENV)/has-notebooks
 test-ecosystem: $(ENV)-ecosystem/has-ecosystem
 	$(ENV)-ecosystem/bin/python -m pytest -m "not exhaustive" tests/ecosystem $(ARGS)
 
-# Apart, since its packages bring their own wishes for versions.
-$(ENV)-ecosystem/has-ecosystem: pyproject.toml
+# Apart, since these extras hold back JAX or NumPy, and the tests must run on the newest.
+$(ENV)-ecosystem/has-ecosystem $(ENV)-lint/has-lint: pyproject.toml
 	@sh scripts/make_env.sh "$(@D)" "$(PYTHON)"
-	$(@D)/bin/python -m pip install -qq --editable ".[ecosystem]"
+	$(@D)/bin/python -m pip install -qq --editable ".[$(@F:has-%=%)]"
 	@touch $@
 
 $(ENV)/has-package: pyproject.toml
 	@sh scripts/make_env.sh "$(ENV)" "$(PYTHON)"
 	@touch $@
 
-$(ENV)/has-test $(ENV)/has-docs $(ENV)/has-lint $(ENV)/has-bench $(ENV)/has-notebooks: $(ENV)/has-%: $(ENV)/has-package
+$(ENV)/has-test $(ENV)/has-docs $(ENV)/has-bench $(ENV)/has-notebooks: $(ENV)/has-%: $(ENV)/has-package
 	$(BIN)/python -m pip install -qq --editable ".[$*]"
 	@touch $@
