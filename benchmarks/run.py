@@ -72,6 +72,7 @@ def main() -> int:
     parser.add_argument("--shard", action="store_true", help="spread batches over all devices")
     args = parser.parse_args()
 
+    report.hide_mjx_deprecations()
     timing.SHARDED.set(args.shard)
     print(", ".join(f"{key} {value}" for key, value in report.environment().items()))
     record = json.loads(args.json.read_text()) if args.json and args.json.exists() else {}

@@ -4,20 +4,15 @@ import os
 from collections.abc import Iterator
 
 import mujoco
-import mujoco.rollout
 import numpy as np
 from common import GO1, MODELS, ROBOTS, Section, is_available
 
 from mjxutils.cli.robots import HUMANOID
-from mjxutils.cli.step_bench import Job, compare
+from mjxutils.cli.step_bench import TOLERANCE, Job, compare
 
 BATCH = 1024
 PANDA = MODELS / "panda/panda_cube.xml"
 G1 = ROBOTS["G1"][0]
-
-# Contact amplifies rounding, and a solver that is cut short takes other branches. So what is
-# checked is the error of the median environment, over its whole trajectory.
-TOLERANCE = 1e-3
 
 
 def load(path: os.PathLike, **options: int) -> mujoco.MjModel:
@@ -61,7 +56,7 @@ def tables(title: str, jobs: list[Job], batch: int | None = BATCH) -> Iterator[S
 def headline_sections() -> Iterator[Section]:
     """Go1, or without it the humanoid that comes with MJX."""
     name, path = ("Go1", GO1) if is_available("Go1", GO1) else ("Humanoid", HUMANOID)
-    yield from tables(f"Batch {BATCH}", [Job(name, load(path), against_c=path == GO1)])
+    yield from tables(f"Batch {BATCH}", [Job(name, load(path), against_c=True)])
 
 
 def sections() -> Iterator[Section]:
@@ -86,6 +81,6 @@ def sections() -> Iterator[Section]:
         alone.append(Job(name, ten_g1s(), against_c=True, steps=10))
     if is_available("Panda", PANDA):
         jobs.append(Job("Panda with a cube", load(PANDA)))
-    jobs.append(Job("MJX's humanoid", load(HUMANOID)))
+    jobs.append(Job("MJX's humanoid", load(HUMANOID), against_c=True))
     yield from tables(f"Batch {BATCH}", jobs)
     yield from tables("One environment", alone, batch=None)

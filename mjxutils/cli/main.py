@@ -62,6 +62,7 @@ def _run_and_report_errors(argv: Sequence[str] | None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
+    report.hide_mjx_deprecations()
     try:
         args = build_parser().parse_args(argv)
         is_x64 = args.x64 or report.precision() == "float64"

@@ -4,6 +4,7 @@ import importlib.metadata
 import os
 import platform
 import sys
+import warnings
 from collections.abc import Sequence
 
 import chex
@@ -60,6 +61,11 @@ def one_line(text: object) -> str:
     """Text that may come from a user's file, with no line breaks or terminal controls."""
     words = " ".join(str(text).split())
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in words)
+
+
+def hide_mjx_deprecations() -> None:
+    """NumPy warns about MJX's own code, which would read as a problem with the user's model."""
+    warnings.filterwarnings("ignore", category=FutureWarning, module=r"mujoco\.mjx")
 
 
 def progress(text: object) -> None:

@@ -20,9 +20,13 @@ from mjxutils.types import Solver
 
 CONTROL_NOISE = 0.2
 
+# Contact amplifies rounding, and a solver that is cut short takes other branches. So what is
+# checked is the error of the median environment, over its whole trajectory.
+TOLERANCE = 1e-3
+
 
 class Job(NamedTuple):
-    """A model and what is kept of each step. C is a peer only where its contacts are MJX's.
+    """A model and what is kept of each step. C is a peer only where its trajectory is close.
 
     With `has_own_contacts` ours are not MJX's either, so the result is checked against that of
     MJX's solver on our contacts.
@@ -102,6 +106,7 @@ def compare(job: Job, batch: int | None) -> list[bench.Result]:
     leading = (job.steps,) if batch is None else (batch, job.steps)
     shape = (*leading, job.mj_model.nu)
     controls = start.ctrl + CONTROL_NOISE * np.random.default_rng(0).normal(size=shape)
+    report.progress(f"compiling {job.name}: mjxutils and MJX")
     steps_to_time = (functools.partial(mxu.step, solver=job.solver), mjx.step)
     ours, *peers = (_in_jax(job, step, start, controls) for step in steps_to_time)
     with contextlib.ExitStack() as stack:
