@@ -114,3 +114,11 @@ def test_the_released_lines_are_unchanged():
 
 def test_the_module_of_types_keeps_its_names():
     assert [name for name in RELEASED_TYPES.split() if not hasattr(mxu.types, name)] == []
+
+
+def test_what_the_released_demo_imports_is_kept():
+    from mjxutils.cli.bench import race_mjx, results_table
+    from mjxutils.cli.robots import HUMANOID, put_robot
+
+    assert all(map(callable, (race_mjx, results_table, put_robot)))
+    assert HUMANOID.exists()

@@ -86,9 +86,9 @@ def solve_box_qp(cost: Quadratic, low: jax.Array, high: jax.Array) -> tuple[jax.
 
     def free_at(x: jax.Array) -> tuple[jax.Array, jax.Array]:
         gradient = cost.gradient + cost.hessian @ x
-        return ((x > low) | (gradient <= 0)) & ((x < high) | (gradient >= 0)) & (
-            low < high
-        ), gradient
+        is_off_low = (x > low) | (gradient <= 0)
+        is_off_high = (x < high) | (gradient >= 0)
+        return is_off_low & is_off_high & (low < high), gradient
 
     def iterate(state: tuple) -> tuple:
         x, _, count = state

@@ -82,7 +82,7 @@ def random_configuration(
     | ball | a uniform rotation vector within the limit | any orientation | turned within `spread` |
     | free | | the position in `qpos0`, and any orientation | not moved |
 
-    Contacts and equalities are not considered: `place_on_ground` stands the robot up afterwards.
+    Contacts and equalities are not considered: `place_on_ground` stands the robot up afterward.
     For a batch, `vmap` over keys.
 
     Args:

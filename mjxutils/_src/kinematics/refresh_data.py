@@ -36,7 +36,7 @@ _POSE_FIELDS: dict[FrameType, tuple[str, str]] = {
 def refresh_kinematics(m: Model, d: mjx.Data) -> mjx.Data:
     """Returns `d` with its frames and velocities recomputed from `qpos`, `qvel` and mocap poses.
 
-    `mjx.step` computes them before it integrates, so afterwards they are one step old. Call this
+    `mjx.step` computes them before it integrates, so afterward they are one step old. Call this
     before reading rewards and observations. Under `jit`, fields that nobody reads cost nothing.
     It matches `mj_kinematics`, `mj_comPos` and `mj_comVel`.
 
