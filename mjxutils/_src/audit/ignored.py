@@ -49,7 +49,7 @@ def actuator_rules(m: mujoco.MjModel) -> Iterator[Rule]:
     to_its_target = "to the joint or tendon instead, multiplied by the square of the gear"
     has_damping = has_actuator_damping(m)
     yield ignored("armature", m.actuator_armature != 0, f"Add it {to_its_target}")
-    yield ignored("damping", has_damping, f"Remove it, and add its linear term {to_its_target}")
+    yield ignored("damping", has_damping, f"Add it {to_its_target}. Take only its linear term")
     yield ignored(
         "delay",
         m.actuator_delay != 0,
