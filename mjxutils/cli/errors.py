@@ -1,5 +1,7 @@
 """How `mjxutils check` measures each function's error, so that small entries count too."""
 
+import copy
+import dataclasses
 from collections.abc import Callable
 
 import chex
@@ -8,10 +10,10 @@ import mujoco
 import numpy as np
 
 from mjxutils import reference
-from mjxutils.cli.cases import IK_ORIENTATION_TOLERANCE, IK_POSITION_TOLERANCE
+from mjxutils.cli.cases import CASES, IK_ORIENTATION_TOLERANCE, IK_POSITION_TOLERANCE
 from mjxutils.cli.report import diagonal_error, relative_error
 from mjxutils.cli.samples import Sample
-from mjxutils.types import IKResult
+from mjxutils.types import IKResult, RayHits
 
 
 def measure_error(
@@ -57,6 +59,32 @@ def _normal_error(_: list[Sample], actual: np.ndarray, expected: np.ndarray) -> 
     return relative_error(actual, expected) ** 2
 
 
+def _ray_error(samples: list[Sample], actual: RayHits, expected: RayHits) -> float:
+    """Where two geoms share a surface, a hit may name either: C must hit that one there too."""
+    geoms = np.asarray(actual.geom_id)
+    if not np.array_equal(geoms < 0, expected.geom_id < 0):
+        return np.inf
+    to_named_geom = expected.distance.copy()
+    for state, ray in np.argwhere(geoms != expected.geom_id):
+        to_named_geom[state, ray] = _distances_to_geom(samples[state], geoms[state, ray])[ray]
+    return relative_error(
+        [actual.distance, actual.distance, actual.normal],
+        [expected.distance, to_named_geom, expected.normal],
+    )
+
+
+def _distances_to_geom(sample: Sample, geom: int) -> np.ndarray:
+    """The C engine's distances along a sample's rays, with every other geom transparent."""
+    m: mujoco.MjModel = copy.copy(sample.m)
+    others = np.arange(m.ngeom) != geom
+    m.geom_matid[others] = -1
+    m.geom_rgba[others] = 0
+    distances, _, _ = jax.tree.leaves(
+        CASES["cast_rays"](reference.cast_rays, dataclasses.replace(sample, m=m))
+    )
+    return distances
+
+
 def _ik_error(samples: list[Sample], actual: IKResult, _: IKResult) -> float:
     """Judges solutions by the C engine's forward kinematics, since they are not unique.
 
@@ -92,5 +120,6 @@ _MEASURES: dict[str, Callable[..., float]] = {
     "compute_gravity_torques": _joint_force_error,
     "compute_inverse_dynamics": _joint_force_error,
     "compute_geom_distance_jacobian": _normal_error,
+    "cast_rays": _ray_error,
     "solve_ik": _ik_error,
 }

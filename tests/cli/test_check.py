@@ -120,6 +120,24 @@ def test_ik_is_judged_by_the_pose_that_it_reaches():
     assert error(success=False) == np.inf  # although the reference failed too
 
 
+def test_a_ray_may_name_either_of_two_geoms_that_share_a_surface():
+    mj_model = models.from_xml("""
+    <mujoco><worldbody>
+      <geom size="20"/> <geom size="20"/> <geom size="30"/>
+      <body><joint/><geom size=".1" rgba="0 0 0 0"/></body>
+    </worldbody></mujoco>""")
+    samples = [Sample(mj_model, **draw_inputs(mj_model, 0))]
+    expected = check.reference_results("cast_rays", samples)
+
+    def error(geom):
+        named = expected._replace(geom_id=np.full_like(expected.geom_id, geom))
+        return measure_error("cast_rays", samples, named, expected)
+
+    assert error(0) == error(1) == 0
+    assert error(2) > 0.1
+    assert error(-1) == np.inf
+
+
 def test_relative_error():
     assert report.relative_error(np.array([0.5, 0.0]), np.array([0.25, 0.0])) == 0.25
     assert report.relative_error(np.array([101.0, 2.0]), np.array([100.0, 0.0])) == 0.02
