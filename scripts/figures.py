@@ -153,21 +153,22 @@ def setting():
 
 def find(precision, title, job):
     """The first result whose job starts with `job`, with its section."""
-    return next(
+    section, result = next(
         (section, result)
         for section, result in all_rows()
         if (section["title"], section["precision"]) == (title, precision)
         and result["job"].startswith(job)
     )
+    if not is_steady(result):
+        raise ValueError(f"{title}, {job} is {NOISY}: run its suite again")
+    return section, result
 
 
 def headlines():
     rows = []
     for label, (precision, *places) in HEADLINES.items():
         (section, batch), (_, alone) = (find(precision, *place) for place in places)
-        if not is_steady(batch):
-            raise ValueError(f"{label} is {NOISY}: run its suite again")
-        times = [median_time(x["mjxutils"]) if is_steady(x) else NOISY for x in (alone, batch)]
+        times = [median_time(result["mjxutils"]) for result in (alone, batch)]
         rows.append([label, *times, section["peer"], comparison(batch["speedup"])])
     head = ["On two CPU cores", "One alone", "Each in a batch", "Peer", "The batch is"]
     return table(head, rows)
