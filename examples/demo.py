@@ -12,7 +12,7 @@ BATCH = 1024
 report.hide_mjx_deprecations()
 mj_model = mujoco.MjModel.from_xml_path(str(HUMANOID))
 print(f"{BATCH} humanoids in float32, on {report.environment()['device']}. Times are for one.")
-print("The error is the difference from the peer: for the step, the median one's over 20 steps.")
+print("The error is the difference from the peer. For the step, it is the median over humanoids.")
 print("Compiling takes a minute or two.", flush=True)
 
 step = step_bench.Job("physics step", mj_model, against_c=True)

@@ -28,8 +28,8 @@ TOLERANCE = 1e-3
 class Job(NamedTuple):
     """A model and what is kept of each step. C is a peer only where its trajectory is close.
 
-    With `has_own_contacts` ours are not MJX's either, so the result is checked against that of
-    MJX's solver on our contacts.
+    With `has_own_contacts` our contacts differ from MJX's, so the result is checked against that
+    of MJX's solver on our contacts.
     """
 
     name: str
